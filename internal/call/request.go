@@ -1,0 +1,35 @@
+package call
+
+import (
+	"net/http"
+	"strings"
+)
+
+// IsRead says whether a method changes nothing, and so can always be repeated.
+func IsRead(method string) bool {
+	switch method {
+	case "", http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace:
+		return true
+	}
+	return false
+}
+
+// NeedsKey says whether a method is given an idempotency key.
+func NeedsKey(method string) bool { return method == http.MethodPost || method == http.MethodPatch }
+
+// HeaderValue is Header.Get that also finds a name stored in another letter case.
+func HeaderValue(header http.Header, name string) string {
+	for stored, values := range header {
+		if len(stored) == len(name) && strings.EqualFold(stored, name) && len(values) > 0 && values[0] != "" {
+			return values[0]
+		}
+	}
+	return ""
+}
+
+// CloseBody meets a RoundTripper's duty on a path that sends nothing.
+func CloseBody(req *http.Request) {
+	if req.Body != nil {
+		_ = req.Body.Close()
+	}
+}

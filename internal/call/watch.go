@@ -1,0 +1,50 @@
+// Package call carries the state of one call between the layers, which do not
+// import one another, and between the client and the batch runner.
+package call
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// ErrHeldBack, wrapped in an error from a base transport, proves that the
+// request never left and that trying again is pointless.
+var ErrHeldBack = errors.New("request held back")
+
+// Watch follows a call from outside. Its functions run on the calling
+// goroutine, and either may be nil.
+type Watch struct {
+	// BeforeSend runs for each attempt once its slot is granted. An error
+	// gives the slot back and ends the call with that attempt unsent.
+	BeforeSend func() error
+	// Retrying runs when an attempt has ended and another will follow.
+	// uncertain says whether any attempt so far may have been processed.
+	Retrying func(uncertain bool)
+}
+
+type watchKey struct{}
+
+// WithWatch attaches w to the calls made with the returned context.
+func WithWatch(ctx context.Context, w *Watch) context.Context {
+	return context.WithValue(ctx, watchKey{}, w)
+}
+
+// WatchFrom returns the context's Watch, or nil.
+func WatchFrom(ctx context.Context) *Watch {
+	w, _ := ctx.Value(watchKey{}).(*Watch)
+	return w
+}
+
+// Paced is implemented by the transport that package client builds.
+type Paced interface {
+	// KeysHonored says whether the API was declared to honour idempotency keys.
+	KeysHonored() bool
+	// KeyHeader names the header that carries the idempotency key.
+	KeyHeader() string
+	// Forecast is how long that many more calls should take at the limit.
+	Forecast(calls int) time.Duration
+	// Pace returns the sustained rate allowed now, which is +Inf if nothing
+	// bounds it, and the number of calls waiting for a slot.
+	Pace() (perSecond float64, queued int)
+}

@@ -1,0 +1,102 @@
+package testserver
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+)
+
+// KardLimits are the figures of Kard's ramp. A zero field takes the published one.
+type KardLimits struct {
+	Floor   float64 // 100 a second
+	Growth  float64 // 0.05
+	MinStep float64 // 10
+	Fall    float64 // 10
+	Burst   float64 // 400
+	// Start is the rate already allowed when the server starts.
+	Start float64
+	// Strict counts in one-second windows in place of a bucket.
+	Strict bool
+	// Phase is how far into its first second the server is when it starts.
+	Phase time.Duration
+}
+
+// NewKard imitates Kard: one ramp for each issuer named in a path that begins
+// /v2/issuers/{id}/, and no regard for idempotency keys. A write that is not
+// JSON, or that holds "invalid":true, gets a 400.
+func NewKard(limits KardLimits, options Options) *Server {
+	limits.Floor = cmp.Or(limits.Floor, 100)
+	limits.Growth = cmp.Or(limits.Growth, 0.05)
+	limits.MinStep = cmp.Or(limits.MinStep, 10)
+	limits.Fall = cmp.Or(limits.Fall, 10)
+	limits.Burst = cmp.Or(limits.Burst, 400)
+	return newServer(api{
+		newLimiter: limits.start,
+		account:    kardIssuer,
+		validate: func(r *http.Request, body []byte) *reply {
+			if !isRead(r) && len(body) > 0 && (!json.Valid(body) || markedInvalid(body)) {
+				return kardError(http.StatusBadRequest, "The request body is not valid")
+			}
+			return nil
+		},
+		refuse: func(decision) *reply {
+			const detail = "Too many requests for this issuer; retry after the Retry-After header"
+			return kardError(http.StatusTooManyRequests, detail).set("Retry-After", 1)
+		},
+	}, options)
+}
+
+func kardIssuer(r *http.Request) string {
+	rest, found := strings.CutPrefix(r.URL.Path, "/v2/issuers/")
+	if !found {
+		return ""
+	}
+	issuer, _, _ := strings.Cut(rest, "/")
+	return issuer
+}
+
+func kardError(status int, detail string) *reply {
+	return jsonReply(status, fmt.Sprintf(`{"errors":[{"status":"%d","title":%q,"detail":%q}]}`,
+		status, http.StatusText(status), detail))
+}
+
+type kardRamp struct {
+	KardLimits
+	allowed, tokens, admitted float64
+	at, tick                  time.Time
+}
+
+func (l KardLimits) start(now time.Time) limiter {
+	allowed := max(l.Floor, l.Start)
+	return &kardRamp{KardLimits: l, allowed: allowed, tokens: max(l.Burst, allowed), at: now, tick: now.Add(time.Second - l.Phase)}
+}
+
+func (k *kardRamp) step(rate float64) float64 { return max(rate*(1+k.Growth), rate+k.MinStep) }
+
+func (k *kardRamp) refill(now time.Time) {
+	k.tokens = min(max(k.Burst, k.allowed), k.tokens+now.Sub(k.at).Seconds()*k.allowed)
+	k.at = now
+}
+
+func (k *kardRamp) take(now time.Time) decision {
+	for !now.Before(k.tick) {
+		k.refill(k.tick)
+		k.allowed = max(min(max(k.Floor, k.step(k.admitted)), k.step(k.allowed)), k.allowed-k.Fall)
+		k.admitted, k.tick = 0, k.tick.Add(time.Second)
+	}
+	k.refill(now)
+	admitted := k.tokens >= 1
+	if k.Strict {
+		admitted = k.admitted+1 <= k.allowed
+	}
+	if admitted {
+		k.tokens--
+		k.admitted++
+	}
+	return decision{now: now, admitted: admitted, rate: k.allowed}
+}
+
+func (k *kardRamp) clone() limiter { c := *k; return &c }
