@@ -1,6 +1,8 @@
 package call
 
 import (
+	"errors"
+	"net"
 	"net/http"
 	"strings"
 )
@@ -32,4 +34,19 @@ func CloseBody(req *http.Request) {
 	if req.Body != nil {
 		_ = req.Body.Close()
 	}
+}
+
+// IsTimeout says whether an error, or one that it wraps, is a timeout.
+func IsTimeout(err error) bool {
+	var timeout interface{ Timeout() bool }
+	return errors.As(err, &timeout) && timeout.Timeout()
+}
+
+// FailedToConnect says whether an error arose before there was a connection.
+func FailedToConnect(err error) bool {
+	if op, ok := errors.AsType[*net.OpError](err); ok && (op.Op == "dial" || op.Op == "proxyconnect") {
+		return true
+	}
+	_, unresolved := errors.AsType[*net.DNSError](err)
+	return unresolved
 }

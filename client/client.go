@@ -1,0 +1,116 @@
+// Package client builds an *http.Client that goes as fast as an API's rate
+// limit allows, is almost never refused, and never repeats a write.
+//
+// With no options it follows Kard's ramp until the server shows a limit of its
+// own, in headers or by refusing. It gives each POST and PATCH an idempotency
+// key, and retries refusals after Retry-After.
+//
+// A failed call's error matches retry.ErrNotSent or retry.ErrUnknown.
+//
+// http.Client.Timeout counts the time spent queueing, and replaces those
+// errors with its own. Leave it at zero, and use WithAttemptTimeout.
+package client
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/evenpace-go/evenpace/idempotency"
+	"github.com/evenpace-go/evenpace/internal/call"
+	"github.com/evenpace-go/evenpace/retry"
+	"github.com/evenpace-go/evenpace/throttle"
+)
+
+// New returns a client. Share it between goroutines: each has limits of its own.
+func New(opts ...Option) (*http.Client, error) { return Wrap(&http.Client{}, opts...) }
+
+// Wrap returns a copy of existing that paces and retries over its transport.
+func Wrap(existing *http.Client, opts ...Option) (*http.Client, error) {
+	wrapped := *cmp.Or(existing, &http.Client{})
+	var err error
+	if wrapped.Transport, err = NewTransport(wrapped.Transport, opts...); err != nil {
+		return nil, err
+	}
+	return &wrapped, nil
+}
+
+// NewTransport returns the client's http.RoundTripper. A nil base means one
+// like http.DefaultTransport, with a pool sized for high rates.
+func NewTransport(base http.RoundTripper, opts ...Option) (http.RoundTripper, error) {
+	s, err := settingsOf(opts)
+	if err != nil {
+		return nil, fmt.Errorf("client: %w", err)
+	}
+	s.connectHooks()
+	if base == nil {
+		base = newBase()
+	}
+	pacer, err := throttle.New(base, s.throttle)
+	if err != nil {
+		return nil, fmt.Errorf("client: %w", err)
+	}
+	retrier, err := retry.New(pacer, s.retry)
+	if err != nil {
+		return nil, fmt.Errorf("client: %w", err)
+	}
+	for _, monitor := range s.monitors {
+		monitor.watch(pacer)
+	}
+	return &transport{
+		Transport: idempotency.Transport{Base: retrier, Header: s.retry.KeyHeader},
+		base:      base, pacer: pacer, keysHonored: s.retry.KeysHonored,
+	}, nil
+}
+
+// idleConnections covers 5,000 requests a second at 200 ms.
+const idleConnections = 1024
+
+func newBase() *http.Transport {
+	// Not a clone of http.DefaultTransport, which a program may have replaced.
+	return &http.Transport{
+		Proxy:                 http.ProxyFromEnvironment,
+		DialContext:           (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+		ForceAttemptHTTP2:     true,
+		MaxIdleConns:          idleConnections,
+		MaxIdleConnsPerHost:   idleConnections,
+		IdleConnTimeout:       90 * time.Second,
+		TLSHandshakeTimeout:   10 * time.Second,
+		ExpectContinueTimeout: time.Second,
+	}
+}
+
+// transport is the three layers, and what package batch asks of them.
+type transport struct {
+	idempotency.Transport
+	base        http.RoundTripper
+	pacer       *throttle.Transport
+	keysHonored bool
+}
+
+var _ call.Paced = (*transport)(nil)
+
+func (t *transport) CloseIdleConnections() { (&http.Client{Transport: t.base}).CloseIdleConnections() }
+
+func (t *transport) KeysHonored() bool { return t.keysHonored }
+
+func (t *transport) KeyHeader() string { return t.Header }
+
+func (t *transport) Forecast(calls int) time.Duration { return t.pacer.Forecast(calls) }
+
+func (t *transport) Pace() (perSecond float64, queued int) {
+	busy := false
+	for _, scope := range t.pacer.Snapshot() {
+		if scope.Queued+scope.InFlight > 0 {
+			busy, perSecond, queued = true, perSecond+scope.Rate, queued+scope.Queued
+		}
+	}
+	if !busy {
+		const sample = 100
+		return sample / max(t.Forecast(sample).Seconds(), math.SmallestNonzeroFloat64), 0
+	}
+	return perSecond, queued
+}

@@ -1,0 +1,31 @@
+package client
+
+import (
+	"net/http"
+
+	"github.com/evenpace-go/evenpace/internal/dialect"
+	"github.com/evenpace-go/evenpace/internal/route"
+	"github.com/evenpace-go/evenpace/throttle"
+)
+
+// Kard follows Kard's ramp, with one limit for each issuer. Kard documents no
+// idempotency key, so a write whose result is unknown is never resent.
+func Kard() Option {
+	return profile(func(s *settings) { s.throttle.Ramp = throttle.KardRamp() })
+}
+
+// Noryo follows Noryo's token bucket, with one limit for each API key. It
+// assumes the sandbox's figures until a response shows others, and resends a
+// failed write under the same idempotency key.
+func Noryo() Option {
+	return profile(func(s *settings) {
+		sandbox := dialect.NoryoSandbox
+		s.throttle.Assume = throttle.Quota{Name: sandbox.Name, Limit: int(sandbox.Limit), Window: dialect.Duration(sandbox.Window)}
+		s.throttle.Scope = func(req *http.Request) string { return req.URL.Host + " " + route.Credential(req) }
+		s.retry.KeysHonored = true
+	})
+}
+
+func profile(set func(*settings)) Option {
+	return func(p *plan) { p.profiles = append(p.profiles, set) }
+}

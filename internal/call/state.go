@@ -1,0 +1,68 @@
+package call
+
+import (
+	"context"
+	"time"
+
+	"github.com/evenpace-go/evenpace/internal/verdict"
+)
+
+// State is the context of one call's attempts. Package retry makes it, and
+// package throttle reports through it.
+type State struct {
+	context.Context
+
+	// Key is the call's idempotency key, if it has one.
+	Key string
+	// Attempts counts the attempts that were handed to the base transport.
+	Attempts int
+	// Uncertain says that an attempt may have been processed without our knowing.
+	Uncertain bool
+	// AfterWrite says that the call follows a redirect from a write.
+	AfterWrite bool
+	// Order is the call's place in line, which its retries keep.
+	Order uint64
+	// AdmitBy, if set, is when the attempt stops waiting for a slot.
+	AdmitBy time.Time
+
+	Report
+}
+
+// Report is what the pacer found out about the latest attempt.
+type Report struct {
+	// Paced says that a pacer has claimed this report. A second one keeps its own.
+	Paced  bool
+	Scope  string
+	Waited time.Duration
+	// Traced says that the base transport reports each connection it uses.
+	Traced  bool
+	Judged  bool
+	Verdict verdict.Verdict
+}
+
+type stateKey struct{}
+
+// Value implements context.Context.
+func (s *State) Value(key any) any {
+	if key == (stateKey{}) {
+		return s
+	}
+	return s.Context.Value(key)
+}
+
+// StateFrom returns the state of the call that ctx belongs to, or nil.
+func StateFrom(ctx context.Context) *State {
+	state, _ := ctx.Value(stateKey{}).(*State)
+	return state
+}
+
+// HeldBack marks a cause with ErrHeldBack and keeps its text.
+type HeldBack struct{ Cause error }
+
+func (h HeldBack) Error() string { return h.Cause.Error() }
+
+// Unwrap returns both the mark and the cause.
+func (h HeldBack) Unwrap() []error { return []error{ErrHeldBack, h.Cause} }
+
+// Timeout is what url.Error asks of its cause.
+func (h HeldBack) Timeout() bool { return IsTimeout(h.Cause) }

@@ -1,0 +1,177 @@
+package dialect
+
+import (
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/dunglas/httpsfv"
+
+	"github.com/evenpace-go/evenpace/internal/limit"
+)
+
+const maxPolicies = 8
+
+// policy is one member of a RateLimit-Policy field. Before draft 8 it has no name.
+type policy struct {
+	name          string
+	quota, window float64
+	// foreign says that it counts something other than requests.
+	foreign bool
+}
+
+// structured reads the IETF RateLimit field, from draft 7 on.
+func structured(header http.Header, _ time.Time) []limit.Reading {
+	lines := header["Ratelimit"]
+	policies := readPolicies(header["Ratelimit-Policy"])
+	var readings []limit.Reading
+	for _, text := range lines[:min(len(lines), maxPolicies)] {
+		if reading, ok := readDraft7(text); ok {
+			if len(lines) > 1 {
+				reading.Name = nameBySize(reading.Name, reading.Limit)
+			}
+			readings = append(readings, withPolicies(reading, policies)...)
+		}
+		for _, item := range readItems(text) {
+			if reading, ok := readNamed(item, policies); ok {
+				readings = append(readings, reading)
+			}
+		}
+	}
+	for _, p := range policies {
+		stated := slices.ContainsFunc(readings, func(r limit.Reading) bool { return r.Name == p.name })
+		if p.name != "" && !p.foreign && !stated {
+			readings = append(readings, limit.Reading{Name: p.name, Limit: p.quota, Window: p.window, PolicyOnly: true})
+		}
+	}
+	return readings
+}
+
+func readDraft7(text string) (limit.Reading, bool) {
+	dictionary, ok := parse(httpsfv.UnmarshalDictionary, text)
+	if !ok {
+		return limit.Reading{}, false
+	}
+	figure := func(name string) (float64, bool) {
+		member, _ := dictionary.Get(name)
+		item, _ := member.(httpsfv.Item)
+		return itemNumber(item)
+	}
+	reading := limit.Reading{Name: "Ratelimit"}
+	reading.Limit, _ = figure("limit")
+	if seconds, ok := figure("reset"); ok {
+		reading.Reset, reading.Precision = seconds, 1
+	}
+	reading.Remaining, ok = figure("remaining")
+	return reading, ok
+}
+
+func readNamed(item httpsfv.Item, policies []policy) (limit.Reading, bool) {
+	reading := limit.Reading{Name: itemName(item)}
+	remaining, ok := parameter(item, "r", "a")
+	reading.Remaining = remaining
+	if seconds, ok := parameter(item, "t", "w"); ok {
+		reading.Reset, reading.Precision = seconds, 1
+	}
+	for _, p := range policies {
+		if p.name == reading.Name {
+			reading.Limit, reading.Window = p.quota, p.window
+			ok = ok && !p.foreign
+		}
+	}
+	return reading, ok && reading.Name != ""
+}
+
+func readPolicies(lines []string) []policy {
+	var policies []policy
+	for _, text := range lines[:min(len(lines), maxPolicies)] {
+		for _, item := range readItems(text) {
+			p := policy{name: itemName(item)}
+			var ok bool
+			if p.quota, ok = itemNumber(item); !ok {
+				p.quota, _ = parameter(item, "q")
+			}
+			p.window, _ = parameter(item, "w", "window")
+			unit, stated := item.Params.Get("qu")
+			p.foreign = stated && unit != "requests" && unit != "request"
+			policies = append(policies, p)
+		}
+	}
+	return policies
+}
+
+// withPolicies matches a reading to the unnamed policy of its size. Such a
+// server reports only the policy nearest its end, so the others are added.
+func withPolicies(reading limit.Reading, policies []policy) []limit.Reading {
+	var others []limit.Reading
+	family := reading.Name
+	for _, p := range policies {
+		switch {
+		case p.name != "" || p.window <= 0:
+		case p.quota == reading.Limit:
+			reading.Window = p.window
+		default:
+			others = append(others, limit.Reading{Name: nameBySize(family, p.quota), Limit: p.quota, Window: p.window, PolicyOnly: true})
+			reading.Name = nameBySize(family, reading.Limit)
+		}
+	}
+	return append(others, reading)
+}
+
+func nameBySize(family string, size float64) string {
+	return family + "/" + strconv.FormatFloat(size, 'g', -1, 64)
+}
+
+// parse contains the parser's panics, which some malformed fields cause.
+func parse[Field httpsfv.List | *httpsfv.Dictionary](unmarshal func([]string) (Field, error), text string) (field Field, ok bool) {
+	if len(text) > maxField {
+		return field, false
+	}
+	defer func() { _ = recover() }()
+	field, err := unmarshal([]string{text})
+	return field, err == nil
+}
+
+func readItems(text string) []httpsfv.Item {
+	list, ok := parse(httpsfv.UnmarshalList, text)
+	if !ok {
+		return nil
+	}
+	var items []httpsfv.Item
+	for _, member := range list {
+		if item, ok := member.(httpsfv.Item); ok && len(items) < maxPolicies {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+func itemName(item httpsfv.Item) string {
+	switch name := item.Value.(type) {
+	case string:
+		return "policy " + name
+	case httpsfv.Token:
+		return "policy " + string(name)
+	}
+	return ""
+}
+
+func itemNumber(item httpsfv.Item) (float64, bool) {
+	switch value := item.Value.(type) {
+	case int64:
+		return float64(value), true
+	case float64:
+		return value, true
+	}
+	return 0, false
+}
+
+func parameter(item httpsfv.Item, names ...string) (float64, bool) {
+	for _, name := range names {
+		if value, ok := item.Params.Get(name); ok {
+			return itemNumber(httpsfv.Item{Value: value})
+		}
+	}
+	return 0, false
+}

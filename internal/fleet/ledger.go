@@ -1,0 +1,177 @@
+package fleet
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/evenpace-go/evenpace/internal/limit"
+)
+
+// version is that of the stored format. Adding a field does not change it.
+const version = 1
+
+// ledger is what the store holds for one scope.
+type ledger struct {
+	Version int
+	// Clock is the time of the last update. It is the store's time plus Skew,
+	// which keeps it from running backwards when another node takes over.
+	Clock, Skew float64
+	// Born tells this ledger from one that was started after it was lost.
+	Born float64
+	// RebuiltAt is when the fleet came back from an outage, and Rejoined the
+	// sum of the ramp's shares that members have brought back since.
+	RebuiltAt, Rejoined float64
+	Members             map[string]seat
+	Limits              *limit.Set
+}
+
+// seat is one active member.
+type seat struct {
+	Until float64 `json:"u"`
+	// Holding counts its permits and its requests in flight.
+	Holding int `json:"h,omitempty"`
+}
+
+// decode returns nil for a store that holds nothing usable.
+func decode(data []byte) (*ledger, error) {
+	var stored ledger
+	err := json.Unmarshal(data, &stored)
+	if stored.Version > version {
+		return nil, fmt.Errorf("the shared state has format %d, and this release reads only up to %d", stored.Version, version)
+	}
+	if err == nil && stored.Version == version && stored.Limits != nil && stored.Members != nil {
+		return &stored, nil
+	}
+	return nil, nil
+}
+
+// visit is what a member brings to the store. Applying it must be repeatable,
+// because the store tries again when another member wrote first.
+type visit struct {
+	id       string
+	config   limit.Config
+	reports  []report
+	unused   int
+	inFlight int
+	wanted   int
+	patience float64
+
+	// memory is the member's own copy of the ledger, if that is recent. born
+	// is that copy's Born, and clock the member's idea of the ledger's time.
+	memory      []byte
+	born, clock float64
+	// down says that it has been pacing alone, at its share of the ramp.
+	down             bool
+	downSince, share float64
+}
+
+type report struct {
+	ticket  limit.Ticket
+	outcome limit.Outcome
+	adopted bool
+}
+
+// lease is what a member takes away.
+type lease struct {
+	ledger  *ledger
+	encoded []byte
+	permits int
+	ticket  limit.Ticket
+	wait    float64
+}
+
+func (v *visit) apply(storeNow float64, data []byte) (lease, error) {
+	l, err := v.open(storeNow, data)
+	if err != nil {
+		return lease{}, err
+	}
+	now, limits := l.Clock, l.Limits
+
+	// What is in flight is counted afresh, so that a lost update cannot leak it.
+	holding := v.inFlight + v.unused
+	for _, r := range v.reports {
+		if !r.adopted {
+			holding++
+		}
+	}
+	delete(l.Members, v.id)
+	orphans := 0
+	for id, other := range l.Members {
+		holding += other.Holding
+		if now > other.Until {
+			orphans += other.Holding
+			delete(l.Members, id)
+		}
+	}
+	limits.Traffic.InFlight = float64(holding)
+	limits.Abandon(orphans)
+	if v.unused > 0 {
+		limits.Return(now, v.unused)
+	}
+	for _, r := range v.reports {
+		r.feed(now, limits)
+	}
+
+	granted := lease{ledger: l}
+	granted.permits, granted.ticket, granted.wait = limits.Take(now, v.wanted)
+	l.Members[v.id] = seat{Until: float64(int64(now + v.patience + 1)), Holding: v.inFlight + granted.permits}
+	granted.encoded, err = json.Marshal(l)
+	return granted, err
+}
+
+func (r report) feed(now float64, limits *limit.Set) {
+	if r.adopted {
+		limits.Adopt(now, r.ticket.At, r.outcome)
+	} else {
+		limits.Observe(now, r.ticket, r.outcome)
+	}
+}
+
+// open picks the best ledger: the stored one, or else the member's memory if
+// the store has lost it or slept through an outage.
+func (v *visit) open(storeNow float64, data []byte) (*ledger, error) {
+	l, err := decode(data)
+	if err != nil {
+		return nil, err
+	}
+	if remembered := v.remembered(l); remembered != nil {
+		l = remembered
+		l.Skew = max(v.clock, l.Clock) - storeNow
+		l.Limits.ForgetHistory()
+		if v.down {
+			l.RebuiltAt, l.Rejoined = storeNow+l.Skew, 0
+		}
+	}
+	if l == nil {
+		l = newLedger(storeNow, &v.config)
+	}
+	l.Skew = max(l.Skew, l.Clock-storeNow)
+	l.Clock = storeNow + l.Skew
+	l.Limits.Configure(l.Clock, &v.config)
+	if v.down && l.RebuiltAt >= v.downSince && l.Clock < l.RebuiltAt+freshFor {
+		// The server has seen the members' real shares, not their guesses at the whole.
+		l.Rejoined += v.share
+		l.Limits.SetRampRate(l.Clock, l.Rejoined)
+	}
+	return l, nil
+}
+
+func (v *visit) remembered(stored *ledger) *ledger {
+	switch {
+	case v.memory == nil:
+		return nil
+	case stored == nil:
+	case stored.Born > v.born && stored.RebuiltAt == 0 && stored.Clock < stored.Born+freshFor:
+		// A newcomer has just started from nothing.
+	case v.down && stored.Clock < v.downSince+syncTimeout && stored.RebuiltAt < v.downSince:
+		// Nobody has written since the outage began.
+	default:
+		return nil
+	}
+	remembered, _ := decode(v.memory)
+	return remembered
+}
+
+func newLedger(now float64, config *limit.Config) *ledger {
+	return &ledger{Version: version, Clock: now, Born: now, Members: map[string]seat{}, Limits: limit.NewSet(now, config)}
+}

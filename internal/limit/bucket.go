@@ -1,0 +1,110 @@
+package limit
+
+import "math"
+
+const (
+	// guessedFillTime sets the first guess at a refill rate. Most buckets fill faster.
+	guessedFillTime = 60.0
+	slowestFillTime = 3600.0
+	// stuckReadings that repeat with no refusal mean that the header is not moving.
+	stuckReadings = 8
+	// Without readings only a refusal can show a higher rate. These are the
+	// requests to let pass before looking for one.
+	blindPatience, guessPatience = 1200, 10
+)
+
+// bucket is the part of a quota that refills gradually, at a rate to be found.
+type bucket struct {
+	Marks marks
+	// Proven is a rate that the readings have shown the refill to reach.
+	Proven float64
+	// Slowest keeps an estimate from starving itself of readings.
+	Slowest float64
+	// Guessed says that nothing has confirmed the rate yet.
+	Guessed bool
+	// Trickle lets requests into the reserve at half the rate, so that a
+	// neighbour who holds the balance low cannot shut us out.
+	Trickle   tokens
+	RefusedAt float64
+}
+
+func (q *quota) startBucket(now float64, reading Reading) {
+	perSecond := q.Limit / guessedFillTime
+	if reading.Window > 0 {
+		perSecond = q.Limit / reading.Window
+	}
+	q.refillAt(now, perSecond, min(perSecond, q.Limit/slowestFillTime))
+	q.Bucket.Guessed = reading.Window == 0
+}
+
+func (q *quota) refillAt(now, perSecond, slowest float64) {
+	q.Bucket = &bucket{Slowest: slowest, Trickle: newTokens(now, 0, 1, 0), RefusedAt: now}
+	q.setRefill(now, perSecond)
+}
+
+func (q *quota) setRefill(now, perSecond float64) {
+	perSecond = clamp(perSecond, q.Bucket.Slowest, 1e9)
+	q.Balance.reshape(now, perSecond, q.Limit)
+	q.Bucket.Trickle.reshape(now, perSecond/2, 1)
+}
+
+// reserve absorbs reordering and leaves room for others on the key. It costs a
+// true bucket nothing in sustained speed, but a sliding window loses it anew
+// in every window.
+func (q *quota) reserve() float64 {
+	if q.Window != nil {
+		return min(q.Limit/10, 1+q.Window.Setbacks+q.Limit/100)
+	}
+	return min(q.Limit/10, 6+q.Balance.rate()/5, q.Limit-1)
+}
+
+func (q *quota) bucketSupply(now float64) supply {
+	plenty := q.Balance.above(now, min(q.reserve(), q.Limit-1))
+	return plenty.or(q.Balance.above(now, 0).and(q.Bucket.Trickle.above(now, 0)))
+}
+
+func (b *bucket) spend(now, count float64) {
+	b.Trickle.spend(now, clamp(b.Trickle.level(now), 0, count))
+}
+
+func (q *quota) probeRefill(now float64) {
+	patience := float64(blindPatience)
+	if q.Bucket.Guessed {
+		patience = guessPatience
+	}
+	if q.Blind > patience && q.Balance.level(now) < q.reserve()+2 {
+		q.setRefill(now, q.Balance.rate()*(1+min(0.02, 1/q.Limit)))
+	}
+}
+
+func (q *quota) estimateRefill(s sighting) {
+	b, estimate := q.Bucket, q.Balance.rate()
+	own := 1.0
+	if s.refused {
+		own = 0
+	}
+	latest := mark{
+		Early: s.ticket.At, Late: s.now, Doubtful: s.traffic.Doubtful,
+		Low:  s.Remaining + s.ticket.Settled + own,
+		High: s.Remaining + 1 + s.traffic.Settled + s.traffic.InFlight,
+	}
+	if s.Remaining+q.Blind+s.traffic.InFlight+2 >= q.Limit {
+		b.Marks.spill()
+	}
+	low, high := b.Marks.bounds(latest)
+	switch {
+	case s.refused && s.ticket.At > b.RefusedAt:
+		b.RefusedAt = s.now
+		estimate = min(max(low, estimate/2), high)
+	case !s.refused && q.Repeats >= stuckReadings && s.Remaining < q.reserve():
+		estimate *= 1.1
+	case estimate < low:
+		estimate = low
+	case estimate > high:
+		estimate = (low + high) / 2
+	}
+	b.Guessed = b.Guessed && math.IsInf(high, 1) && !(s.refused && low > 0)
+	b.Proven = min(low, estimate)
+	b.Marks.add(latest)
+	q.setRefill(s.now, estimate)
+}

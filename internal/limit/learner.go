@@ -1,0 +1,123 @@
+package limit
+
+import "math"
+
+const (
+	blindCut    = 0.7
+	holdMargin  = 0.02
+	slowestRate = 1.0 / 60
+	// A probe reaches the estimate again after this many requests or seconds,
+	// whichever is longer. That bounds the share of requests that it costs.
+	cycleRequests = 400.0
+	cycleTime     = 8.0
+	firstPause    = 0.1
+	longestPause  = 30.0
+	// futileCuts in a row show that the refusals do not depend on our rate.
+	futileCuts = 6
+)
+
+// learner finds a limit that the server does not state. At two refusals the
+// server's allowance was equally empty, so what it accepted between them is
+// its rate. The learner holds just below that, then probes along a cubic:
+// slowly near the estimate, and faster the longer nothing is refused.
+type learner struct {
+	pacer
+	Estimate, Margin float64
+	// Cycle is the number of requests after which the rate reaches Estimate.
+	Cycle float64
+	// Accepted and Idle are measured from Since, the last refusal that counted.
+	Since, Accepted, Idle float64
+	EpisodeAt, LastSend   float64
+	// Streak counts episodes with nothing accepted between them.
+	Streak      int
+	PausedUntil float64
+	// Cuts counts the refusals in a row that came before any probe, and Peak
+	// is the estimate before them.
+	Cuts int
+	Peak float64
+}
+
+func newLearner(now, refusedAt, slack float64) *learner {
+	l := &learner{pacer: newPacer(now, refusedAt, 1, slack), LastSend: now}
+	l.hold(now, refusedAt*blindCut, holdMargin, 20)
+	return l
+}
+
+func (l *learner) hold(now, estimate, margin, cycle float64) {
+	l.Estimate, l.Margin, l.Cycle = max(estimate, slowestRate), margin, cycle
+	l.Since, l.EpisodeAt, l.Accepted, l.Idle, l.Streak = now, now, 0, 0, 0
+	l.setRate(now, l.target())
+	// Skipping a token leaves the server one in hand for requests that bunch up.
+	l.Tokens.set(now, -min(1, cushion*l.rate()))
+}
+
+func (l *learner) target() float64 {
+	return l.Estimate * (1 + l.Margin*math.Pow(l.Accepted/l.Cycle-1, 3))
+}
+
+// outgrown says that the probe has gone so far that the old limit is gone.
+func (l *learner) outgrown() bool { return l.rate() > max(20*l.Estimate, 1000) }
+
+func (l *learner) supply(now float64) supply {
+	s := l.pacer.supply(now).and(closedUntil(now, l.PausedUntil))
+	if l.Streak > 0 {
+		s.room = min(s.room, 1)
+	}
+	return s
+}
+
+func (l *learner) pause() float64 {
+	return min(longestPause, firstPause*math.Pow(1.6, float64(l.Streak-1)))
+}
+
+// spend takes heldUntil, the end of the scope's last pause, which is not idle time.
+func (l *learner) spend(now, count, heldUntil float64) {
+	gap := now - max(l.LastSend, l.PausedUntil, heldUntil)
+	l.Idle += max(0, gap-2*count/l.rate()-l.Slack)
+	l.LastSend = now
+	l.Tokens.spend(now, count)
+	if l.Streak > 0 {
+		l.PausedUntil = now + l.pause()
+	}
+}
+
+func (l *learner) accept(now float64, ticket Ticket) {
+	if l.Streak > 0 && ticket.At > l.EpisodeAt {
+		l.Streak, l.PausedUntil = 0, min(l.PausedUntil, now)
+	}
+	l.Accepted++
+	l.setRate(now, l.target())
+}
+
+func (l *learner) refuse(now float64, ticket Ticket) {
+	if ticket.At <= l.EpisodeAt {
+		return
+	}
+	if l.Accepted < 3 || l.Streak > 0 {
+		// The server is shut, which says nothing of its rate. Ask one at a time.
+		l.Streak++
+		l.EpisodeAt, l.PausedUntil = now, now+l.pause()
+		return
+	}
+	elapsed := now - l.Since
+	measured := (l.Accepted + 1) / elapsed
+	margin := clamp(2/l.Accepted, holdMargin, 0.2)
+	cycle := clamp(4*l.Accepted, 20, max(cycleRequests, cycleTime*measured))
+	probed := l.Accepted > l.Cycle
+	switch {
+	case l.Idle > elapsed/5 || probed && measured < blindCut*l.rate() && l.Accepted > 4*l.Cycle:
+		// Much of the server's allowance went unused, so the mean is too low.
+		l.Cuts, l.Peak = 0, 0
+		l.hold(now, max(min(measured, l.rate()), blindCut*l.rate()), holdMargin, 20)
+		return
+	case probed || l.Peak == 0:
+		l.Cuts, l.Peak = 0, min(measured, l.rate())
+	case l.Cuts+1 == futileCuts:
+		l.Cuts = 0
+		l.hold(now, l.Peak, margin, cycle)
+		return
+	default:
+		l.Cuts++
+	}
+	l.hold(now, min(measured, l.rate()), margin, cycle)
+}

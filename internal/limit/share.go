@@ -1,0 +1,33 @@
+package limit
+
+// Abandon gives up on requests whose outcomes will never be reported.
+func (s *Set) Abandon(count int) {
+	lost := min(float64(count), s.Traffic.InFlight)
+	s.Traffic.InFlight -= lost
+	s.Traffic.Doubtful += lost
+	s.Traffic.Unread += lost
+}
+
+// ForgetHistory drops the evidence that depends on a full count of requests.
+func (s *Set) ForgetHistory() {
+	for _, q := range s.Quotas {
+		if q.Bucket != nil {
+			q.Bucket.Marks = nil
+		}
+	}
+}
+
+// RampRate is the ramp's rate, or zero if there is no ramp.
+func (s *Set) RampRate() float64 {
+	if s.Ramp == nil {
+		return 0
+	}
+	return s.Ramp.rate()
+}
+
+// SetRampRate moves the ramp, if there is one, to a rate or else its floor.
+func (s *Set) SetRampRate(now, perSecond float64) {
+	if s.advance(now); s.Ramp != nil {
+		s.Ramp.setRate(now, max(perSecond, s.config.Ramp.Floor))
+	}
+}

@@ -1,0 +1,85 @@
+package limit
+
+import (
+	"encoding/json"
+	"math"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+const (
+	// grain is the number of rate.Limiter's whole tokens in one of ours.
+	grain = 1000
+	// rounding forgives the error of float arithmetic, which would otherwise
+	// leave a waiter just short of a token when its timer fires.
+	rounding = 1e-6
+)
+
+// tokens is a rate.Limiter that holds fractions, can be set, and can be stored.
+type tokens struct {
+	limiter *rate.Limiter
+	at      float64
+}
+
+func instant(now float64) time.Time { return time.Unix(0, int64(now*1e9)) }
+
+func grains(count float64) int { return int(math.Round(min(count*grain, math.MaxInt/2))) }
+
+func newTokens(now, perSecond, depth, level float64) tokens {
+	held, owed := grains(clamp(level, 0, depth)), grains(max(0, -level))
+	// A limiter starts full and has no setter, so spend down to the level.
+	size := max(held, owed)
+	limiter := rate.NewLimiter(rate.Limit(perSecond*grain), size)
+	limiter.ReserveN(instant(now), size-held)
+	limiter.ReserveN(instant(now), owed)
+	limiter.SetBurstAt(instant(now), grains(depth))
+	return tokens{limiter, now}
+}
+
+func (t *tokens) rate() float64  { return float64(t.limiter.Limit()) / grain }
+func (t *tokens) depth() float64 { return float64(t.limiter.Burst()) / grain }
+
+func (t *tokens) level(now float64) float64 { return t.limiter.TokensAt(instant(now)) / grain }
+
+func (t *tokens) set(now, level float64) { *t = newTokens(now, t.rate(), t.depth(), level) }
+
+func (t *tokens) add(now, count float64) { t.set(now, t.level(now)+count) }
+
+func (t *tokens) spend(now, count float64) {
+	// Time that runs backwards would mint tokens.
+	t.at = max(t.at, now)
+	if !t.limiter.ReserveN(instant(t.at), grains(count)).OK() {
+		t.add(t.at, -count)
+	}
+}
+
+func (t *tokens) reshape(now, perSecond, depth float64) {
+	t.at = max(t.at, now)
+	t.limiter.SetLimitAt(instant(t.at), rate.Limit(perSecond*grain))
+	t.limiter.SetBurstAt(instant(t.at), grains(depth))
+}
+
+// above is the supply of the tokens beyond a reserve.
+func (t *tokens) above(now, reserve float64) supply {
+	room := t.level(now) - reserve + rounding
+	if room >= 1 {
+		return supply{room: room}
+	}
+	return supply{max(0, room), (1 + rounding - room) / t.rate()}
+}
+
+type storedTokens struct{ At, Rate, Depth, Level float64 }
+
+func (t tokens) MarshalJSON() ([]byte, error) {
+	return json.Marshal(storedTokens{t.at, t.rate(), t.depth(), t.level(t.at)})
+}
+
+func (t *tokens) UnmarshalJSON(data []byte) error {
+	var stored storedTokens
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return err
+	}
+	*t = newTokens(stored.At, stored.Rate, stored.Depth, stored.Level)
+	return nil
+}

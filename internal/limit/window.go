@@ -1,0 +1,111 @@
+package limit
+
+// probeInterval spaces the requests that ask whether a window has renewed.
+const probeInterval = 1.0
+
+// window is the part of a quota that has a reset. Headers do not say whether
+// it is fixed, sliding or a bucket, so at the reset one request goes first and
+// its reading tells how much has come back.
+type window struct {
+	// Length is the stated window, or else the longest reset seen.
+	Length float64
+	// ResetAt is the earliest time by which the reset is sure to have passed.
+	ResetAt float64
+	// ProbedAt is when the first probe was let go, if none is answered yet.
+	ProbedAt float64
+	Probing  bool
+	// Pad is added to the resets of a server that rounds them down.
+	Pad float64
+	// Stepped says that gradual refill was tried and did not come.
+	Stepped bool
+	// Setbacks counts refusals under gradual refill, each of which widens the reserve.
+	Setbacks float64
+	// Unread counts the windows in a row in which no response named the quota.
+	Unread int
+}
+
+func (q *quota) windowSupply(now float64) supply {
+	w := q.Window
+	if now >= w.ResetAt {
+		if !q.Read {
+			q.renew(now, 0)
+		} else if q.Balance.level(now) < 1 {
+			if !w.Probing {
+				w.Probing, w.ProbedAt = true, now
+			}
+			q.Balance.set(now, 1)
+			w.ResetAt = now + probeInterval
+		}
+	}
+	if level := q.Balance.level(now) + rounding; level >= 1 {
+		return supply{room: level}
+	}
+	return closedUntil(now, w.ResetAt)
+}
+
+func (q *quota) renew(now, spent float64) {
+	w := q.Window
+	q.Balance.set(now, q.Limit-spent)
+	w.ResetAt, w.Probing = now+max(w.Length, probeInterval)+cushion, false
+	w.Unread++
+}
+
+// assumeRenewed trusts the reset when a probe is answered without a reading.
+func (q *quota) assumeRenewed(now float64, ticket Ticket, traffic Traffic) {
+	if q.Window.Probing && ticket.At >= q.Window.ProbedAt {
+		q.renew(now, 1+traffic.InFlight)
+	}
+}
+
+func (q *quota) observeReset(s sighting) {
+	w := q.Window
+	probe := w.Probing && s.ticket.At >= w.ProbedAt
+	later := s.ticket.At+s.Reset-s.Precision > w.ResetAt
+	// A reset that recedes as we spend is the time until a bucket is full.
+	receding := q.Read && later && !w.Probing && s.now < w.ResetAt-s.Precision-w.Pad && s.Remaining < q.Remaining
+	// A new window that starts partly used carries the last one with it.
+	carried := probe && !s.refused && s.Remaining < q.Limit-1-s.traffic.InFlight && s.Reset >= w.Length/2
+
+	switch {
+	case s.Window > 0:
+		w.Length = s.Window
+	case !s.refused:
+		w.Length = max(w.Length, s.Reset)
+	}
+	if probe && s.refused && s.Reset <= s.Precision {
+		w.Pad = min(s.Precision, 1)
+	}
+	resetAt := s.now + min(s.Reset, longestReset) + w.Pad
+	if s.Reset == 0 {
+		resetAt = s.now + min(s.Precision, 1)
+	}
+	switch {
+	case s.refused && s.Exhausted() && s.retryAfter > 0 && !q.restatesWindow(s):
+		w.ResetAt = s.now + s.retryAfter
+	case later || probe || !q.Read || s.ticket.At >= w.ResetAt:
+		w.ResetAt = resetAt
+	default:
+		w.ResetAt = min(w.ResetAt, resetAt)
+	}
+	w.Probing, w.Unread = w.Probing && !probe, 0
+
+	switch {
+	case q.Bucket == nil && !w.Stepped && (receding || carried):
+		perSecond := (q.Limit - s.Remaining) / max(s.Reset+min(s.Precision, 1)/2, w.Length/2)
+		q.refillAt(s.now, perSecond, perSecond/4)
+	case q.Bucket != nil && s.refused && s.ticket.At > q.Bucket.RefusedAt:
+		w.Setbacks++
+		if q.Balance.rate() <= 2*q.Bucket.Slowest {
+			q.Bucket, w.Stepped = nil, true
+			q.Balance.reshape(s.now, 0, q.Limit)
+		}
+	}
+}
+
+// restatesWindow says that a Retry-After only repeats the window's length, as
+// some sliding limiters do. It binds the refused call, but not the others.
+func (q *quota) restatesWindow(s sighting) bool {
+	w := q.Window
+	return w != nil && q.Live && s.retryAfter >= w.Length-1 && s.retryAfter <= w.Length+1 &&
+		(q.Bucket != nil || s.Reset+s.Precision <= s.retryAfter)
+}

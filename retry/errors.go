@@ -1,0 +1,63 @@
+package retry
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+
+	"github.com/evenpace-go/evenpace/internal/call"
+)
+
+// Every *Error matches exactly one of these under errors.Is.
+var (
+	// ErrNotSent means that no attempt was processed: each was refused or never left.
+	ErrNotSent = errors.New("not sent")
+	// ErrUnknown means that an attempt was sent and may have been processed.
+	ErrUnknown = errors.New("sent, result unknown")
+)
+
+// Error is a call that ended without a response to trust.
+type Error struct {
+	// Key is the idempotency key to resend with, if the call had one.
+	Key string
+	// Attempts counts the attempts that got past the pacer.
+	Attempts int
+	// Err is the last cause.
+	Err error
+
+	uncertain bool
+}
+
+func (e *Error) Error() string {
+	return fmt.Sprintf("%v (attempts: %d): %v", e.kind(), e.Attempts, e.Err)
+}
+
+// Unwrap returns the cause, so that context errors still match.
+func (e *Error) Unwrap() error { return e.Err }
+
+// Is matches ErrNotSent or ErrUnknown.
+func (e *Error) Is(target error) bool { return target == e.kind() }
+
+// Timeout says whether the cause is a timeout, which url.Error passes on.
+func (e *Error) Timeout() bool { return call.IsTimeout(e.Err) }
+
+func (e *Error) kind() error {
+	if e.uncertain {
+		return ErrUnknown
+	}
+	return ErrNotSent
+}
+
+// bare removes the wrappers that add nothing, or that would quote a URL and its query.
+func bare(err error) error {
+	if held, ok := errors.AsType[call.HeldBack](err); ok {
+		err = held.Cause
+	}
+	for {
+		quoting, ok := errors.AsType[*url.Error](err)
+		if !ok || quoting.Err == nil {
+			return err
+		}
+		err = quoting.Err
+	}
+}

@@ -1,0 +1,162 @@
+package retry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+
+	"github.com/evenpace-go/evenpace/internal/call"
+	"github.com/evenpace-go/evenpace/internal/verdict"
+)
+
+// exchange is one call and the result of its latest attempt.
+type exchange struct {
+	*Transport
+	req   *http.Request
+	state call.State
+	body  body
+	// write says that a repeat could do harm, and single that retries are off.
+	write, single bool
+
+	number, failures int
+	schedule         *backoff.ExponentialBackOff
+	giveUpAt         time.Time
+
+	resp    *http.Response
+	err     error
+	outcome Outcome
+	// pause is the time until the next attempt, or zero if there is none.
+	pause time.Duration
+	// held is the previous response, kept in case no other attempt gets to leave.
+	held        *http.Response
+	heldOutcome Outcome
+}
+
+func (t *Transport) newExchange(req *http.Request) *exchange {
+	e := &exchange{
+		Transport: t, req: req, write: !call.IsRead(req.Method),
+		single: t.config.Disabled || req.Context().Value(disabledKey{}) != nil,
+		state:  call.State{Context: req.Context(), Key: call.HeaderValue(req.Header, t.config.KeyHeader)},
+	}
+	// A 301, 302 or 303 may be the answer to a write that was applied.
+	for hop := req.Response; hop != nil && hop.Request != nil; hop = hop.Request.Response {
+		earlier := call.StateFrom(hop.Request.Context())
+		if earlier != nil && !call.IsRead(hop.Request.Method) && (earlier.Uncertain || hop.StatusCode < http.StatusTemporaryRedirect) {
+			e.state.Uncertain, e.state.Key, e.state.AfterWrite = true, earlier.Key, true
+		}
+	}
+	return e
+}
+
+// attempt sends the request once, and decides what follows.
+func (e *exchange) attempt() {
+	e.number++
+	e.state.Report = call.Report{}
+	started := time.Now()
+	hopeless := e.send()
+
+	e.pause = 0
+	if !hopeless && e.outcome != Answered || e.keyInUse() {
+		e.pause = e.choosePause()
+	}
+	if e.outcome == Answered {
+		e.budget.reward()
+	}
+	if e.config.OnAttempt != nil {
+		report := Attempt{
+			Number: e.number, Method: e.req.Method, Host: e.req.URL.Host, Scope: e.state.Scope, Outcome: e.outcome,
+			Err: e.err, Duration: max(0, time.Since(started)-e.state.Waited), RetryIn: e.pause,
+		}
+		if e.resp != nil {
+			report.Status = e.resp.StatusCode
+		}
+		e.config.OnAttempt(e.req.Context(), report)
+	}
+	if watch := call.WatchFrom(e.req.Context()); e.pause > 0 && watch != nil && watch.Retrying != nil {
+		watch.Retrying(e.state.Uncertain)
+	}
+}
+
+// send sets resp, err and outcome. It says whether another attempt would be pointless.
+func (e *exchange) send() (hopeless bool) {
+	e.resp, e.outcome = nil, NotSent
+	var w wire
+	outgoing := *e.req
+	if outgoing.Body, e.err = e.body.next(); e.err != nil {
+		return true
+	}
+	if e.body.reopen != nil {
+		outgoing.GetBody = e.body.reopen
+	}
+	if e.write {
+		w.forbidHiddenResend(&outgoing)
+	}
+	resp, err := e.base.RoundTrip(w.watch(&e.state, &outgoing))
+	if err == nil && resp == nil {
+		err = errors.New("the base transport returned neither a response nor an error")
+	}
+	if errors.Is(err, call.ErrHeldBack) {
+		e.err = bare(err)
+		return true
+	}
+	e.state.Attempts++
+	if err != nil {
+		_, traced := e.base.(*http.Transport)
+		traced = traced || e.state.Traced
+		if e.err = bare(err); !w.neverLeft(err, traced) {
+			e.outcome, e.state.Uncertain = Unknown, true
+		}
+		// A request that net/http would not even dial for is malformed.
+		return e.outcome == NotSent && traced && !w.asked.Load() || isPermanent(err)
+	}
+	e.judge(resp)
+	return e.state.Verdict.Final
+}
+
+func (e *exchange) judge(resp *http.Response) {
+	if resp.Body == nil {
+		resp.Body = http.NoBody
+	}
+	if !e.state.Judged {
+		e.state.Verdict = verdict.Of(resp, time.Now(), verdict.Rules{})
+	}
+	// The caller sees its own request, and can reach the call's state through it.
+	resp.Request = e.req.WithContext(&e.state)
+	e.resp, e.outcome = resp, Answered
+	switch v := e.state.Verdict; {
+	case v.Refused:
+		e.outcome = Refused
+		e.state.Uncertain = e.state.Uncertain || e.write && !v.Unprocessed
+	case v.Failed:
+		e.outcome = Failed
+		e.state.Uncertain = true
+	}
+}
+
+// keyInUse recognises a 409 that may mean that our own earlier attempt is still running.
+func (e *exchange) keyInUse() bool {
+	return e.resp != nil && e.resp.StatusCode == http.StatusConflict && e.write && e.state.Uncertain && !e.state.Verdict.Final
+}
+
+func (e *exchange) result() (*http.Response, error) {
+	if e.resp == nil && e.held != nil && e.outcome == NotSent && !errors.Is(e.req.Context().Err(), context.Canceled) {
+		e.resp, e.outcome = e.held, e.heldOutcome
+	}
+	if e.resp != nil && e.outcome == Refused && e.resp.StatusCode < 500 && e.state.Uncertain && (e.write || e.state.AfterWrite) {
+		// Returned as it is, this refusal would say that nothing was processed.
+		_ = e.resp.Body.Close()
+		e.resp, e.err = nil, fmt.Errorf("a later attempt was refused with status %d", e.resp.StatusCode)
+	}
+	if e.resp != nil {
+		return e.resp, nil
+	}
+	err := e.err
+	if cause := e.req.Context().Err(); cause != nil && !errors.Is(err, cause) {
+		err = fmt.Errorf("%w: %w", cause, err)
+	}
+	return nil, &Error{Key: e.state.Key, Attempts: e.state.Attempts, Err: err, uncertain: e.state.Uncertain}
+}

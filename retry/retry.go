@@ -1,0 +1,122 @@
+// Package retry sends a request again when that is safe and may help.
+//
+// A refusal, such as a 429, was not processed. It is retried after Retry-After
+// plus a jittered backoff, for as long as the context and the wait limit allow.
+//
+// A failure (408, 5xx or a network error) gets a few attempts, under a budget
+// that all calls share. Any method but GET, HEAD, OPTIONS and TRACE is a write.
+// A write is resent after a failure only if it provably never left, or if it
+// has an idempotency key and the API is declared to honour keys.
+//
+// Most programs use package client, which combines this layer with the others.
+package retry
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"time"
+)
+
+// Config describes a Transport. Name the fields, as more may be added.
+type Config struct {
+	// MaxAttempts bounds the attempts that end in a failure. Refusals do not
+	// count. Zero means 4.
+	MaxAttempts int
+	// WaitLimit bounds the time from a call's first refusal or failure to its
+	// last attempt. Zero means 15 minutes.
+	WaitLimit time.Duration
+	// BodyBuffer is the most bytes kept of a body that cannot rewind. A longer
+	// one is sent once. Zero means 1 MiB.
+	BodyBuffer int64
+	// KeysHonored declares that the API applies a key's write at most once.
+	KeysHonored bool
+	// KeyHeader carries the idempotency key. Empty means Idempotency-Key.
+	KeyHeader string
+	// Disabled sends every call once. Errors still say whether it was sent.
+	Disabled bool
+	// OnAttempt runs after each attempt, and must be safe for concurrent use.
+	OnAttempt func(context.Context, Attempt)
+
+	_ struct{}
+}
+
+// Outcome is how an attempt ended. More values may be added.
+type Outcome string
+
+// The outcomes.
+const (
+	Answered Outcome = "answered" // a response that is neither of the next two
+	Refused  Outcome = "refused"  // turned away by a limiter
+	Failed   Outcome = "failed"   // 408 or 5xx
+	NotSent  Outcome = "not_sent" // provably never left
+	Unknown  Outcome = "unknown"  // sent, and no response came
+)
+
+// Attempt reports one attempt. It holds no query, header or body.
+type Attempt struct {
+	// Number counts from 1.
+	Number       int
+	Method, Host string
+	// Scope is the limit that the attempt counted against, if it was paced.
+	Scope   string
+	Outcome Outcome
+	// Status is zero if there was no response, and Err then says why.
+	Status int
+	Err    error
+	// Duration leaves out the time spent queueing.
+	Duration time.Duration
+	// RetryIn is the pause before the next attempt, or zero if this is the last.
+	RetryIn time.Duration
+
+	_ struct{}
+}
+
+// Transport is an http.RoundTripper that retries. It returns a response or an
+// *Error, never both. When retries run out, the last response is returned intact.
+type Transport struct {
+	base   http.RoundTripper
+	config Config
+	budget budget
+}
+
+// New returns a Transport over base. A nil base means http.DefaultTransport.
+func New(base http.RoundTripper, config Config) (*Transport, error) {
+	switch {
+	case config.MaxAttempts < 0:
+		return nil, errors.New("retry: MaxAttempts must not be negative")
+	case config.WaitLimit < 0:
+		return nil, errors.New("retry: WaitLimit must not be negative")
+	case config.BodyBuffer < 0:
+		return nil, errors.New("retry: BodyBuffer must not be negative")
+	}
+	config.MaxAttempts = cmp.Or(config.MaxAttempts, 4)
+	config.WaitLimit = cmp.Or(config.WaitLimit, 15*time.Minute)
+	config.BodyBuffer = cmp.Or(config.BodyBuffer, 1<<20)
+	config.KeyHeader = cmp.Or(config.KeyHeader, "Idempotency-Key")
+	return &Transport{base: cmp.Or(base, http.DefaultTransport), config: config}, nil
+}
+
+// RoundTrip implements http.RoundTripper.
+func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	e := t.newExchange(req)
+	defer e.body.finish()
+	if err := e.body.prepare(req, t.config.BodyBuffer, e.single); err != nil {
+		e.err = err
+		return e.result()
+	}
+	// Most calls end here, and skip the cost of setting up the loop.
+	if e.attempt(); e.pause > 0 {
+		e.loop()
+	}
+	return e.result()
+}
+
+type disabledKey struct{}
+
+// Disable turns off retries for the calls made with the returned context, as
+// when an SDK above this client retries them itself.
+func Disable(ctx context.Context) context.Context {
+	return context.WithValue(ctx, disabledKey{}, true)
+}

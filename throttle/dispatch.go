@@ -1,0 +1,223 @@
+package throttle
+
+import (
+	"context"
+	"errors"
+	"math"
+	"net/http"
+	"time"
+
+	"github.com/evenpace-go/evenpace/internal/call"
+	"github.com/evenpace-go/evenpace/internal/dialect"
+	"github.com/evenpace-go/evenpace/internal/limit"
+	"github.com/evenpace-go/evenpace/internal/queue"
+)
+
+var errWaitLimit = errors.New("the wait limit passed before a slot was free")
+
+// attempt is one request on its way through a scope. Transport.mu guards it
+// until ready is closed.
+type attempt struct {
+	req   *http.Request
+	scope *scope
+	entry queue.Entry[*attempt]
+	ready chan struct{}
+
+	decided    bool
+	err        error
+	ticket     limit.Ticket
+	admittedAt float64
+	waited     time.Duration
+}
+
+// admit blocks until the attempt may go. Nobody holds a future slot, so a
+// change of rate reaches every waiter, and one that leaves has nothing to refund.
+func (t *Transport) admit(a *attempt, state *call.State) error {
+	ctx, from := a.req.Context(), t.originOf(a.req)
+	priority := priorityOf(ctx)
+
+	t.mu.Lock()
+	queuedAt := t.now()
+	t.evict(queuedAt)
+	if state.Order == 0 {
+		t.calls++
+		state.Order = t.calls
+	}
+	a.scope = t.scopeFor(queuedAt, t.familyOf(from), a.req)
+	a.entry = queue.Entry[*attempt]{Value: a, Class: int(Urgent - priority), Order: state.Order}
+	a.scope.queue.Push(&a.entry)
+	t.dispatch(queuedAt, a.scope)
+	if a.decided {
+		t.mu.Unlock()
+		return a.err
+	}
+	a.ready = make(chan struct{})
+	t.mu.Unlock()
+
+	err := t.await(ctx, a, state.AdmitBy)
+	a.waited = dialect.Duration(t.now() - queuedAt)
+	if t.config.OnWait != nil {
+		t.config.OnWait(ctx, Wait{Scope: a.scope.name, Host: a.req.URL.Host, Priority: priority, Duration: a.waited})
+	}
+	return err
+}
+
+func (t *Transport) await(ctx context.Context, a *attempt, deadline time.Time) error {
+	var expired <-chan time.Time
+	if !deadline.IsZero() {
+		timer := time.NewTimer(time.Until(deadline))
+		defer timer.Stop()
+		expired = timer.C
+	}
+	var cause error
+	select {
+	case <-a.ready:
+		return a.err
+	case <-ctx.Done():
+		cause = ctx.Err()
+	case <-expired:
+		cause = errWaitLimit
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if a.decided {
+		return a.err
+	}
+	a.scope.queue.Remove(&a.entry)
+	if a.scope.queue.Len() == 0 && a.scope.timer != nil {
+		a.scope.timer.Stop()
+	}
+	return cause
+}
+
+// dispatch admits waiters until the limit or the cap says no.
+func (t *Transport) dispatch(now float64, s *scope) {
+	for queued := s.queue.Len(); queued > 0; queued-- {
+		if t.full(s.family) {
+			if !s.blocked {
+				s.blocked, s.family.blocked = true, append(s.family.blocked, s)
+			}
+			return
+		}
+		ticket, wait, err := s.limiter.Admit(now, queued)
+		if wait > 0 {
+			t.wakeIn(s, wait)
+			return
+		}
+		a := s.queue.Pop().Value
+		a.decided, a.err, a.ticket, a.admittedAt = true, err, ticket, now
+		if err == nil {
+			s.inFlight++
+			if t.config.MaxInFlight > 0 {
+				s.open++
+				s.family.open++
+			}
+		}
+		if a.ready != nil {
+			close(a.ready)
+		}
+	}
+}
+
+func (t *Transport) wakeIn(s *scope, seconds float64) {
+	switch {
+	case math.IsInf(seconds, 1):
+	case s.timer != nil:
+		s.timer.Reset(dialect.Duration(seconds))
+	default:
+		s.timer = time.AfterFunc(dialect.Duration(seconds), func() {
+			t.mu.Lock()
+			defer t.mu.Unlock()
+			t.dispatch(t.now(), s)
+		})
+	}
+}
+
+func (t *Transport) full(f *family) bool {
+	return t.config.MaxInFlight > 0 && f.open >= t.config.MaxInFlight
+}
+
+// release frees the attempt's place under MaxInFlight.
+func (t *Transport) release(a *attempt) {
+	if t.config.MaxInFlight == 0 {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	f := a.scope.family
+	a.scope.open--
+	f.open--
+	for len(f.blocked) > 0 && !t.full(f) {
+		next := f.blocked[0]
+		next.blocked, f.blocked = false, f.blocked[1:]
+		t.dispatch(t.now(), next)
+	}
+}
+
+// settle feeds an outcome to the scope that it turns out to belong to.
+func (t *Transport) settle(a *attempt, outcome limit.Outcome) {
+	t.mu.Lock()
+	now, from, f := t.now(), a.scope, a.scope.family
+	outcome.RoundTrip = now - a.admittedAt
+	from.inFlight--
+	moved := f.router.Learn(a.req, outcome.Readings)
+	owner := from
+	if outcome.Result != limit.Unsent {
+		if moved || f.divided {
+			owner = t.scopeFor(now, f, a.req)
+		}
+		owner.sent++
+	}
+	if outcome.Result == limit.Refused {
+		owner.refused++
+	}
+	f.divided = f.divided || moved
+
+	if owner == from {
+		outcome.Unseen = float64(f.strays)
+		from.limiter.Observe(now, a.ticket, outcome)
+	} else {
+		// The old scope's other requests in flight probably belong here too.
+		f.strays = from.inFlight
+		outcome.Unseen = float64(f.strays)
+		from.limiter.Observe(now, a.ticket, limit.Outcome{Result: limit.Free})
+		owner.limiter.Adopt(now, a.admittedAt, outcome)
+		f.strayedFrom = from
+	}
+	if f.strayedFrom == from {
+		f.strays = min(f.strays, from.inFlight)
+	}
+	if moved {
+		t.reroute(now, from)
+	}
+	t.dispatch(now, owner)
+	if owner != from {
+		t.dispatch(now, from)
+	}
+
+	var change RateChange
+	changed := false
+	if t.config.OnRateChange != nil {
+		change, changed = owner.rateChange(now)
+	}
+	t.mu.Unlock()
+	if changed {
+		t.config.OnRateChange(change)
+	}
+}
+
+// reroute moves a scope's waiters to where the router now sends them.
+func (t *Transport) reroute(now float64, from *scope) {
+	waiting := from.queue
+	from.queue = queue.Queue[*attempt]{}
+	touched := map[*scope]bool{}
+	for waiting.Len() > 0 {
+		a := waiting.Pop().Value
+		a.scope = t.scopeFor(now, from.family, a.req)
+		a.scope.queue.Push(&a.entry)
+		touched[a.scope] = true
+	}
+	for s := range touched {
+		t.dispatch(now, s)
+	}
+}

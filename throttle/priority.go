@@ -1,0 +1,26 @@
+package throttle
+
+import "context"
+
+// Priority orders the calls that wait for one limit.
+type Priority int
+
+// A class that is waiting gets at least one slot in every ten or eleven, so
+// none starves.
+const (
+	Background Priority = iota - 1
+	Normal
+	Urgent
+)
+
+type priorityKey struct{}
+
+// WithPriority sets the priority of the calls made with the returned context.
+func WithPriority(ctx context.Context, priority Priority) context.Context {
+	return context.WithValue(ctx, priorityKey{}, max(Background, min(priority, Urgent)))
+}
+
+func priorityOf(ctx context.Context) Priority {
+	priority, _ := ctx.Value(priorityKey{}).(Priority)
+	return priority
+}
