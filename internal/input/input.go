@@ -1,0 +1,133 @@
+// Package input reads the rows of a batch job from JSON Lines, a JSON array or
+// CSV, as people and spreadsheets save them.
+package input
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"path/filepath"
+	"strings"
+)
+
+// MaxRow is the most bytes that one row may take.
+const MaxRow = 4 << 20
+
+// sampleSize is how much of a file is looked at to learn its layout.
+const sampleSize = 256 << 10
+
+// Format is a kind of file.
+type Format string
+
+// The formats, spelt as the --format flag takes them.
+const (
+	CSV       Format = "csv"
+	JSONArray Format = "json"
+	JSONLines Format = "jsonl"
+)
+
+// Options say how to read a file. What is left zero is worked out from the file.
+type Options struct {
+	// FileName is used for its extension.
+	FileName string
+	Format   Format
+	// Encoding is a WHATWG label. A byte-order mark wins over it.
+	Encoding string
+
+	Delimiter  rune
+	HeaderLine int
+	// Columns are names that the CSV header is expected to hold.
+	Columns []string
+	// OnLayout, if set, is told in words how the file was understood.
+	OnLayout func(string)
+}
+
+// LineError is a fault at a known place in the file.
+type LineError struct {
+	Line int
+	Err  error
+}
+
+func (e *LineError) Error() string { return fmt.Sprintf("line %d: %v", e.Line, e.Err) }
+func (e *LineError) Unwrap() error { return e.Err }
+
+func faultAt(line int, format string, args ...any) error {
+	return &LineError{line, fmt.Errorf(format, args...)}
+}
+
+var errTooLong = fmt.Errorf("the row is larger than the limit of %d MiB", MaxRow>>20)
+
+// Rows yields the rows of a file. It goes on after an error that spoils one row
+// only. A Row is valid until the next is yielded.
+func Rows(file io.Reader, options Options) iter.Seq2[*Row, error] {
+	return func(yield func(*Row, error) bool) {
+		if err := read(file, options, yield); err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+func read(file io.Reader, options Options, yield func(*Row, error) bool) error {
+	decoded, err := decode(file, options.Encoding)
+	if err != nil {
+		return err
+	}
+	text := bufio.NewReaderSize(decoded, sampleSize)
+	sample, err := text.Peek(sampleSize)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	if options.OnLayout == nil {
+		options.OnLayout = func(string) {}
+	}
+	switch formatOf(options, sample) {
+	case JSONLines:
+		options.OnLayout("JSON Lines")
+		return readLines(text, yield)
+	case JSONArray:
+		options.OnLayout("a JSON array")
+		return readArray(text, yield)
+	case CSV:
+		return readTable(text, sample, options, yield)
+	}
+	return fmt.Errorf("--format %q is not csv, json or jsonl", options.Format)
+}
+
+func formatOf(options Options, sample []byte) Format {
+	if options.Format != "" {
+		return options.Format
+	}
+	switch strings.ToLower(filepath.Ext(options.FileName)) {
+	case ".csv", ".tsv":
+		return CSV
+	case ".jsonl", ".ndjson":
+		return JSONLines
+	}
+	switch start := bytes.TrimSpace(sample); {
+	case bytes.HasPrefix(start, []byte("[")):
+		return JSONArray
+	case bytes.HasPrefix(start, []byte("{")), strings.EqualFold(filepath.Ext(options.FileName), ".json"):
+		return JSONLines
+	}
+	return CSV
+}
+
+// leash fails a reader that has gone well past MaxRow since its last row, so
+// that a parser cannot buffer a runaway one.
+type leash struct {
+	io.Reader
+	read, rowStart int64
+}
+
+func (l *leash) Read(p []byte) (int, error) {
+	const readAhead = 64 << 10
+	if l.read-l.rowStart > MaxRow+readAhead {
+		return 0, errTooLong
+	}
+	n, err := l.Reader.Read(p[:min(len(p), readAhead)])
+	l.read += int64(n)
+	return n, err
+}

@@ -1,0 +1,141 @@
+package input
+
+import (
+	"bufio"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+const headerHint = "if the column names are on another line, pass --header-line"
+
+// table is a CSV file's header.
+type table struct {
+	layout
+	names   []string // empty for an unused column
+	columns map[string]int
+}
+
+func newCSVReader(text io.Reader, delimiter rune) *csv.Reader {
+	reader := csv.NewReader(text)
+	reader.Comma, reader.FieldsPerRecord = delimiter, -1
+	return reader
+}
+
+func filled(cells []string) (count int) {
+	for _, cell := range cells {
+		if strings.TrimSpace(cell) != "" {
+			count++
+		}
+	}
+	return count
+}
+
+func readTable(text *bufio.Reader, sample []byte, options Options, yield func(*Row, error) bool) error {
+	found, err := findLayout(sample, options)
+	if err != nil || found.headerLine == 0 {
+		return err
+	}
+	// What stands above the header need not be valid CSV.
+	above := found.headerLine - 1
+	for skipped := 0; skipped < above; {
+		if _, err := text.ReadSlice('\n'); err == nil {
+			skipped++
+		} else if !errors.Is(err, bufio.ErrBufferFull) {
+			return err
+		}
+	}
+	leashed := &leash{Reader: text}
+	reader := newCSVReader(leashed, found.delimiter)
+	reader.TrimLeadingSpace = found.spaced
+	var t *table
+	for next := found.headerLine; ; leashed.rowStart = reader.InputOffset() {
+		cells, err := reader.Read()
+		if err != nil {
+			return csvFault(err, above, next)
+		}
+		line, _ := reader.FieldPos(0)
+		lastLine, _ := reader.FieldPos(len(cells) - 1)
+		line, next = above+line, above+lastLine+strings.Count(cells[len(cells)-1], "\n")+1
+		switch {
+		case reader.InputOffset()-leashed.rowStart > MaxRow+1:
+			return &LineError{line, errTooLong}
+		case filled(cells) == 0:
+		case t == nil:
+			if t, err = newTable(found, cells, options.Columns); err != nil {
+				return &LineError{line, err}
+			}
+			options.OnLayout(fmt.Sprintf("CSV, with columns %s on line %d", listOf(t.names), line))
+		case !yield(t.row(line, cells)):
+			return nil
+		}
+	}
+}
+
+func csvFault(err error, above, line int) error {
+	var parse *csv.ParseError
+	switch {
+	case errors.Is(err, io.EOF):
+		return nil
+	case errors.Is(err, errTooLong):
+		return faultAt(line, "%w; is a quote left open?", errTooLong)
+	case errors.As(err, &parse):
+		return faultAt(above+parse.StartLine, `%w; put a cell that holds a quote in quotes, and double the quote inside`, parse.Err)
+	}
+	return err
+}
+
+func newTable(found layout, header, wanted []string) (*table, error) {
+	t := &table{layout: found, columns: map[string]int{}}
+	for i, cell := range header {
+		name := strings.TrimSpace(cell)
+		if _, repeated := t.columns[name]; repeated {
+			return nil, fmt.Errorf("more than one column is named %q; %s", name, headerHint)
+		}
+		if t.names = append(t.names, name); name != "" {
+			t.columns[name] = i
+		}
+	}
+	for t.names[len(t.names)-1] == "" {
+		t.names = t.names[:len(t.names)-1]
+	}
+	for _, name := range wanted {
+		if _, err := t.column(name); err != nil {
+			return nil, err
+		}
+	}
+	return t, nil
+}
+
+func (t *table) column(name string) (int, error) {
+	if i, known := t.columns[name]; known {
+		return i, nil
+	}
+	i, err := find(t.names, name, "column")
+	if err == nil {
+		t.columns[name] = i
+	}
+	return i, err
+}
+
+func (t *table) row(line int, cells []string) (*Row, error) {
+	if len(cells) < len(t.names) || filled(cells[len(t.names):]) > 0 {
+		return nil, faultAt(line, "%d cells where the header on line %d has %d; a cell that holds %q needs quotes, and %s",
+			len(cells), t.headerLine, len(t.names), t.delimiter, headerHint)
+	}
+	for i, name := range t.names {
+		if name == "" && strings.TrimSpace(cells[i]) != "" {
+			return nil, faultAt(line, "column %d has a value but no name on line %d; %s", i+1, t.headerLine, headerHint)
+		}
+	}
+	isName := func(cell, name string) bool {
+		return strings.EqualFold(strings.TrimSpace(strings.TrimPrefix(cell, "\ufeff")), name)
+	}
+	if slices.EqualFunc(cells[:len(t.names)], t.names, isName) {
+		return nil, faultAt(line, "the header is repeated here; remove it")
+	}
+	return &Row{Line: line, table: t, cells: cells}, nil
+}

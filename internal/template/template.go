@@ -1,0 +1,129 @@
+// Package template fills {{field}} placeholders in a URL, a header or a JSON
+// body, escaping each value for where it lands.
+package template
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/evenpace-go/evenpace/internal/input"
+)
+
+// Fields is a row of input.
+type Fields interface {
+	Field(name string) (input.Value, error)
+}
+
+// escaper appends a value in the form that its place needs.
+type escaper func(to []byte, value input.Value) ([]byte, error)
+
+// part is literal text, followed by a field unless escape is nil.
+type part struct {
+	literal, field string
+	escape         escaper
+}
+
+// Template is text with placeholders.
+type Template struct {
+	parts []part
+	// check, if set, vets the filled text.
+	check func([]byte) error
+}
+
+// split parts text at its placeholders, and leaves the choice of escapers to the caller.
+func split(text string) ([]part, error) {
+	var parts []part
+	for {
+		literal, rest, found := strings.Cut(text, "{{")
+		if !found {
+			return append(parts, part{literal: text}), nil
+		}
+		field, rest, closed := strings.Cut(rest, "}}")
+		if field = strings.TrimSpace(field); !closed || field == "" || strings.ContainsAny(field, `{}"`) {
+			return nil, errors.New("a {{ is not followed by a field's name and }}")
+		}
+		parts, text = append(parts, part{literal: literal, field: field}), rest
+	}
+}
+
+// Fields returns the names that the template uses.
+func (t *Template) Fields() (names []string) {
+	for _, p := range t.parts {
+		if p.field != "" {
+			names = append(names, p.field)
+		}
+	}
+	return names
+}
+
+// Fill returns the text for one row.
+func (t *Template) Fill(row Fields) (filled []byte, err error) {
+	for _, p := range t.parts {
+		if filled = append(filled, p.literal...); p.field == "" {
+			continue
+		}
+		value, err := row.Field(p.field)
+		if err != nil {
+			return nil, err
+		}
+		if filled, err = p.escape(filled, value); err != nil {
+			return nil, fmt.Errorf("{{%s}} is %.60q, which %w", p.field, value.Text, err)
+		}
+	}
+	if t.check != nil {
+		err = t.check(filled)
+	}
+	return filled, err
+}
+
+// Outline returns the text with each placeholder replaced by its name in lower
+// case, passed through escape. It is the same however the names were typed.
+func (t *Template) Outline(escape func(string) string) string {
+	var outline strings.Builder
+	for _, p := range t.parts {
+		if outline.WriteString(p.literal); p.field != "" {
+			outline.WriteString(escape("{" + strings.ToLower(p.field) + "}"))
+		}
+	}
+	return outline.String()
+}
+
+var errNotText = errors.New("is not a string, a number or a boolean")
+
+// asText adapts an escaper of text. Spaces around a value mean nothing in a URL or a header.
+func asText(escape func(string) (string, error)) escaper {
+	return func(to []byte, value input.Value) ([]byte, error) {
+		if !value.Scalar() {
+			return nil, errNotText
+		}
+		escaped, err := escape(strings.TrimSpace(value.Text))
+		return append(to, escaped...), err
+	}
+}
+
+// Header parses a header's value. expand is applied to the text around the
+// placeholders, and its results are never searched for more.
+func Header(text string, expand func(string) (string, error)) (*Template, error) {
+	parts, err := split(text)
+	if err != nil {
+		return nil, err
+	}
+	for i := range parts {
+		if parts[i].literal, err = expand(parts[i].literal); err != nil {
+			return nil, err
+		}
+		if strings.ContainsFunc(parts[i].literal, isControl) {
+			return nil, errors.New("the value holds a line break or another control character")
+		}
+		parts[i].escape = asText(func(value string) (string, error) {
+			if strings.ContainsFunc(value, isControl) {
+				return "", errors.New("holds a control character and cannot go in a header")
+			}
+			return value, nil
+		})
+	}
+	return &Template{parts: parts}, nil
+}
+
+func isControl(char rune) bool { return char < ' ' && char != '\t' || char == 0x7f }
