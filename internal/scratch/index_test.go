@@ -1,0 +1,38 @@
+package scratch
+
+import (
+	"os"
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestIndexKeepsEveryEntryAsItGrows(t *testing.T) {
+	dir := t.TempDir()
+	index, err := NewIndex(dir)
+	require.NoError(t, err)
+	const names = 10_000
+	for copies := range 2 {
+		for i := range names {
+			require.NoError(t, index.Update(strconv.Itoa(i), func(e *Entry) {
+				require.Equal(t, uint32(copies), e.Copies)
+				*e = Entry{Seq: uint64(i), Pass: 3, Copies: e.Copies + 1, Line: -i}
+			}))
+		}
+	}
+	for i := range names {
+		entry, err := index.Get(strconv.Itoa(i))
+		require.NoError(t, err)
+		require.Equal(t, Entry{Seq: uint64(i), Pass: 3, Copies: 2, Line: -i}, entry)
+	}
+	entry, err := index.Get("never met")
+	require.NoError(t, err)
+	assert.Zero(t, entry)
+
+	require.NoError(t, index.Close())
+	left, err := os.ReadDir(dir)
+	require.NoError(t, err)
+	assert.Empty(t, left)
+}
