@@ -1,0 +1,135 @@
+// Package batch sends a stream of requests through an evenpace client, and
+// keeps a journal so that running the same job again is always safe.
+//
+// A write is applied exactly once where the API honours idempotency keys and
+// the job is rerun within their lifetime. Elsewhere it is applied at most once,
+// and an item whose answer was lost is reported as [Unknown].
+package batch
+
+import (
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/evenpace-go/evenpace/internal/journal"
+)
+
+// Config describes a job. Only URL is required.
+type Config struct {
+	// URL and Method are the job's target, and the defaults for its items. An
+	// empty Method means POST.
+	URL    string
+	Method string
+	// Header is sent with every item. It is no part of an item's content, so
+	// credentials go here. Content-Type defaults to application/json.
+	Header http.Header
+
+	// Journal is the path of the file that makes the job resumable. If it is
+	// empty, nothing outlives [Job.Close].
+	Journal string
+	// Name is what idempotency keys derive from, with each item's id. By default
+	// a new journal draws a random one. Set it to get the same keys even if the
+	// journal is lost, except for items that were resent after a rejection.
+	// Never use one name for two jobs.
+	Name string
+	// KeyLifetime is how long the API remembers a key. Zero means 23 hours.
+	KeyLifetime time.Duration
+
+	// Resend is asked about each item that was rejected, or that is unknown and
+	// cannot be resent safely. Returning true for an unknown item risks applying
+	// it twice. Nil resends neither kind.
+	Resend func(Result) bool
+	// AllowEdits stops [Job.Review] from reporting [ErrEdited].
+	AllowEdits bool
+
+	// MaxConcurrency caps the items in progress. Zero means 512.
+	MaxConcurrency int
+	// Limit is the most items that one Run tries to send. Zero means all.
+	Limit int
+
+	_ struct{}
+}
+
+// Item is one request.
+type Item struct {
+	// ID names the item in every run, in at most 1,024 bytes of UTF-8. An item
+	// without one is known by its content: Method, URL, Header and Body.
+	ID string
+	// Method and URL default to the job's. URL may be relative to the job's,
+	// and must have the same scheme and host.
+	Method string
+	URL    string
+	// Header adds to the job's. An idempotency key here replaces the derived one.
+	Header http.Header
+	// Body may be reused once the iterator's yield has returned.
+	Body []byte
+	// Line says where the item came from, for results and errors only. Zero
+	// means its position in the stream, from 1.
+	Line int
+
+	_ struct{}
+}
+
+// Outcome is how an item ended.
+type Outcome string
+
+const (
+	// Done means that the server answered 2xx. The item is never sent again.
+	Done Outcome = "done"
+	// Rejected means that the server refused the item for good. It is sent
+	// again once its content changes, or if [Config.Resend] says so.
+	Rejected Outcome = "rejected"
+	// NotSent means that the server did not process the item. The next run sends it.
+	NotSent Outcome = "not_sent"
+	// Unknown means that the item was sent and no trustworthy answer came. The
+	// next run resends it only if that is safe, or if [Config.Resend] says so.
+	Unknown Outcome = "unknown"
+)
+
+// Result is where an item stands.
+type Result struct {
+	// ID is the item's, or one made from its content.
+	ID      string
+	Line    int
+	Outcome Outcome
+	// Status and Body are the last response's. Status is zero if there was none.
+	// Credentials that the server echoed are masked.
+	Status int
+	Body   []byte
+	// Truncated says that Body is incomplete. At most 1 MiB is kept.
+	Truncated bool
+	// Partial flags a 207: the item is Done, but Body may list parts that failed.
+	Partial bool
+	// Reason explains an outcome that Status does not.
+	Reason string
+	// Attempts counts the requests made for the item in all runs.
+	Attempts int
+	// Key is the idempotency key that the item was last sent with.
+	Key string
+
+	// Sent says that this call of Run made a request for the item.
+	Sent bool
+	// Pending says that another Run, with the same Config, would send the item.
+	Pending bool
+	// Absent marks, in a Review, an item that only the journal knows.
+	Absent bool
+
+	_ struct{}
+}
+
+// Match these with errors.Is.
+var (
+	// ErrLocked means that another run has the journal open.
+	ErrLocked = journal.ErrLocked
+	// ErrOtherJob means that the journal was written for another target or name.
+	ErrOtherJob = errors.New("the journal belongs to another job")
+	// ErrRepeated means that two items share an id, or a key of their own.
+	ErrRepeated = errors.New("repeated")
+	// ErrChanged means that an id which was, or may have been, applied has other content now.
+	ErrChanged = errors.New("its content has changed")
+	// ErrEdited means that finished items have left the input and new ones have
+	// entered it, so that one may be an edited copy of another.
+	ErrEdited = errors.New("the input was edited")
+	// ErrStopped means that the job stopped early because every request was failing.
+	ErrStopped = errors.New("stopped early")
+)

@@ -1,0 +1,49 @@
+package batch_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+
+	"github.com/evenpace-go/evenpace/batch"
+	"github.com/evenpace-go/evenpace/client"
+)
+
+func Example() {
+	api := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer api.Close()
+	dir, err := os.MkdirTemp("", "example")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(dir)
+
+	hc, err := client.New()
+	if err != nil {
+		log.Fatal(err)
+	}
+	job, err := batch.Open(hc, batch.Config{URL: api.URL + "/payments", Journal: filepath.Join(dir, "payments.journal")})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer job.Close()
+
+	payments := func(yield func(batch.Item, error) bool) {
+		yield(batch.Item{ID: "pay-1", Body: []byte(`{"cents":1250}`)}, nil)
+	}
+	for range 2 {
+		for result, err := range job.Run(context.Background(), payments) {
+			if err != nil {
+				log.Fatal(err)
+			}
+			fmt.Println(result.ID, result.Outcome, "sent in this run:", result.Sent)
+		}
+	}
+	// Output:
+	// pay-1 done sent in this run: true
+	// pay-1 done sent in this run: false
+}
