@@ -4,11 +4,12 @@ import "math"
 
 const (
 	blindCut    = 0.7
+	deepestCut  = 8
 	holdMargin  = 0.02
 	slowestRate = 1.0 / 60
 	// A probe reaches the estimate again after this many requests or seconds,
 	// whichever is longer. That bounds the share of requests that it costs.
-	cycleRequests = 400.0
+	cycleRequests = 600.0
 	cycleTime     = 8.0
 	firstPause    = 0.1
 	longestPause  = 30.0
@@ -35,6 +36,8 @@ type learner struct {
 	// is the estimate before them.
 	Cuts int
 	Peak float64
+	// Deepened counts the cuts made within the episode.
+	Deepened int
 }
 
 func newLearner(now, refusedAt, slack float64) *learner {
@@ -45,7 +48,7 @@ func newLearner(now, refusedAt, slack float64) *learner {
 
 func (l *learner) hold(now, estimate, margin, cycle float64) {
 	l.Estimate, l.Margin, l.Cycle = max(estimate, slowestRate), margin, cycle
-	l.Since, l.EpisodeAt, l.Accepted, l.Idle, l.Streak = now, now, 0, 0, 0
+	l.Since, l.EpisodeAt, l.Accepted, l.Idle, l.Streak, l.Deepened = now, now, 0, 0, 0, 0
 	l.setRate(now, l.target())
 	// Skipping a token leaves the server one in hand for requests that bunch up.
 	l.Tokens.set(now, -min(1, cushion*l.rate()))
@@ -91,6 +94,12 @@ func (l *learner) accept(now float64, ticket Ticket) {
 
 func (l *learner) refuse(now float64, ticket Ticket) {
 	if ticket.At <= l.EpisodeAt {
+		if l.Peak == 0 && l.Streak == 0 && l.Deepened < deepestCut {
+			// With nothing measured, the more an episode refuses the further off we are.
+			l.Deepened++
+			l.Estimate = max(slowestRate, l.Estimate*0.85)
+			l.setRate(now, l.target())
+		}
 		return
 	}
 	if l.Accepted < 3 || l.Streak > 0 {
@@ -102,7 +111,7 @@ func (l *learner) refuse(now float64, ticket Ticket) {
 	elapsed := now - l.Since
 	measured := (l.Accepted + 1) / elapsed
 	margin := clamp(2/l.Accepted, holdMargin, 0.2)
-	cycle := clamp(4*l.Accepted, 20, max(cycleRequests, cycleTime*measured))
+	cycle := clamp(6*l.Accepted, 20, max(cycleRequests, cycleTime*measured))
 	probed := l.Accepted > l.Cycle
 	switch {
 	case l.Idle > elapsed/5 || probed && measured < blindCut*l.rate() && l.Accepted > 4*l.Cycle:

@@ -17,11 +17,11 @@ const (
 	steadyTime   = 30.0 // seconds of traffic below the limit that earn a burst
 	burstMargin  = 0.95
 	// An episode is the refusals of about one round trip.
-	episodeTime      = 0.25
-	trimPerRefusal   = 2.0
-	trimPerEpisode   = 0.1
-	daringPerSetback = 0.93
-	slowestRamp      = 1.0
+	episodeTime                             = 0.25
+	trimPerRefusal                          = 2.0
+	trimPerEpisode                          = 0.1
+	daringLoss, daringRecovery, leastDaring = 3.0, 0.02, 0.25
+	slowestRamp                             = 1.0
 )
 
 // ramp follows the rule once a period, from what was really sent.
@@ -37,9 +37,8 @@ type ramp struct {
 	Steady float64
 	// Earned is the burst that may be spent beyond the rate.
 	Earned float64
-	// Resting counts the steps to skip after a burst, whose cost the server
-	// may recover only from an allowance that we leave unused.
-	Resting   int
+	// Flowing is false from an empty period until the next request.
+	Flowing   bool
 	EpisodeAt float64
 	TrimFloor float64
 }
@@ -50,7 +49,7 @@ func newRamp(now float64, config *Config) *ramp {
 }
 
 func (r *ramp) grown(rule *RampRule, perSecond float64) float64 {
-	return perSecond + growthMargin*r.Daring*max(perSecond*rule.Growth, rule.MinStep)
+	return perSecond + r.Daring*max(growthMargin*perSecond*rule.Growth, rule.MinStep)
 }
 
 func (r *ramp) advance(now float64, rule *RampRule) {
@@ -60,10 +59,16 @@ func (r *ramp) advance(now float64, rule *RampRule) {
 	r.step(rule)
 	if now >= r.NextStep {
 		idle := math.Floor((now-r.NextStep)/rule.Period) + 1
-		r.setRate(r.NextStep, max(min(r.rate()+idle*rule.MinStep, rule.Floor), r.rate()-idle*rule.Fall))
+		r.rest(r.NextStep, idle, rule)
 		r.NextStep += idle * rule.Period
-		r.Steady, r.Earned, r.Resting, r.Used = 0, 0, 0, -r.Tokens.level(now)
+		r.Steady, r.Earned, r.Flowing = 0, 0, false
 	}
+}
+
+// rest lets periods with no traffic go by.
+func (r *ramp) rest(now, periods float64, rule *RampRule) {
+	r.setRate(now, max(min(r.rate()+periods*rule.MinStep, rule.Floor), r.rate()-periods*rule.Fall))
+	r.Used = -r.Tokens.level(now)
 }
 
 func (r *ramp) step(rule *RampRule) {
@@ -72,14 +77,10 @@ func (r *ramp) step(rule *RampRule) {
 	level := r.Tokens.level(at)
 	used := max(0, r.Used+level-r.Refused) / rule.Period
 	next := max(min(max(rule.Floor, r.grown(rule, used)), r.grown(rule, current)), current-rule.Fall)
-	switch {
-	case r.Refused > 0:
+	r.Daring = min(1, r.Daring+daringRecovery)
+	if r.Refused > 0 {
+		r.Daring = max(leastDaring, r.Daring-min(0.1, daringLoss*r.Refused/(current*rule.Period)))
 		next = clamp(r.grown(rule, used), current/2, r.grown(rule, current))
-	case r.Resting > 0:
-		next = min(next, current)
-		r.Resting--
-	default:
-		r.Daring = min(1, r.Daring+0.002)
 	}
 
 	if used >= rule.Floor/10 && used < current*0.99 && r.Refused == 0 {
@@ -92,6 +93,7 @@ func (r *ramp) step(rule *RampRule) {
 		r.Earned = max(0, burstMargin*max(rule.Burst, next)-next)
 	}
 	r.setRate(at, max(next, min(slowestRamp, rule.Floor)))
+	r.Flowing = r.Flowing && used*rule.Period >= 1
 	r.NextStep, r.Used, r.Refused = at+rule.Period, -level, 0
 }
 
@@ -103,13 +105,19 @@ func (r *ramp) supply(now float64) supply {
 	return s
 }
 
-func (r *ramp) spend(now, count float64) {
+func (r *ramp) spend(now, count float64, rule *RampRule) {
+	if !r.Flowing {
+		// Periods count from the first request, so that the first can be used whole.
+		r.rest(now, 1-(r.NextStep-now)/rule.Period, rule)
+		r.NextStep, r.Flowing = now+rule.Period, true
+	}
 	borrowed := clamp(math.Ceil(count-r.Tokens.level(now)-rounding), 0, math.Floor(r.Earned))
 	r.Tokens.spend(now, count-borrowed)
 	r.Used += count
 	r.Earned -= borrowed
 	if borrowed > 0 && r.Earned < 1 && r.Steady >= steadyTime {
-		r.Steady, r.Resting = 0, 1
+		// With the burst gone, our steps must not come before the server's.
+		r.Steady, r.NextStep = 0, now+rule.Period
 	}
 }
 
@@ -124,7 +132,6 @@ func (r *ramp) refuse(now float64, ticket Ticket, rule *RampRule) {
 	r.Steady, r.Earned = 0, 0
 	if ticket.At > r.EpisodeAt && now >= r.EpisodeAt+episodeTime {
 		r.EpisodeAt, r.TrimFloor = now, r.rate()*(1-trimPerEpisode)
-		r.Daring = max(0.25, r.Daring*daringPerSetback)
 	}
 	r.setRate(now, max(r.rate()-trimPerRefusal, min(r.TrimFloor, r.rate()), min(slowestRamp, rule.Floor)))
 }

@@ -134,7 +134,7 @@ func (s *Set) Take(now float64, wanted int) (granted int, ticket Ticket, wait fl
 
 func (s *Set) spend(now, count float64) {
 	if s.Ramp != nil {
-		s.Ramp.spend(now, count)
+		s.Ramp.spend(now, count, &s.config.Ramp)
 	}
 	if s.Known != nil {
 		s.Known.spend(now, count)

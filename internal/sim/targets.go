@@ -46,7 +46,8 @@ func Windowed(name string, serve func(testserver.Window, testserver.Options) *te
 		Name: name, MaxRatio: maxRatio, MaxRefused: maxRefused, Job: Job{Calls: calls, Workers: 32, URL: OtherURL},
 		Server: func(options testserver.Options, phase time.Duration) *testserver.Server {
 			phased := window
-			phased.Phase = time.Duration(phase.Seconds() * float64(window.Length))
+			// The ideal client has any number of workers, and could fill a window in its last instant.
+			phased.Phase = time.Duration(0.9 * phase.Seconds() * float64(window.Length))
 			return serve(phased, options)
 		},
 	}
