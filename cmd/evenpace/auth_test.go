@@ -1,0 +1,90 @@
+package main
+
+import (
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/evenpace-go/evenpace/batch"
+	"github.com/evenpace-go/evenpace/client"
+	"github.com/evenpace-go/evenpace/internal/testserver"
+)
+
+// issuer grants tokens for an hour, accepts only those still good, and echoes what it is sent.
+type issuer struct{ granted, revokedBefore atomic.Int64 }
+
+func (i *issuer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	if r.URL.Path == "/token" {
+		if _, password, _ := r.BasicAuth(); password != "hunter2-right" {
+			http.Error(w, "bad secret "+password+r.FormValue("client_secret"), http.StatusUnauthorized)
+			return
+		}
+		i.granted.Add(1)
+		fmt.Fprintf(w, `{"access_token":"hunter2-%d","expires_in":3600}`, time.Now().Unix())
+		return
+	}
+	var issued int64
+	_, _ = fmt.Sscanf(r.Header.Get("Authorization"), "Bearer hunter2-%d", &issued)
+	if time.Since(time.Unix(issued, 0)) > time.Hour || issued < i.revokedBefore.Load() {
+		w.WriteHeader(http.StatusUnauthorized)
+	}
+	fmt.Fprintf(w, "%q", r.Header.Get("Authorization")+" "+r.URL.RawQuery)
+}
+
+func TestTokensAreRenewedDuringALongJob(t *testing.T) {
+	t.Setenv(clientIDVariable, "id")
+	t.Setenv(clientSecretVariable, "hunter2-right")
+	synctest.Test(t, func(t *testing.T) {
+		server := &issuer{}
+		base, err := withCredentials(testserver.Direct{Handler: server}, &runFlags{tokenURL: "https://api.test/token"}, &recipe{})
+		require.NoError(t, err)
+		hc, err := client.Wrap(&http.Client{Transport: base}, client.WithRate(1.0/600, 1))
+		require.NoError(t, err)
+		job, err := batch.Open(hc, batch.Config{URL: "https://api.test/pay"})
+		require.NoError(t, err)
+		defer job.Close()
+
+		// The queue is longer than a token's life, and one token is revoked early.
+		time.AfterFunc(85*time.Minute, func() { server.revokedBefore.Store(time.Now().Unix()) })
+		statuses := map[int]int{}
+		for result, err := range job.Run(t.Context(), func(yield func(batch.Item, error) bool) {
+			for i := 0; i < 20 && yield(batch.Item{}, nil); i++ {
+			}
+		}) {
+			require.NoError(t, err)
+			statuses[result.Status]++
+		}
+		assert.Equal(t, map[int]int{200: 19, 401: 1}, statuses)
+		assert.EqualValues(t, 4, server.granted.Load())
+	})
+}
+
+func TestCredentialsAreNeverPrintedOrStored(t *testing.T) {
+	s := newSite(t, &issuer{})
+	s.write(numberedRows(40))
+	flags := []string{"--token-url", s.url + "/token", "--url", s.url + "/pay?api_key=${TEST_KEY}"}
+	t.Setenv(clientIDVariable, "id")
+	t.Setenv(clientSecretVariable, "hunter2-wrong")
+	t.Setenv("TEST_KEY", "hunter2-first")
+	printed := s.run(exitUnfinished, flags...)
+	assert.Contains(t, printed, "no OAuth2 token: the endpoint answered 401")
+	assert.Equal(t, map[batch.Outcome]int{batch.NotSent: 40}, s.outcomes())
+	printed += s.read(s.out)
+
+	t.Setenv(clientSecretVariable, "hunter2-right")
+	printed += s.run(exitUnfinished, append(flags, "--limit", "5")...)
+	t.Setenv("TEST_KEY", "hunter2-rotated")
+	printed += s.run(exitDone, flags...)
+	assert.Contains(t, s.read(s.out), `"body":"Bearer *** api_key=***"`)
+	assert.NotContains(t, printed+s.read(s.out), "hunter2")
+	journal := s.read(s.out + ".journal")
+	assert.NotRegexp(t, "hunter2|"+base64.StdEncoding.EncodeToString([]byte(`"Bearer hunter2`)), journal)
+}

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/evenpace-go/evenpace/batch"
+	"github.com/evenpace-go/evenpace/internal/call"
+	"github.com/evenpace-go/evenpace/internal/input"
+	"github.com/evenpace-go/evenpace/internal/secret"
+)
+
+var envelopeFields = []string{"custom_id", "method", "url", "body"}
+
+// envelopeChoice tells envelopes from bare bodies, and holds a file to one kind.
+type envelopeChoice struct {
+	chosen    bool // by the user
+	envelopes bool
+	firstLine int
+}
+
+func (c *envelopeChoice) isEnvelope(row *input.Row) (bool, error) {
+	if c.chosen {
+		return c.envelopes, nil
+	}
+	known, named, addressed := 0, false, false
+	for _, member := range row.Members() {
+		name := strings.ToLower(strings.TrimSpace(member.Name))
+		if slices.Contains(envelopeFields, name) {
+			known++
+			named, addressed = named || name == "custom_id", addressed || name == "url" || name == "body"
+		}
+	}
+	envelope := named && addressed && known == len(row.Members())
+	if c.firstLine == 0 {
+		c.firstLine, c.envelopes = row.Line, envelope
+	}
+	switch {
+	case !envelope && known >= 3:
+		return false, errors.New("this may be an envelope or a body; pass --envelopes or --envelopes=false")
+	case envelope != c.envelopes:
+		return false, fmt.Errorf("of this line and line %d, only one is an envelope of custom_id, method, url and body", c.firstLine)
+	}
+	return envelope, nil
+}
+
+func (r *recipe) openEnvelope(row *input.Row) (item batch.Item, err error) {
+	if r.flags.given("body") || len(r.url.Fields()) > 0 {
+		return item, errors.New("an envelope has its own URL and body; drop --body and the fields in --url, or pass --envelopes=false")
+	}
+	if row.Members() == nil {
+		return item, errors.New("an envelope must be a JSON object")
+	}
+	var met []string
+	for _, member := range row.Members() {
+		name := strings.ToLower(strings.TrimSpace(member.Name))
+		if slices.Contains(met, name) {
+			return item, fmt.Errorf("the envelope has more than one %s", name)
+		}
+		met = append(met, name)
+		if err := r.setEnvelopeField(&item, name, input.ValueOf(member.Value)); err != nil {
+			return item, fmt.Errorf("the envelope's %.40s: %w", name, err)
+		}
+	}
+	if method := cmp.Or(item.Method, r.flags.method); call.IsRead(method) {
+		if len(item.Body) > len("{}") {
+			return item, fmt.Errorf("the envelope has a body, which a %s cannot carry", method)
+		}
+		item.Body = nil
+	}
+	return item, nil
+}
+
+func (r *recipe) setEnvelopeField(item *batch.Item, name string, value input.Value) (err error) {
+	switch {
+	case name == "custom_id":
+		item.ID, err = idOf(value)
+	case name == "method":
+		item.Method, err = parseMethod(value.Text)
+	case name == "url" && value.JSON[0] == '"':
+		item.URL, err = resolve(r.target, strings.TrimSpace(value.Text))
+	case name == "url":
+		err = errors.New("must be a string")
+	case name == "body" && value.Scalar():
+		err = errors.New("must be a JSON object or array, not text that holds one")
+	case name == "body":
+		if value.Text != "null" {
+			item.Body = value.JSON
+		}
+	default:
+		err = fmt.Errorf("an envelope holds only %s", strings.Join(envelopeFields, ", "))
+	}
+	return err
+}
+
+// resolve keeps an envelope under base, so that a file cannot send the
+// credentials elsewhere, and so that no base path is dropped unnoticed.
+func resolve(base *url.URL, reference string) (string, error) {
+	if reference == "" {
+		return "", errors.New("is empty")
+	}
+	resolved, err := base.JoinPath("/").Parse(reference)
+	if err != nil {
+		return "", secret.WithoutURL(err)
+	}
+	under := strings.TrimSuffix(base.Path, "/") + "/"
+	if resolved.Scheme != base.Scheme || !strings.EqualFold(resolved.Host, base.Host) ||
+		!strings.HasPrefix(path.Clean("/"+resolved.Path)+"/", under) {
+		return "", fmt.Errorf("%s://%s%s does not lie under --url", resolved.Scheme, resolved.Host, resolved.EscapedPath())
+	}
+	resolved.User, resolved.RawQuery = base.User, joinQueries(resolved.RawQuery, base.RawQuery)
+	resolved.RawQuery = strings.ReplaceAll(resolved.RawQuery, " ", "%20")
+	if resolved.Fragment != "" {
+		return "", errors.New("nothing after # would be sent; write %23 for the character")
+	}
+	return resolved.String(), nil
+}
+
+func joinQueries(a, b string) string {
+	if a == "" || b == "" {
+		return a + b
+	}
+	return a + "&" + b
+}

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+)
+
+var (
+	variable    = regexp.MustCompile(`\$\{(\w+)\}`)
+	unbracedVar = regexp.MustCompile(`(?:^|[ =])\$([A-Z_][A-Z0-9_]*)$`)
+)
+
+// expandEnv replaces each ${NAME} with its value, passed through escape.
+func expandEnv(text string, escape func(string) string) (expanded string, err error) {
+	if name := unbracedVar.FindStringSubmatch(text); name != nil && os.Getenv(name[1]) != "" {
+		return "", fmt.Errorf("write ${%s}, with braces", name[1])
+	}
+	return variable.ReplaceAllStringFunc(text, func(reference string) string {
+		name := reference[2 : len(reference)-1]
+		// A secret read from a file often ends with a line break.
+		value := strings.TrimSpace(os.Getenv(name))
+		if value == "" {
+			err = fmt.Errorf("the environment variable %s is not set", name)
+		}
+		return escape(value)
+	}), err
+}
+
+func expandPlain(text string) (string, error) {
+	return expandEnv(text, func(value string) string { return value })
+}
+
+// unexpand puts back, in text, the references that source made to the environment.
+func unexpand(text, source string) string {
+	for _, reference := range variable.FindAllStringSubmatch(source, -1) {
+		if value := strings.TrimSpace(os.Getenv(reference[1])); value != "" {
+			text = strings.Replace(text, value, reference[0], 1)
+		}
+	}
+	return text
+}

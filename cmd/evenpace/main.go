@@ -1,0 +1,81 @@
+// Command evenpace sends a file of requests to a rate-limited API, as fast as
+// the API allows, and resumes safely after any interruption.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+const (
+	exitDone        = 0
+	exitUnfinished  = 1
+	exitBadCall     = 2
+	exitInterrupted = 130
+)
+
+var (
+	// errUnfinished follows a summary that has already said what is wrong.
+	errUnfinished  = errors.New("some items are not done")
+	errInterrupted = errors.New("interrupted")
+)
+
+func main() {
+	ctx, drain := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		drain(errInterrupted)
+		fmt.Fprintln(os.Stderr, "\nStopping once the requests in flight are answered. Interrupt again to exit now.")
+		<-signals
+		fmt.Fprintln(os.Stderr, "\nExiting. Requests that were in flight are unknown.")
+		os.Exit(exitInterrupted)
+	}()
+	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:   "evenpace",
+		Short: "Send a file of requests to a rate-limited API, and resume safely after a crash",
+		Example: `  evenpace sandbox --profile noryo &
+  evenpace run payments.csv --id reference --profile noryo -H 'Authorization: Bearer sandbox' \
+      --url http://127.0.0.1:8787/payments --out results.jsonl`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	root.AddCommand(newRunCommand(), newSandboxCommand())
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil:
+		return exitDone
+	case errors.Is(err, errUnfinished):
+		return exitUnfinished
+	default:
+		fmt.Fprintln(stderr, "evenpace:", err)
+		return exitBadCall
+	}
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
