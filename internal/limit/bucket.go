@@ -11,6 +11,8 @@ const (
 	// Without readings only a refusal can show a higher rate. These are the
 	// requests to let pass before looking for one.
 	blindPatience, guessPatience = 1200, 10
+	// guessGrowth is how much of itself an unconfirmed rate gains each second.
+	guessGrowth = 0.12
 )
 
 // bucket is the part of a quota that refills gradually, at a rate to be found.
@@ -68,12 +70,12 @@ func (b *bucket) spend(now, count float64) {
 }
 
 func (q *quota) probeRefill(now float64) {
-	patience := float64(blindPatience)
+	patience, rise := float64(blindPatience), 1/q.Limit
 	if q.Bucket.Guessed {
-		patience = guessPatience
+		patience, rise = guessPatience, guessGrowth/q.Balance.rate()
 	}
 	if q.Blind > patience && q.Balance.level(now) < q.reserve()+2 {
-		q.setRefill(now, q.Balance.rate()*(1+min(0.02, 1/q.Limit)))
+		q.setRefill(now, q.Balance.rate()*(1+min(0.02, rise)))
 	}
 }
 

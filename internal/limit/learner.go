@@ -26,9 +26,10 @@ type learner struct {
 	Estimate, Margin float64
 	// Cycle is the number of requests after which the rate reaches Estimate.
 	Cycle float64
-	// Accepted and Idle are measured from Since, the last refusal that counted.
-	Since, Accepted, Idle float64
-	EpisodeAt, LastSend   float64
+	// Accepted, Idle and Shut are measured from Since, the last refusal that
+	// counted. Shut is the time spent waiting on the server's word.
+	Since, Accepted, Idle, Shut float64
+	EpisodeAt, LastSend         float64
 	// Streak counts episodes with nothing accepted between them.
 	Streak      int
 	PausedUntil float64
@@ -48,7 +49,7 @@ func newLearner(now, refusedAt, slack float64) *learner {
 
 func (l *learner) hold(now, estimate, margin, cycle float64) {
 	l.Estimate, l.Margin, l.Cycle = max(estimate, slowestRate), margin, cycle
-	l.Since, l.EpisodeAt, l.Accepted, l.Idle, l.Streak, l.Deepened = now, now, 0, 0, 0, 0
+	l.Since, l.EpisodeAt, l.Accepted, l.Idle, l.Shut, l.Streak, l.Deepened = now, now, 0, 0, 0, 0, 0
 	l.setRate(now, l.target())
 	// Skipping a token leaves the server one in hand for requests that bunch up.
 	l.Tokens.set(now, -min(1, cushion*l.rate()))
@@ -75,8 +76,9 @@ func (l *learner) pause() float64 {
 
 // spend takes heldUntil, the end of the scope's last pause, which is not idle time.
 func (l *learner) spend(now, count, heldUntil float64) {
-	gap := now - max(l.LastSend, l.PausedUntil, heldUntil)
-	l.Idle += max(0, gap-2*count/l.rate()-l.Slack)
+	openedAt := min(now, max(l.LastSend, l.PausedUntil, heldUntil))
+	l.Shut += openedAt - l.LastSend
+	l.Idle += max(0, now-openedAt-2*count/l.rate()-l.Slack)
 	l.LastSend = now
 	l.Tokens.spend(now, count)
 	if l.Streak > 0 {
@@ -114,7 +116,7 @@ func (l *learner) refuse(now float64, ticket Ticket) {
 	cycle := clamp(6*l.Accepted, 20, max(cycleRequests, cycleTime*measured))
 	probed := l.Accepted > l.Cycle
 	switch {
-	case l.Idle > elapsed/5 || probed && measured < blindCut*l.rate() && l.Accepted > 4*l.Cycle:
+	case l.Idle > elapsed/5 || probed && measured < blindCut*l.rate() && l.Accepted > 4*l.Cycle && l.Shut < elapsed/5:
 		// Much of the server's allowance went unused, so the mean is too low.
 		l.Cuts, l.Peak = 0, 0
 		l.hold(now, max(min(measured, l.rate()), blindCut*l.rate()), holdMargin, 20)

@@ -15,10 +15,10 @@ const (
 	// allowance would never grow, since 0.95 x 1.05 < 1.
 	growthMargin = 0.96
 	steadyTime   = 30.0 // seconds of traffic below the limit that earn a burst
-	burstMargin  = 0.95
+	burstMargin  = 0.8
 	// An episode is the refusals of about one round trip.
 	episodeTime                             = 0.25
-	trimPerRefusal                          = 2.0
+	trimPerRefusal                          = 1.0
 	trimPerEpisode                          = 0.1
 	daringLoss, daringRecovery, leastDaring = 3.0, 0.02, 0.25
 	slowestRamp                             = 1.0

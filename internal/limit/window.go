@@ -72,7 +72,7 @@ func (q *quota) observeReset(s sighting) {
 	case !s.refused:
 		w.Length = max(w.Length, s.Reset)
 	}
-	if probe && s.refused && s.Reset <= s.Precision {
+	if probe && s.refused && s.Reset < min(s.Precision, 1) {
 		w.Pad = min(s.Precision, 1)
 	}
 	resetAt := s.now + min(s.Reset, longestReset) + w.Pad
