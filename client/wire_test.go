@@ -1,0 +1,158 @@
+package client_test
+
+import (
+	"crypto/tls"
+	"encoding/binary"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/evenpace-go/evenpace/client"
+	"github.com/evenpace-go/evenpace/retry"
+)
+
+// These tests use real connections, because they pin what net/http does.
+
+type opaque struct{ http.RoundTripper }
+
+func TestNetHTTPDoesNotResendAWriteByItself(t *testing.T) {
+	writesThrough := func(t *testing.T, hc *http.Client, body, header string) (int64, error) {
+		var writes atomic.Int64
+		server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			_, _ = io.Copy(io.Discard, r.Body)
+			if r.Method == post && assert.NotEmpty(t, r.Header.Get(header)) && writes.Add(1) == 1 {
+				panic(http.ErrAbortHandler)
+			}
+		}))
+		defer server.Close()
+		// Only a connection that has been used before draws the resend.
+		require.NoError(t, do(hc, request(t.Context(), get, server.URL)).err)
+		req, err := http.NewRequest(post, server.URL, strings.NewReader(body))
+		require.NoError(t, err)
+		req.Header.Set(header, "key")
+		err = do(hc, req).err
+		return writes.Load(), err
+	}
+	for _, header := range []string{"Idempotency-Key", "X-Idempotency-Key"} {
+		for _, body := range []string{payment, ""} {
+			t.Run(header+" "+body, func(t *testing.T) {
+				writes, _ := writesThrough(t, &http.Client{Transport: &http.Transport{}}, body, header)
+				require.EqualValues(t, 2, writes, "bare net/http repeats the write")
+
+				for _, base := range []http.RoundTripper{nil, opaque{&http.Transport{}}} {
+					hc, err := client.Wrap(&http.Client{Transport: base})
+					require.NoError(t, err)
+					writes, err = writesThrough(t, hc, body, header)
+					assert.EqualValues(t, 1, writes)
+					assert.ErrorIs(t, err, retry.ErrUnknown)
+				}
+			})
+		}
+	}
+}
+
+// goAway speaks enough HTTP/2 to say that it has processed no stream.
+func goAway(conn net.Conn) {
+	const preface, headersFrame, settingsFrame, goAwayFrame = 24, 1, 4, 7
+	_, _ = io.CopyN(io.Discard, conn, preface)
+	_, _ = conn.Write([]byte{0, 0, 0, settingsFrame, 0, 0, 0, 0, 0})
+	for frame := make([]byte, 9); frame[3] != headersFrame; {
+		if _, err := io.ReadFull(conn, frame); err != nil {
+			return
+		}
+		_, _ = io.CopyN(io.Discard, conn, int64(binary.BigEndian.Uint32(frame)>>8))
+	}
+	_, _ = conn.Write([]byte{0, 0, 8, goAwayFrame, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0})
+	_, _ = io.Copy(io.Discard, conn)
+}
+
+type firstGoesAway struct {
+	net.Listener
+	config *tls.Config
+	done   atomic.Bool
+}
+
+func (l *firstGoesAway) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil || l.done.Swap(true) {
+		return conn, err
+	}
+	go func() {
+		defer conn.Close()
+		goAway(tls.Server(conn, l.config))
+	}()
+	return l.Accept()
+}
+
+func TestWriteThatGOAWAYLeftUnprocessedIsSentAgain(t *testing.T) {
+	certified := httptest.NewUnstartedServer(nil)
+	certified.EnableHTTP2 = true
+	certified.StartTLS()
+	certified.Close()
+
+	for name, body := range map[string]io.Reader{"rewindable": strings.NewReader(payment), "one-shot": io.MultiReader(strings.NewReader(payment))} {
+		t.Run(name, func(t *testing.T) {
+			var writes atomic.Int64
+			server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				writes.Add(1)
+				_, _ = io.Copy(w, r.Body)
+			}))
+			listener := &firstGoesAway{Listener: server.Listener, config: certified.TLS}
+			server.Listener, server.EnableHTTP2 = listener, true
+			server.StartTLS()
+			defer server.Close()
+
+			hc, err := client.Wrap(server.Client(), client.Kard())
+			require.NoError(t, err)
+			req, err := http.NewRequest(post, server.URL, body)
+			require.NoError(t, err)
+			assert.Equal(t, reply{status: 200, body: payment}, do(hc, req))
+			assert.EqualValues(t, 1, writes.Load())
+		})
+	}
+}
+
+func TestFailureBeforeAConnectionIsNotSent(t *testing.T) {
+	closed, untrusted := httptest.NewServer(nil), httptest.NewUnstartedServer(nil)
+	untrusted.Config.ErrorLog = log.New(io.Discard, "", 0)
+	untrusted.StartTLS()
+	defer untrusted.Close()
+	closed.Close()
+	for url, attempts := range map[string]int{closed.URL: 2, untrusted.URL: 1, "ftp://127.0.0.1/": 1} {
+		hc, err := client.New(client.WithMaxAttempts(2))
+		require.NoError(t, err)
+		var failure *retry.Error
+		require.ErrorAs(t, do(hc, request(t.Context(), post, url)).err, &failure)
+		assert.ErrorIs(t, failure, retry.ErrNotSent, url)
+		assert.Equal(t, attempts, failure.Attempts, url)
+	}
+}
+
+func TestConnectionsOutliveRetries(t *testing.T) {
+	var connections atomic.Int64
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "down", 503) }))
+	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			connections.Add(1)
+		}
+	}
+	server.Start()
+	defer server.Close()
+	hc, err := client.New(client.WithMaxAttempts(2))
+	require.NoError(t, err)
+	for range 2 {
+		assert.Equal(t, 503, do(hc, request(t.Context(), get, server.URL)).status)
+	}
+	assert.EqualValues(t, 1, connections.Load())
+	hc.CloseIdleConnections()
+	do(hc, request(retry.Disable(t.Context()), get, server.URL))
+	assert.EqualValues(t, 2, connections.Load())
+}
