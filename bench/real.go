@@ -32,16 +32,22 @@ var realJobs = []realJob{
 	{"nginx, 150 a second, burst 50, 429", bucketOf(50, 150), 3800, http.StatusTooManyRequests},
 }
 
-// ideal sends the limit's count at once, and the rest at its rate.
+// ideal is the least time that the limiter allows. nginx's burst comes on top
+// of its rate. httprate's first window starts with the job and is no head
+// start, because it only begins to fade once it is over.
 func (j realJob) ideal() time.Duration {
-	return j.limit.per * time.Duration(j.calls-j.limit.count) / time.Duration(j.limit.count)
+	paced := j.calls
+	if j.limit.bucket {
+		paced -= j.limit.count
+	}
+	return j.limit.per * time.Duration(paced) / time.Duration(j.limit.count)
 }
 
 func (b *bench) realLimiters() error {
 	b.paragraph("## Real limiters, real clock")
 	b.paragraph("POSTs from %d workers over loopback, to go-chi/httprate and to nginx's `limit_req` with `nodelay`. "+
 		"The clients run side by side, each against a limiter of its own, which counts the refusals. "+
-		"The ideal spends the burst or the first window at once, and the rest at the configured rate.", realWorkers)
+		"The ideal is the calls over the configured rate, after nginx's burst has gone at once.", realWorkers)
 	hasNginx := findProgram("nginx") != ""
 	if !hasNginx {
 		b.paragraph("nginx is not installed, so its jobs are skipped.")
