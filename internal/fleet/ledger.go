@@ -134,16 +134,19 @@ func (v *visit) open(storeNow float64, data []byte) (*ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	if remembered := v.remembered(l); remembered != nil {
+	remembered := v.remembered(l)
+	if remembered != nil {
 		l = remembered
 		l.Skew = max(v.clock, l.Clock) - storeNow
-		l.Limits.ForgetHistory()
 		if v.down {
 			l.RebuiltAt, l.Rejoined = storeNow+l.Skew, 0
 		}
 	}
 	if l == nil {
 		l = newLedger(storeNow, &v.config)
+	}
+	if remembered != nil || v.down {
+		l.Limits.ForgetHistory()
 	}
 	l.Skew = max(l.Skew, l.Clock-storeNow)
 	l.Clock = storeNow + l.Skew

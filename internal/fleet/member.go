@@ -67,8 +67,9 @@ type Member struct {
 	visiting    *visit
 	outstanding int
 
-	alone *solo
-	cause error
+	alone    *solo
+	cause    error
+	failedAt float64
 }
 
 // NewMember makes no contact with the store until there is a call to admit.
@@ -85,6 +86,10 @@ func NewMember(config Config) *Member {
 func (m *Member) Admit(now float64, queued int) (ticket limit.Ticket, wait float64, err error) {
 	m.queued = queued
 	switch {
+	case m.alone != nil && m.config.FailClosed && now > m.failedAt+retryInterval:
+		// The store may have come back since.
+		m.visitBy(now, now)
+		wait = math.Inf(1)
 	case m.alone != nil:
 		m.visitBy(now, now+retryInterval)
 		if m.config.FailClosed {

@@ -82,7 +82,12 @@ func (m *Member) begin() *visit {
 	defer m.config.Lock.Unlock()
 	now := m.config.Now()
 	m.dueAt = math.Inf(1)
-	if m.visiting != nil || m.outstanding >= maxOutstanding {
+	if m.visiting != nil {
+		return nil
+	}
+	if m.alone != nil && m.outstanding >= maxOutstanding {
+		m.failedAt = now
+		m.config.Wake()
 		return nil
 	}
 	v := &visit{
@@ -146,7 +151,7 @@ func (m *Member) accept(now float64, v *visit, granted lease, appliedAt float64)
 }
 
 func (m *Member) fail(now float64, v *visit, err error) {
-	m.cause = err
+	m.cause, m.failedAt = err, now
 	if m.alone != nil {
 		return
 	}

@@ -26,8 +26,8 @@ type bucket struct {
 	Guessed bool
 	// Trickle lets requests into the reserve at half the rate, so that a
 	// neighbour who holds the balance low cannot shut us out.
-	Trickle   tokens
-	RefusedAt float64
+	Trickle              tokens
+	RefusedAt, LoweredAt float64
 }
 
 func (q *quota) startBucket(now float64, reading Reading) {
@@ -102,8 +102,11 @@ func (q *quota) estimateRefill(s sighting) {
 		estimate *= 1.1
 	case estimate < low:
 		estimate = low
-	case estimate > high:
-		estimate = (low + high) / 2
+	case estimate > high && s.ticket.At > b.LoweredAt:
+		// By steps: a neighbour's one burst looks like no refill at all, and
+		// a rate of nothing would bring no reading to correct it.
+		b.LoweredAt = s.now
+		estimate = max((low+high)/2, estimate/2)
 	}
 	b.Guessed = b.Guessed && math.IsInf(high, 1) && !(s.refused && low > 0)
 	b.Proven = min(low, estimate)
