@@ -23,7 +23,7 @@ type runFlags struct {
 
 	format, encoding, delimiter string
 	headerLine                  int
-	envelopes                   bool
+	envelopes, allRows          bool
 
 	profile, keyHeader, redis   string
 	rate, maxRate               float64
@@ -118,6 +118,7 @@ func newRunCommand() *cobra.Command {
 	flags.StringVar(&f.encoding, "encoding", "", "the `encoding` of an input with no byte-order mark, such as windows-1252")
 	flags.StringVar(&f.delimiter, "delimiter", "", "the `character` between CSV cells, or tab (default: from the content)")
 	flags.IntVar(&f.headerLine, "header-line", 0, "the CSV column names are on line `N` (default: from the content)")
+	flags.BoolVar(&f.allRows, "all-rows", false, "also send CSV rows that look like totals, units or notes")
 	flags.BoolVar(&f.envelopes, "envelopes", false, "say that JSON rows are envelopes, or with =false that they are bodies")
 	return cmd
 }
@@ -161,7 +162,8 @@ func (f *runFlags) validate() (err error) {
 
 func (f *runFlags) inputOptions(columns []string) input.Options {
 	options := input.Options{
-		FileName: f.input, Format: input.Format(f.format), Encoding: f.encoding, HeaderLine: f.headerLine, Columns: columns,
+		FileName: f.input, Format: input.Format(f.format), Encoding: f.encoding,
+		HeaderLine: f.headerLine, AllRows: f.allRows, Columns: columns,
 	}
 	if f.delimiter != "" {
 		options.Delimiter, _ = utf8.DecodeRuneInString(f.delimiter)

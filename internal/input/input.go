@@ -39,6 +39,8 @@ type Options struct {
 
 	Delimiter  rune
 	HeaderLine int
+	// AllRows accepts CSV rows that look like totals, units or notes.
+	AllRows bool
 	// Columns are names that the CSV header is expected to hold.
 	Columns []string
 	// OnLayout, if set, is told in words how the file was understood.
@@ -104,7 +106,10 @@ func formatOf(options Options, sample []byte) Format {
 	case ".csv", ".tsv":
 		return CSV
 	case ".jsonl", ".ndjson":
-		return JSONLines
+		// A line may be an array to send, but only if the array ends on that line.
+		if line, _, _ := bytes.Cut(bytes.TrimSpace(sample), []byte("\n")); !bytes.HasSuffix(bytes.TrimSpace(line), []byte("[")) {
+			return JSONLines
+		}
 	}
 	switch start := bytes.TrimSpace(sample); {
 	case bytes.HasPrefix(start, []byte("[")):

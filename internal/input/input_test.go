@@ -65,6 +65,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"JSON Lines":          {text: first + "\n" + second + "\n"},
 		"untidy JSON Lines":   {text: "\ufeff\r\n " + first + " \r\n\r\n\ufeff" + second},
 		"JSON array":          {text: "[" + first + "," + second + "]"},
+		"array named .jsonl":  {"[\n" + first + ",\n" + second + "\n]", Options{FileName: "a.jsonl"}},
 		"indented array":      {text: "[\r\n " + strings.ReplaceAll(first, `":`, `": `) + ",\r\n " + second + "\r\n]\r\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -86,8 +87,8 @@ func TestFaultsNameTheLineAndTheCause(t *testing.T) {
 		{text: "\xff\xfea\x00\n\x00\x00\xd8b\x00", want: `^line 2: .*--encoding`},
 		{text: strings.Repeat("{}\n", sampleSize) + "{\"a\":\"\xe9\"}\n", want: fmt.Sprintf(`^line %d: .*--encoding`, sampleSize+1)},
 		{text: "a", options: Options{Encoding: "klingon"}, want: `--encoding "klingon"`},
-		{text: "a,b\nx,y\nz\nv,w\n", want: `^line 3: 1 cells where the header on line 1 has 2`},
-		{text: "a,b\nx,y,z\nv,w\n", want: `^line 2: 3 cells`},
+		{text: "a,b\nx,y\nz\nv,w\n", want: `^line 3: the header on line 1 has 2 cells and this row has 1`},
+		{text: "a,b\nx,y,z\nv,w\n", want: `^line 2: .*this row has 3`},
 		{text: "Title\n\na,b\nx,\"y\nz,w\n", want: `^line 4: .*quote`},
 		{text: "a,,c\nx,y,z\n", want: `^line 2: column 2 has a value but no name`},
 		{text: "a,a\nx,y\n", want: `^line 1: more than one column is named "a"`},
@@ -108,6 +109,29 @@ func TestFaultsNameTheLineAndTheCause(t *testing.T) {
 		if assert.Len(t, faults, 1, "%.40q", file.text) {
 			assert.Regexp(t, file.want, faults[0])
 		}
+	}
+}
+
+func TestTotalsUnitsAndNotesAreNotSentUnasked(t *testing.T) {
+	const header, data = "id,name,sum,memo\n", "a,x,1,m\nb,y,2,\nc,z,3,m\n"
+	for text, line := range map[string]int{
+		header + data + "Total,,6,\n":              5,
+		header + "Subtotal:,,$1,\n" + data:         2,
+		header + data + ",,6,\n":                   5,
+		header + data + "Exported by finance,,,\n": 5,
+		header + ",,EUR,\n" + data:                 2,
+	} {
+		_, _, faults := readAll(strings.NewReader(text), Options{})
+		require.Len(t, faults, 1, text)
+		assert.Regexp(t, fmt.Sprintf("^line %d: .*--all-rows", line), faults[0])
+
+		rows, _, faults := readAll(strings.NewReader(text), Options{AllRows: true})
+		assert.Empty(t, faults)
+		assert.Len(t, rows, 4)
+	}
+	for _, last := range []string{"Total,fuel,4,m\n", "d,Total,4,\n", "d,,4,\n"} {
+		_, _, faults := readAll(strings.NewReader(header+data+last), Options{})
+		assert.Empty(t, faults, last)
 	}
 }
 

@@ -117,7 +117,7 @@ func readAs(rows []sampleRow, delimiter rune, options Options) reading {
 
 // width ignores the empty cells with which spreadsheets pad a row.
 func width(cells []string) int {
-	for len(cells) > 0 && strings.TrimSpace(cells[len(cells)-1]) == "" {
+	for len(cells) > 0 && isBlank(cells[len(cells)-1]) {
 		cells = cells[:len(cells)-1]
 	}
 	return len(cells)

@@ -17,6 +17,8 @@ type table struct {
 	layout
 	names   []string // empty for an unused column
 	columns map[string]int
+	allRows bool
+	edges   edges
 }
 
 func newCSVReader(text io.Reader, delimiter rune) *csv.Reader {
@@ -27,7 +29,7 @@ func newCSVReader(text io.Reader, delimiter rune) *csv.Reader {
 
 func filled(cells []string) (count int) {
 	for _, cell := range cells {
-		if strings.TrimSpace(cell) != "" {
+		if !isBlank(cell) {
 			count++
 		}
 	}
@@ -54,7 +56,9 @@ func readTable(text *bufio.Reader, sample []byte, options Options, yield func(*R
 	var t *table
 	for next := found.headerLine; ; leashed.rowStart = reader.InputOffset() {
 		cells, err := reader.Read()
-		if err != nil {
+		if errors.Is(err, io.EOF) && t != nil {
+			return t.edges.stray()
+		} else if err != nil {
 			return csvFault(err, above, next)
 		}
 		line, _ := reader.FieldPos(0)
@@ -65,7 +69,7 @@ func readTable(text *bufio.Reader, sample []byte, options Options, yield func(*R
 			return &LineError{line, errTooLong}
 		case filled(cells) == 0:
 		case t == nil:
-			if t, err = newTable(found, cells, options.Columns); err != nil {
+			if t, err = newTable(found, cells, options); err != nil {
 				return &LineError{line, err}
 			}
 			options.OnLayout(fmt.Sprintf("CSV, with columns %s on line %d", listOf(t.names), line))
@@ -88,8 +92,8 @@ func csvFault(err error, above, line int) error {
 	return err
 }
 
-func newTable(found layout, header, wanted []string) (*table, error) {
-	t := &table{layout: found, columns: map[string]int{}}
+func newTable(found layout, header []string, options Options) (*table, error) {
+	t := &table{layout: found, columns: map[string]int{}, allRows: options.AllRows}
 	for i, cell := range header {
 		name := strings.TrimSpace(cell)
 		if _, repeated := t.columns[name]; repeated {
@@ -102,7 +106,7 @@ func newTable(found layout, header, wanted []string) (*table, error) {
 	for t.names[len(t.names)-1] == "" {
 		t.names = t.names[:len(t.names)-1]
 	}
-	for _, name := range wanted {
+	for _, name := range options.Columns {
 		if _, err := t.column(name); err != nil {
 			return nil, err
 		}
@@ -123,11 +127,11 @@ func (t *table) column(name string) (int, error) {
 
 func (t *table) row(line int, cells []string) (*Row, error) {
 	if len(cells) < len(t.names) || filled(cells[len(t.names):]) > 0 {
-		return nil, faultAt(line, "%d cells where the header on line %d has %d; a cell that holds %q needs quotes, and %s",
-			len(cells), t.headerLine, len(t.names), t.delimiter, headerHint)
+		return nil, faultAt(line, "the header on line %d has %d cells and this row has %d; a cell that holds %q needs quotes, and %s",
+			t.headerLine, len(t.names), len(cells), t.delimiter, headerHint)
 	}
 	for i, name := range t.names {
-		if name == "" && strings.TrimSpace(cells[i]) != "" {
+		if name == "" && !isBlank(cells[i]) {
 			return nil, faultAt(line, "column %d has a value but no name on line %d; %s", i+1, t.headerLine, headerHint)
 		}
 	}
@@ -137,5 +141,13 @@ func (t *table) row(line int, cells []string) (*Row, error) {
 	if slices.EqualFunc(cells[:len(t.names)], t.names, isName) {
 		return nil, faultAt(line, "the header is repeated here; remove it")
 	}
-	return &Row{Line: line, table: t, cells: cells}, nil
+	row := &Row{Line: line, table: t, cells: cells}
+	if t.allRows {
+		return row, nil
+	}
+	if isTotal(cells) {
+		return nil, faultAt(line, "this row looks like a total; %s", strayHint)
+	}
+	t.edges.add(row)
+	return row, nil
 }
