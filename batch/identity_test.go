@@ -107,6 +107,24 @@ func TestReviewSuspectsAChangeOfEveryID(t *testing.T) {
 	})
 }
 
+func TestReviewSuspectsAnIDThatASpreadsheetRespelt(t *testing.T) {
+	for sent, saved := range map[string]string{"007": "7", "12": "12.0", "true": "TRUE", "+4912": "4912"} {
+		synctest.Test(t, func(t *testing.T) {
+			r, _ := noryoRig(t)
+			kept := item("100", "{}")
+			r.run(kept, item(sent, "{}"))
+			assert.NoError(t, r.review(kept, item(sent, "{}"), item(saved, "{}")).err, "both are in the input")
+			assert.NoError(t, r.review(kept, item("12.5", "{}")).err)
+
+			err := r.review(kept, item(saved, "{}")).err
+			assert.ErrorIs(t, err, batch.ErrEdited)
+			assert.ErrorContains(t, err, "line 2")
+			r.config.AllowEdits = true
+			assert.NoError(t, r.review(kept, item(saved, "{}")).err)
+		})
+	}
+}
+
 func TestAJournalBelongsToOneJob(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, _ := noryoRig(t)

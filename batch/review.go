@@ -3,6 +3,7 @@ package batch
 import (
 	"fmt"
 	"iter"
+	"strings"
 )
 
 // Review sends nothing. It yields where each item stands, in order, and then
@@ -46,6 +47,17 @@ type review struct {
 	fresh, kept, gone int
 	// byContent says that a fresh or a gone item has no id of its own.
 	byContent bool
+	// respelt describes a fresh id that differs from a gone one only in spelling.
+	respelt error
+}
+
+// spellingName is the same for ids that differ only as a spreadsheet changes
+// them: in letter case, in leading zeros, or by zeros after a point.
+func spellingName(id string) string {
+	if whole, fraction, _ := strings.Cut(id, "."); strings.Trim(fraction, "0") == "" {
+		id = whole
+	}
+	return "spelling " + strings.ToLower(strings.TrimLeft(id, "+0"))
 }
 
 func (r *review) standing(item Item, position int) (Result, error) {
@@ -60,6 +72,11 @@ func (r *review) standing(item Item, position int) (Result, error) {
 	if e.record.ID == "" {
 		r.fresh++
 		r.byContent = r.byContent || e.derived
+		if !e.derived && r.lastSeq > 0 {
+			if _, err := r.meet(spellingName(e.ID), e.Line); err != nil {
+				return Result{}, err
+			}
+		}
 	} else if mayBeApplied(e.record.Outcome, e.record.Doubted) {
 		r.kept++
 	}
@@ -85,6 +102,11 @@ func (r *review) absent(yield func(Result) bool) error {
 		if mayBeApplied(record.Outcome, record.Doubted) {
 			r.gone++
 			r.byContent = r.byContent || record.Derived
+			if alike, err := r.index.Get(spellingName(record.ID)); err != nil {
+				return err
+			} else if alike.Pass == r.pass && r.respelt == nil {
+				r.respelt = fmt.Errorf("line %d: %w: this id is new, but looks like %q, which was sent and is gone", alike.Line, ErrEdited, record.ID)
+			}
 		} else if record.Derived {
 			continue // it had no effect, and its mended form has another id
 		}
@@ -93,8 +115,17 @@ func (r *review) absent(yield func(Result) bool) error {
 			return nil
 		}
 	}
-	// Where ids tell items apart, only a change of all of them is suspect.
-	if r.fresh > 0 && r.gone > 0 && (r.byContent || r.kept == 0) && !r.config.AllowEdits {
+	return r.suspicion()
+}
+
+// suspicion says why a fresh item may be a gone one in another form. Where ids
+// tell items apart, only a respelling or a change of all of them is suspect.
+func (r *review) suspicion() error {
+	switch {
+	case r.config.AllowEdits:
+	case r.respelt != nil:
+		return r.respelt
+	case r.fresh > 0 && r.gone > 0 && (r.byContent || r.kept == 0):
 		return fmt.Errorf("%w: %d of the items already sent are gone from it, and %d in it are new to the journal",
 			ErrEdited, r.gone, r.fresh)
 	}

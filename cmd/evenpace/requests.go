@@ -245,5 +245,8 @@ func idOf(value input.Value) (string, error) {
 	if id == "" || !value.Scalar() {
 		return "", fmt.Errorf("the id is %.40q, but must be a string or a number and not empty", value.Text)
 	}
+	if value.Rounded() {
+		return "", fmt.Errorf("the id is %q, which a spreadsheet may have rounded; format the column as text", id)
+	}
 	return id, nil
 }

@@ -67,6 +67,8 @@ func TestBadCallsAndBadInputSendNothing(t *testing.T) {
 		{strings.Repeat("{oops\n", 50), "gave up after 10 errors", nil},
 		{numberedRows(2) + numberedRows(1), `line 3: the id "r0" is repeated from line 1`, []string{"--id", "ref"}},
 		{"ref,n\na,1\n,2\n", "line 3: --id: the id is", []string{"--id", "ref"}},
+		{"ref,n\na,1\n1.23457E+11,2\n", "line 3: --id: the id is \"1.23457E+11\", which a spreadsheet", []string{"--id", "ref"}},
+		{"ref,n\na,1\nTotal,1\n", "line 3: this row looks like a total", nil},
 		{"ref,n\na,1\nb,\xe9\n", "--encoding", nil},
 		{"ref,n\na,1\nb,\"1,5\"\n", `line 3: {{n}} is "1,5"`, []string{"--body", `{"n":{{n}}}`}},
 		{"ref,n\na,\"1\nX: y\"\n", "line 2: {{n}}", []string{"-H", "X-N: {{n}}"}},

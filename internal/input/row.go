@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 )
 
@@ -30,6 +31,14 @@ type Value struct {
 
 // Scalar says whether the value can stand in running text.
 func (v Value) Scalar() bool { return v.JSON == nil || !bytes.ContainsAny(v.JSON[:1], "{[n") }
+
+var roundedNumber = regexp.MustCompile(`^-?[1-9]([.,][0-9]+)?E\+[0-9]{2}$`)
+
+// Rounded says whether a cell has the form to which spreadsheets shorten a long
+// number, losing its digits.
+func (v Value) Rounded() bool {
+	return v.JSON == nil && roundedNumber.MatchString(strings.TrimSpace(v.Text))
+}
 
 // Member is one name and value of a JSON object.
 type Member struct {

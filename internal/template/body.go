@@ -11,9 +11,7 @@ import (
 )
 
 var (
-	jsonNumber = regexp.MustCompile(`^-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?$`)
-	// Spreadsheets shorten long numbers to this form, and the digits are lost.
-	roundedNumber  = regexp.MustCompile(`^-?[1-9](\.[0-9]+)?E\+[0-9]{2}$`)
+	jsonNumber     = regexp.MustCompile(`^-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?$`)
 	maybeThousands = regexp.MustCompile(`^-?[1-9][0-9]{0,2}\.[0-9]{3}$`)
 	// probeAsName finds the probe's mark in a string that a colon follows.
 	probeAsName = regexp.MustCompile(probeMark + `([^"\\]|\\.)*"\s*:`)
@@ -81,7 +79,7 @@ func appendValue(to []byte, value input.Value) ([]byte, error) {
 		return append(to, word...), nil
 	case cell == "":
 		return nil, errors.New("is empty; write a number or null in the cell, or quote the placeholder to send text")
-	case roundedNumber.MatchString(cell):
+	case value.Rounded():
 		return nil, errors.New("a spreadsheet may have rounded; format the column to show every digit")
 	case value.DecimalComma && maybeThousands.MatchString(cell):
 		return nil, fmt.Errorf("could mean %s or %s0 in a file with semicolons; write one of those", strings.Replace(cell, ".", "", 1), cell)
