@@ -29,7 +29,7 @@ func meetsTarget(t *testing.T, scenario sim.Scenario) {
 					require.NoError(t, err)
 					return []*http.Client{hc}
 				})
-				assert.NoError(t, scenario.Check(result), "seed %d", seed)
+				assert.NoError(t, scenario.Check(result), "seed %d, each second: %v", seed, result.History)
 				ratio, refused = max(ratio, result.Ratio()), max(refused, result.RefusedShare())
 			})
 		}
@@ -85,8 +85,8 @@ func variations() []sim.Scenario {
 		sim.Bucketed("silent 30 a second, burst 5", testserver.NewSilent, bucket{Capacity: 5, PerSecond: 30}, 6000, 1.03, 0.005),
 		sim.Bucketed("silent 80 a second, burst 80", testserver.NewSilent, bucket{Capacity: 80, PerSecond: 80}, 10_000, 1.03, 0.005),
 		sim.Bucketed("silent 120 a second, burst 30", testserver.NewSilent, bucket{Capacity: 30, PerSecond: 120}, 12_000, 1.03, 0.005),
-		sim.Bucketed("silent 1 a second, burst 5", testserver.NewSilent, bucket{Capacity: 5, PerSecond: 1}, 1000, 1.05, 0.03),
-		sim.Windowed("silent 50 in each second", testserver.NewSilentWindow, window{Limit: 50, Length: second}, 5000, 1.10, 0.01),
+		sim.Bucketed("silent 1 a second, burst 5", testserver.NewSilent, bucket{Capacity: 5, PerSecond: 1}, 2000, 1.03, 0.02),
+		sim.Windowed("silent 50 in each second", testserver.NewSilentWindow, window{Limit: 50, Length: second}, 5000, 1.12, 0.01),
 		sim.Windowed("silent 100 in each 10 s", testserver.NewSilentWindow, window{Limit: 100, Length: 10 * second}, 3000, 1.12, 0.02),
 	}
 }

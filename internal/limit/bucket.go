@@ -36,7 +36,9 @@ func (q *quota) startBucket(now float64, reading Reading) {
 		perSecond = q.Limit / reading.Window
 	}
 	q.refillAt(now, perSecond, min(perSecond, q.Limit/slowestFillTime))
-	q.Bucket.Guessed = reading.Window == 0
+	if q.Bucket.Guessed = reading.Window == 0; q.Bucket.Guessed {
+		q.setRefill(now, perSecond)
+	}
 }
 
 func (q *quota) refillAt(now, perSecond, slowest float64) {
@@ -47,7 +49,12 @@ func (q *quota) refillAt(now, perSecond, slowest float64) {
 func (q *quota) setRefill(now, perSecond float64) {
 	perSecond = clamp(perSecond, q.Bucket.Slowest, 1e9)
 	q.Balance.reshape(now, perSecond, q.Limit)
-	q.Bucket.Trickle.reshape(now, perSecond/2, 1)
+	trickle := perSecond / 2
+	if q.Bucket.Guessed {
+		// The reserve pays for the readings that replace a guess.
+		trickle = max(trickle, 2)
+	}
+	q.Bucket.Trickle.reshape(now, trickle, 1)
 }
 
 // reserve absorbs reordering and leaves room for others on the key. It costs a

@@ -13,6 +13,9 @@ const (
 	cycleTime     = 8.0
 	firstPause    = 0.1
 	longestPause  = 30.0
+	// A right estimate is refused within two cycles. One that lasts for
+	// surprise cycles was too low.
+	surprise = 2.5
 	// futileCuts in a row show that the refusals do not depend on our rate.
 	futileCuts = 6
 )
@@ -27,9 +30,10 @@ type learner struct {
 	// Cycle is the number of requests after which the rate reaches Estimate.
 	Cycle float64
 	// Accepted, Idle and Shut are measured from Since, the last refusal that
-	// counted. Shut is the time spent waiting on the server's word.
-	Since, Accepted, Idle, Shut float64
-	EpisodeAt, LastSend         float64
+	// counted or the end of the pause that it asked for. Shut is the time spent
+	// waiting on the server. Fresh leaves out what was already in flight.
+	Since, Accepted, Fresh, Idle, Shut float64
+	EpisodeAt, LastSend                float64
 	// Streak counts episodes with nothing accepted between them.
 	Streak      int
 	PausedUntil float64
@@ -37,19 +41,20 @@ type learner struct {
 	// is the estimate before them.
 	Cuts int
 	Peak float64
-	// Deepened counts the cuts made within the episode.
+	// Deepened counts the cuts made before the first measurement.
 	Deepened int
 }
 
-func newLearner(now, refusedAt, slack float64) *learner {
+func newLearner(now, pause, refusedAt, slack float64) *learner {
 	l := &learner{pacer: newPacer(now, refusedAt, 1, slack), LastSend: now}
 	l.hold(now, refusedAt*blindCut, holdMargin, 20)
+	l.Since += pause
 	return l
 }
 
 func (l *learner) hold(now, estimate, margin, cycle float64) {
 	l.Estimate, l.Margin, l.Cycle = max(estimate, slowestRate), margin, cycle
-	l.Since, l.EpisodeAt, l.Accepted, l.Idle, l.Shut, l.Streak, l.Deepened = now, now, 0, 0, 0, 0, 0
+	l.Since, l.EpisodeAt, l.Accepted, l.Fresh, l.Idle, l.Shut, l.Streak = now, now, 0, 0, 0, 0, 0
 	l.setRate(now, l.target())
 	// Skipping a token leaves the server one in hand for requests that bunch up.
 	l.Tokens.set(now, -min(1, cushion*l.rate()))
@@ -77,7 +82,7 @@ func (l *learner) pause() float64 {
 // spend takes heldUntil, the end of the scope's last pause, which is not idle time.
 func (l *learner) spend(now, count, heldUntil float64) {
 	openedAt := min(now, max(l.LastSend, l.PausedUntil, heldUntil))
-	l.Shut += openedAt - l.LastSend
+	l.Shut += max(0, openedAt-max(l.LastSend, l.Since))
 	l.Idle += max(0, now-openedAt-2*count/l.rate()-l.Slack)
 	l.LastSend = now
 	l.Tokens.spend(now, count)
@@ -87,16 +92,18 @@ func (l *learner) spend(now, count, heldUntil float64) {
 }
 
 func (l *learner) accept(now float64, ticket Ticket) {
-	if l.Streak > 0 && ticket.At > l.EpisodeAt {
+	if ticket.At > l.EpisodeAt {
+		l.Fresh++
 		l.Streak, l.PausedUntil = 0, min(l.PausedUntil, now)
 	}
 	l.Accepted++
 	l.setRate(now, l.target())
 }
 
-func (l *learner) refuse(now float64, ticket Ticket) {
+// refuse takes the pause that the refusal put on the scope, or zero.
+func (l *learner) refuse(now, pause float64, ticket Ticket) {
 	if ticket.At <= l.EpisodeAt {
-		if l.Peak == 0 && l.Streak == 0 && l.Deepened < deepestCut {
+		if l.Streak == 0 && l.Deepened < deepestCut {
 			// With nothing measured, the more an episode refuses the further off we are.
 			l.Deepened++
 			l.Estimate = max(slowestRate, l.Estimate*0.85)
@@ -104,31 +111,42 @@ func (l *learner) refuse(now float64, ticket Ticket) {
 		}
 		return
 	}
-	if l.Accepted < 3 || l.Streak > 0 {
+	if l.Fresh < 3 || l.Streak > 0 {
 		// The server is shut, which says nothing of its rate. Ask one at a time.
 		l.Streak++
 		l.EpisodeAt, l.PausedUntil = now, now+l.pause()
 		return
 	}
-	elapsed := now - l.Since
-	measured := (l.Accepted + 1) / elapsed
-	margin := clamp(2/l.Accepted, holdMargin, 0.2)
+	l.measure(now, pause)
+	l.Since, l.Deepened = l.Since+pause, deepestCut
+}
+
+// measure times a window from one opening to the next, since refusals can fall anywhere in it.
+func (l *learner) measure(now, pause float64) {
+	elapsed := max(now-l.Since, 0.001) + pause
+	measured := min((l.Accepted+1)/elapsed, l.rate())
+	// The count may be off by a request or two, and the time by how long the server was shut.
+	margin := clamp(max(2/l.Accepted, min(l.Shut+pause, 0.5)/elapsed), holdMargin, 0.2)
 	cycle := clamp(6*l.Accepted, 20, max(cycleRequests, cycleTime*measured))
-	probed := l.Accepted > l.Cycle
+	probed, open := l.Accepted > l.Cycle, l.Shut+pause < elapsed/5
 	switch {
-	case l.Idle > elapsed/5 || probed && measured < blindCut*l.rate() && l.Accepted > 4*l.Cycle && l.Shut < elapsed/5:
+	case l.Idle > elapsed/5 || open && measured < blindCut*l.rate() && l.Accepted > 4*l.Cycle:
 		// Much of the server's allowance went unused, so the mean is too low.
 		l.Cuts, l.Peak = 0, 0
-		l.hold(now, max(min(measured, l.rate()), blindCut*l.rate()), holdMargin, 20)
-		return
+		l.hold(now, max(measured, blindCut*l.rate()), holdMargin, 20)
+	case open && l.Accepted > surprise*l.Cycle:
+		// The truth is between the mean and the latest rate. Too high a guess
+		// costs one refusal, which measures it; too low a guess lasts.
+		l.Cuts, l.Peak = 0, 0
+		l.hold(now, (measured+l.rate())/2, margin, min(cycle, max(20, l.Accepted/4)))
 	case probed || l.Peak == 0:
-		l.Cuts, l.Peak = 0, min(measured, l.rate())
+		l.Cuts, l.Peak = 0, measured
+		l.hold(now, measured, margin, cycle)
 	case l.Cuts+1 == futileCuts:
 		l.Cuts = 0
 		l.hold(now, l.Peak, margin, cycle)
-		return
 	default:
 		l.Cuts++
+		l.hold(now, measured, margin, cycle)
 	}
-	l.hold(now, min(measured, l.rate()), margin, cycle)
 }

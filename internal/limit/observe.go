@@ -138,21 +138,22 @@ func (s *Set) refuse(now float64, ticket Ticket, outcome Outcome, explained bool
 		// Its caller gets this refusal at once. Obeying it would wedge the scope.
 		return
 	}
-	if explained || pause > shortestPause {
-		s.PausedUntil = max(s.PausedUntil, now+pause)
+	if !explained && pause <= shortestPause {
+		pause = 0
 	}
+	s.PausedUntil = max(s.PausedUntil, now+pause)
 	switch {
 	case explained:
 	case s.Ramp != nil && (outcome.Ramped || !s.config.Ramp.Provisional):
 		s.Ramp.refuse(now, ticket, &s.config.Ramp)
 	case s.Learner != nil:
-		s.Learner.refuse(now, ticket)
+		s.Learner.refuse(now, pause, ticket)
 	default:
 		// Recent trails a rate that began less than a second or two ago.
 		refusedAt := max(100, 2*s.recent(now))
 		for p := range s.pacers {
 			refusedAt = min(refusedAt, p.rate())
 		}
-		s.Learner = newLearner(now, refusedAt, s.config.Slack)
+		s.Learner = newLearner(now, pause, refusedAt, s.config.Slack)
 	}
 }
