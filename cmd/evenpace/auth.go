@@ -36,12 +36,14 @@ type signer struct {
 	base   http.RoundTripper
 	query  string
 	tokens *tokens // nil without OAuth2
+	// secrets are masked in responses, whatever header or part of the URL holds them.
+	secrets []string
 }
 
 func withCredentials(base http.RoundTripper, f *runFlags, recipe *recipe) (_ http.RoundTripper, err error) {
-	s := &signer{base: base, query: recipe.secretQuery}
+	s := &signer{base: base, query: recipe.secretQuery, secrets: append(secretsIn(f.headers...), secretsIn(f.url)...)}
 	switch {
-	case f.tokenURL == "" && s.query == "":
+	case f.tokenURL == "" && s.query == "" && len(s.secrets) == 0:
 		return base, nil
 	case f.tokenURL == "":
 	case recipe.shared.Get("Authorization") != "":
@@ -75,7 +77,7 @@ func (s *signer) RoundTrip(req *http.Request) (resp *http.Response, err error) {
 	resp.Body = struct {
 		io.Reader
 		io.Closer
-	}{io.MultiReader(bytes.NewReader(secret.Scrub(start, signed)), resp.Body), resp.Body}
+	}{io.MultiReader(bytes.NewReader(secret.Hide(secret.Scrub(start, signed), s.secrets...)), resp.Body), resp.Body}
 	return resp, nil
 }
 

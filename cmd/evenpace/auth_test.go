@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -87,4 +88,16 @@ func TestCredentialsAreNeverPrintedOrStored(t *testing.T) {
 	assert.NotContains(t, printed+s.read(s.out), "hunter2")
 	journal := s.read(s.out + ".journal")
 	assert.NotRegexp(t, "hunter2|"+base64.StdEncoding.EncodeToString([]byte(`"Bearer hunter2`)), journal)
+}
+
+func TestASecretIsMaskedUnderAnyName(t *testing.T) {
+	s := newSite(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, strings.ReplaceAll(r.Header.Get("X-Client"), "/", `\/`), " ", r.URL.Path, " ", r.Header.Get("X-Version"))
+	}))
+	s.write("{}")
+	t.Setenv("SHOP_KEY", "hunter2/header")
+	t.Setenv("BOT_TOKEN", "hunter2-path")
+	t.Setenv("API_VERSION", "2026-03-01")
+	s.run(exitDone, "--url", s.url+"/${BOT_TOKEN}", "-H", "X-Client: ${SHOP_KEY}", "-H", "X-Version: ${API_VERSION}")
+	assert.JSONEq(t, `"*** /*** 2026-03-01"`, string(s.results()[0].Body))
 }

@@ -5,6 +5,8 @@ import (
 	"os"
 	"regexp"
 	"strings"
+
+	"github.com/evenpace-go/evenpace/internal/secret"
 )
 
 var (
@@ -40,4 +42,15 @@ func unexpand(text, source string) string {
 		}
 	}
 	return text
+}
+
+// secretsIn returns the values of the variables in texts that are named like
+// credentials. Masking any other, such as an API version, would spoil responses.
+func secretsIn(texts ...string) (secrets []string) {
+	for _, reference := range variable.FindAllStringSubmatch(strings.Join(texts, " "), -1) {
+		if name := reference[1]; secret.NamesCredential(name) || strings.HasSuffix(strings.ToUpper(name), "KEY") {
+			secrets = append(secrets, strings.TrimSpace(os.Getenv(name)))
+		}
+	}
+	return secrets
 }

@@ -46,9 +46,18 @@ func Scrub(body []byte, req *http.Request) []byte {
 			}
 			for _, value := range values {
 				// The last word is the credential without its scheme.
-				word := value[strings.LastIndexByte(value, ' ')+1:]
-				body = mask(mask(body, word), url.QueryEscape(word))
+				body = Hide(body, value[strings.LastIndexByte(value, ' ')+1:])
 			}
+		}
+	}
+	return body
+}
+
+// Hide masks credentials in body, as they are and as a URL or JSON would spell them.
+func Hide(body []byte, credentials ...string) []byte {
+	for _, credential := range credentials {
+		for _, spelling := range []string{credential, url.QueryEscape(credential), strings.ReplaceAll(credential, "/", `\/`)} {
+			body = mask(body, spelling)
 		}
 	}
 	return body
