@@ -162,7 +162,7 @@ func (f *flight) failed(err error) {
 	case !f.sent:
 		f.record.Reason = f.failure // the journal's record still holds
 	case f.inFlight && !errors.Is(err, retry.ErrNotSent):
-		f.settle(Unknown, f.failure)
+		f.settle(Unknown, "no answer came: "+f.failure)
 	default:
 		f.settle(NotSent, f.failure)
 	}

@@ -77,6 +77,7 @@ func TestCredentialsAreNeverPrintedOrStored(t *testing.T) {
 	t.Setenv("TEST_KEY", "hunter2-first")
 	printed := s.run(exitUnfinished, flags...)
 	assert.Contains(t, printed, "no OAuth2 token: the endpoint answered 401")
+	assert.Contains(t, printed, "Check the URL, the credentials and the server.")
 	assert.Equal(t, map[batch.Outcome]int{batch.NotSent: 40}, s.outcomes())
 	printed += s.read(s.out)
 

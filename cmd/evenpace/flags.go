@@ -140,6 +140,7 @@ func (f *runFlags) validate() (err error) {
 		{f.out == "" && !f.dryRun, "--out is required"},
 		{f.given("id") && f.id == "", "--id needs the name of a field"},
 		{f.given("job") && f.job == "", "--job needs a name"},
+		{f.given("key-header") && !headerName.MatchString(f.keyHeader), "--key-header must be a header's name"},
 		{f.limit < 0, "--limit cannot be negative"},
 		{f.given("header-line") && f.headerLine < 1, "--header-line counts from 1"},
 		{f.concurrency < 1, "--max-concurrency must be at least 1"},

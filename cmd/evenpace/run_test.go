@@ -82,6 +82,7 @@ func TestBadCallsAndBadInputSendNothing(t *testing.T) {
 		{"{}", "--url: not a valid URL", []string{"--url", "localhost/pay"}},
 		{"{}", "--profile must be", []string{"--profile", "other"}},
 		{"{}", "--max-rate must be", []string{"--max-rate", "0"}},
+		{"{}", "--key-header must be", []string{"--key-header", "Key: x"}},
 		{"{}", "no row has the id", []string{"--resend", "x"}},
 		{"{}", "unknown flag", []string{"--nonsense"}},
 	} {
@@ -147,7 +148,7 @@ func TestUnknownRowsWaitForTheUsersWord(t *testing.T) {
 		flag    string
 		applied int
 	}{{"--profile=kard", 3}, {"--profile=kard", 3}, {"--resend=r1", 4}, {"--resend-unknown", 7}} {
-		assert.Contains(t, s.run(exitUnfinished, "--id", "ref", step.flag), `"r0"`)
+		assert.Contains(t, s.run(exitUnfinished, "--id", "ref", step.flag), `"r0" (line 1)`)
 		assert.Len(t, server.Ledger(), step.applied)
 		assert.Equal(t, map[batch.Outcome]int{batch.Unknown: 3}, s.outcomes())
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -29,9 +30,9 @@ type group struct {
 }
 
 func (g *group) add(result batch.Result) {
-	const examples = 5
+	const examples = 3
 	if g.size++; g.size <= examples {
-		g.ids = append(g.ids, fmt.Sprintf("%q", result.ID))
+		g.ids = append(g.ids, fmt.Sprintf("%q (line %d)", result.ID, result.Line))
 	} else if g.size == examples+1 {
 		g.ids = append(g.ids, "...")
 	}
@@ -111,7 +112,11 @@ func (s *summary) print(w io.Writer) {
 	if s.flags.resendUnknown || len(s.flags.resendIDs) > 0 {
 		retry = "The same command would resend them again, and may apply them twice."
 	}
-	s.notSent.advise(w, "Not sent", "Run the same command again to send them.")
+	resume := "Run the same command again to send them."
+	if errors.Is(s.stopped, batch.ErrStopped) {
+		resume = "Check the URL, the credentials and the server. " + resume
+	}
+	s.notSent.advise(w, "Not sent", resume)
 	s.retriable.advise(w, "Unknown", retry)
 	s.held.advise(w, "Unknown", "They may have been applied, so a rerun leaves them alone. Look them up at the provider,\n"+
 		"  then add --resend ID for each one that was not applied, or --resend-unknown for all.")
