@@ -39,7 +39,7 @@ func decode(data []byte) (*ledger, error) {
 	if stored.Version > version {
 		return nil, fmt.Errorf("the shared state has format %d, and this release reads only up to %d", stored.Version, version)
 	}
-	if err == nil && stored.Version == version && stored.Limits != nil && stored.Members != nil {
+	if err == nil && stored.Version == version && stored.Limits.Whole() && stored.Members != nil {
 		return &stored, nil
 	}
 	return nil, nil

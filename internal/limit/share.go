@@ -1,5 +1,7 @@
 package limit
 
+import "slices"
+
 // Abandon gives up on requests whose outcomes will never be reported.
 func (s *Set) Abandon(count int) {
 	lost := min(float64(count), s.Traffic.InFlight)
@@ -30,4 +32,19 @@ func (s *Set) SetRampRate(now, perSecond float64) {
 	if s.advance(now); s.Ramp != nil {
 		s.Ramp.setRate(now, max(perSecond, s.config.Ramp.Floor))
 	}
+}
+
+// Whole says whether a decoded set has every part that its models need.
+func (s *Set) Whole() bool {
+	if s == nil {
+		return false
+	}
+	for p := range s.pacers {
+		if p.Tokens.limiter == nil {
+			return false
+		}
+	}
+	return len(s.Quotas) <= maxQuotas && !slices.ContainsFunc(s.Quotas, func(q *quota) bool {
+		return q == nil || q.Balance.limiter == nil || q.Bucket == nil && q.Window == nil || q.Bucket != nil && q.Bucket.Trickle.limiter == nil
+	})
 }

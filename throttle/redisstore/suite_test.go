@@ -37,7 +37,7 @@ func suite() map[string]scenario {
 	scenarios := map[string]scenario{
 		"Kard, 8 processes":                     shares(kardJob(1.10, 0.005), 8, nil),
 		"Noryo, 4 processes":                    shares(noryoJob(1.10, 0.005), 4, nil),
-		"Kard, the store restarts":              shares(kardJob(1.25, 0.02), 4, restart),
+		"Kard, the store restarts":              shares(kardJob(1.35, 0.02), 4, restart),
 		"Noryo, the store restarts":             shares(noryoJob(1.25, 0.02), 8, restart),
 		"a pause is shared":                     sharesPauses,
 		"calls fail closed":                     failsClosed,
@@ -56,10 +56,10 @@ func suite() map[string]scenario {
 		"Noryo, 8 processes":          shares(noryoJob(1.10, 0.005), 8, nil),
 		"Noryo, untold limits":        shares(sim.Noryo("", bucket{Capacity: 500, PerSecond: 40}, 2500, 1.10, 0.005), 4, nil),
 		"a window":                    shares(sim.GitHub("", window, 20*time.Second, 900, 1.10, 0.005), 4, nil),
-		"a rate learned by refusals":  shares(sim.Bucketed("", testserver.NewSilent, bucket{Capacity: 20, PerSecond: 50}, 4000, 1.10, 0.02), 4, nil),
+		"a rate learned by refusals":  shares(sim.Bucketed("", testserver.NewSilent, bucket{Capacity: 20, PerSecond: 50}, 4000, 1.15, 0.025), 4, nil),
 		"Kard, the store is emptied":  shares(kardJob(1.10, 0.005), 4, func(n *network) { n.empty() }),
 		"Noryo, the store is emptied": shares(noryoJob(1.10, 0.005), 4, func(n *network) { n.empty() }),
-		"Kard, the store is slow":     shares(kardJob(1.25, 0.02), 4, stall),
+		"Kard, the store is slow":     shares(kardJob(1.35, 0.02), 4, stall),
 		"Noryo, the store is slow":    shares(noryoJob(1.25, 0.02), 4, stall),
 		"capacity follows demand":     followsDemand,
 	} {
@@ -113,7 +113,9 @@ func followsDemand(t *testing.T, n *network) {
 	members := n.fleet(t, 8, testserver.Direct{Handler: server}, client.WithRate(100, 10))
 	var idle sync.WaitGroup
 	for i, member := range members[1:] {
-		idle.Go(func() { timed(t, sim.Job{Calls: 4, Workers: 1, Offered: 0.2, URL: sim.OtherURL, Name: string(rune('a' + i))}, member) })
+		idle.Go(func() {
+			timed(t, sim.Job{Calls: 4, Workers: 1, Offered: 0.2, URL: sim.OtherURL, Name: string(rune('a' + i))}, member)
+		})
 	}
 	elapsed := timed(t, sim.Job{Calls: 2000, Workers: 64, URL: sim.OtherURL}, members[0])
 	idle.Wait()

@@ -1,0 +1,65 @@
+package fleet
+
+import (
+	"encoding/json"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/evenpace-go/evenpace/internal/limit"
+)
+
+var everyModel = limit.Config{
+	Ramp: limit.RampRule{Floor: 100, Growth: 0.05, MinStep: 10, Fall: 10, Burst: 400, Period: 1},
+	Rate: 500, Burst: 50, MaxRate: 800, WaitLimit: 900,
+}
+
+// The fixture must never be edited: fleets run two releases at once while they upgrade.
+func TestVersion1OpensWhole(t *testing.T) {
+	stored, err := os.ReadFile("testdata/ledger-v1.json")
+	require.NoError(t, err)
+	opened, err := decode(stored)
+	require.NoError(t, err)
+	again, err := json.Marshal(opened)
+	require.NoError(t, err)
+	assert.JSONEq(t, string(stored), string(again))
+
+	newcomer := visit{id: "newcomer", config: everyModel, wanted: 1}
+	granted, err := newcomer.apply(opened.Clock+1, stored)
+	require.NoError(t, err)
+	assert.Zero(t, granted.permits)
+	assert.InDelta(t, 29, granted.wait, 0.01, "what is left of the stored pause")
+}
+
+func TestNewerFormatIsLeftAlone(t *testing.T) {
+	_, err := (&visit{config: everyModel, wanted: 1}).apply(0, []byte(`{"Version":2,"Limits":"of another shape"}`))
+	assert.ErrorContains(t, err, "format 2")
+}
+
+func TestDamagedStateIsReplaced(t *testing.T) {
+	for _, state := range []string{
+		"", "garbage", `{"Version":1}`,
+		`{"Version":1,"Members":{},"Limits":{"Ramp":{}}}`,
+		`{"Version":1,"Members":{},"Limits":{"Known":{}}}`,
+		`{"Version":1,"Members":{},"Limits":{"Quotas":[null]}}`,
+		`{"Version":1,"Members":{},"Limits":{"Quotas":[{"Balance":{}}]}}`,
+		`{"Version":1,"Members":{},"Limits":{"Quotas":[{"Balance":{},"Bucket":{}}]}}`,
+	} {
+		granted, err := (&visit{config: everyModel, wanted: 1}).apply(100, []byte(state))
+		require.NoError(t, err, state)
+		assert.Equal(t, 1, granted.permits, state)
+	}
+}
+
+func TestClockNeverRunsBackwards(t *testing.T) {
+	v := visit{config: everyModel, wanted: 10}
+	first, err := v.apply(1000, nil)
+	require.NoError(t, err)
+	afterFailover, err := v.apply(400, first.encoded)
+	require.NoError(t, err)
+	later, err := v.apply(401, afterFailover.encoded)
+	require.NoError(t, err)
+	assert.Equal(t, []float64{1000, 1001}, []float64{afterFailover.ledger.Clock, later.ledger.Clock})
+}
