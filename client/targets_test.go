@@ -19,6 +19,9 @@ var seeds = flag.Uint64("seeds", 2, "how many seeds each scenario runs with")
 
 func meetsTarget(t *testing.T, scenario sim.Scenario) {
 	t.Run(scenario.Name, func(t *testing.T) {
+		if testing.Short() && scenario.Job.Calls > 1500 {
+			t.Skip("too long for -short")
+		}
 		t.Parallel()
 		var ratio, refused float64
 		defer func() { t.Logf("worst: %.3f of ideal, %.2f%% refused", ratio, 100*refused) }()
@@ -29,7 +32,7 @@ func meetsTarget(t *testing.T, scenario sim.Scenario) {
 					require.NoError(t, err)
 					return []*http.Client{hc}
 				})
-				assert.NoError(t, scenario.Check(result), "seed %d, each second: %v", seed, result.History)
+				assert.NoError(t, scenario.Check(result), "seed %d", seed)
 				ratio, refused = max(ratio, result.Ratio()), max(refused, result.RefusedShare())
 			})
 		}

@@ -104,7 +104,7 @@ func (q *quota) estimateRefill(s sighting) {
 	switch {
 	case s.refused && s.ticket.At > b.RefusedAt:
 		b.RefusedAt = s.now
-		estimate = min(max(low, estimate/2), high)
+		estimate = max(min(max(low, estimate/2), high), estimate/4)
 	case !s.refused && q.Repeats >= stuckReadings && s.Remaining < q.reserve():
 		estimate *= 1.1
 	case estimate < low:

@@ -51,8 +51,8 @@ func (q *Queue[T]) Pop() *Entry[T] {
 			next = class
 		}
 	}
-	for class := range q.lines {
-		q.passed[class]++
+	for class, l := range q.lines {
+		q.passed[class] += min(1, len(l))
 	}
 	q.passed[next] = 0
 	entry := q.lines[next][0]

@@ -1,0 +1,51 @@
+package client_test
+
+import (
+	"errors"
+	"fmt"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+
+	"github.com/evenpace-go/evenpace/client"
+	"github.com/evenpace-go/evenpace/internal/testserver"
+	"github.com/evenpace-go/evenpace/retry"
+)
+
+func Example() {
+	api := httptest.NewServer(testserver.NewKard(testserver.KardLimits{}, testserver.Options{}))
+	defer api.Close()
+
+	hc, err := client.New(client.Kard())
+	if err != nil {
+		log.Fatal(err)
+	}
+	resp, err := hc.Post(api.URL+"/v2/issuers/acme/users", "application/json", strings.NewReader("not JSON"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer resp.Body.Close()
+	fmt.Println(client.ResponseError(resp))
+	// Output: status 400: Bad Request: The request body is not valid
+}
+
+func Example_unknownResult() {
+	api := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	defer api.Close()
+
+	hc, err := client.New()
+	if err != nil {
+		log.Fatal(err)
+	}
+	resp, err := hc.Post(api.URL, "application/json", strings.NewReader(`{"amount":100}`))
+	switch {
+	case errors.Is(err, retry.ErrNotSent):
+		fmt.Println("safe to send again")
+	case errors.Is(err, retry.ErrUnknown):
+		fmt.Println("check before sending again")
+	case err == nil:
+		resp.Body.Close()
+	}
+	// Output: check before sending again
+}

@@ -1,0 +1,110 @@
+package client_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/url"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/evenpace-go/evenpace/client"
+	"github.com/evenpace-go/evenpace/retry"
+	"github.com/evenpace-go/evenpace/throttle"
+)
+
+func TestInsight(t *testing.T) {
+	virtually(t, "a monitor counts and shows the queue", func(t *testing.T) {
+		var monitor client.Monitor
+		hc, _ := scripted(t, with(client.WithRate(1, 1), client.WithMonitor(&monitor)), unavailable, ok)
+		time.AfterFunc(100*time.Millisecond, func() {
+			assert.Equal(t, []throttle.State{{Scope: "api.test", Host: "api.test", Rate: 1, Balance: -1, Queued: 2, Sent: 1}}, monitor.Snapshot().Scopes)
+		})
+		together(3, func(int) { send(hc, get) })
+		final := monitor.Snapshot()
+		assert.Equal(t, []int64{4, 0, 1, 1}, []int64{final.Sent, final.Refused, final.Failed, final.Retried})
+		assert.Greater(t, final.Waited, 5*time.Second)
+	})
+
+	virtually(t, "hooks see attempts, waits and rates, and may call back in", func(t *testing.T) {
+		var (
+			monitor  client.Monitor
+			mu       sync.Mutex
+			outcomes []retry.Outcome
+			waits    int
+			rates    []float64
+		)
+		record := func(add func()) { monitor.Snapshot(); mu.Lock(); defer mu.Unlock(); add() }
+		hc, _ := scripted(t, with(client.WithMonitor(&monitor), client.WithHooks(client.Hooks{
+			OnAttempt:    func(_ context.Context, a retry.Attempt) { record(func() { outcomes = append(outcomes, a.Outcome) }) },
+			OnWait:       func(context.Context, throttle.Wait) { record(func() { waits++ }) },
+			OnRateChange: func(c throttle.RateChange) { record(func() { rates = append(rates, c.From, c.To) }) },
+		})), refusal("2"), dropped, unavailable, ok)
+		send(hc, get)
+		send(hc, get)
+		assert.Equal(t, []retry.Outcome{retry.Refused, retry.Unknown, retry.Failed, retry.Answered, retry.Answered}, outcomes)
+		assert.Equal(t, 1, waits)
+		require.NotEmpty(t, rates)
+		assert.Less(t, rates[1], rates[0])
+	})
+
+	virtually(t, "no credential reaches an error, a log or a snapshot", func(t *testing.T) {
+		const target = "http://user:SECRET@api.test/items?token=SECRET"
+		var told bytes.Buffer
+		var monitor client.Monitor
+		logger := slog.New(slog.NewTextHandler(&told, &slog.HandlerOptions{Level: slog.LevelDebug}))
+		for _, profile := range []client.Option{nil, client.Noryo()} {
+			hc, _ := scripted(t, with(profile, client.WithLogger(logger), client.WithMonitor(&monitor)),
+				refusal("1", "Noryo-RateLimit-Limit: 60", "Noryo-RateLimit-Remaining: 0"),
+				failWith(&url.Error{Op: "Get", URL: target, Err: io.ErrUnexpectedEOF}))
+			req := request(t.Context(), get, target)
+			req.Header.Set("Authorization", "Bearer SECRET")
+			ours, found := errors.AsType[*retry.Error](do(hc, req).err)
+			require.True(t, found)
+			fmt.Fprintf(&told, "%v %+v", ours, monitor.Snapshot())
+		}
+		assert.Contains(t, told.String(), "outcome=refused")
+		assert.NotContains(t, told.String(), "SECRET")
+	})
+}
+
+func TestResponseError(t *testing.T) {
+	const kardErrors = `{"errors":[{"status":"400","title":"Bad Request","detail":"no amount"},{"status":"400"}]}`
+	for name, row := range map[string]struct {
+		answer  step
+		text    string
+		unknown bool
+	}{
+		"success":          {ok, "", false},
+		"Kard":             {answer(400, kardErrors), "status 400: Bad Request: no amount (and 1 more)", false},
+		"Kard's partial":   {answer(207, kardErrors), "status 207: Bad Request: no amount (and 1 more)", false},
+		"a 207 with none":  {answer(207, `{"data":[]}`), "", false},
+		"Noryo":            {answer(403, `{"title":"No","status":403,"code":"insufficient_scope","detail":"read only"}`), "status 403: insufficient_scope: read only", false},
+		"a gateway's page": {answer(502, "<html>"), "status 502: Bad Gateway", true},
+	} {
+		virtually(t, name, func(t *testing.T) {
+			hc, server := scripted(t, nil, row.answer)
+			resp, err := hc.Do(request(t.Context(), post, itemsURL))
+			require.NoError(t, err)
+			defer resp.Body.Close()
+			err = client.ResponseError(resp)
+			if row.text == "" {
+				assert.NoError(t, err)
+				return
+			}
+			assert.EqualError(t, err, row.text)
+			assert.Equal(t, row.unknown, errors.Is(err, retry.ErrUnknown))
+			typed, _ := errors.AsType[*client.APIError](err)
+			body, _ := io.ReadAll(resp.Body)
+			assert.Equal(t, typed.Body, body)
+			assert.Equal(t, server.seen()[0].key, typed.Key)
+		})
+	}
+}
