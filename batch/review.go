@@ -3,7 +3,6 @@ package batch
 import (
 	"fmt"
 	"iter"
-	"strings"
 )
 
 // Review sends nothing. It yields where each item stands, in order, and then
@@ -51,15 +50,6 @@ type review struct {
 	respelt error
 }
 
-// spellingName is the same for ids that differ only as a spreadsheet changes
-// them: in letter case, in leading zeros, or by zeros after a point.
-func spellingName(id string) string {
-	if whole, fraction, _ := strings.Cut(id, "."); strings.Trim(fraction, "0") == "" {
-		id = whole
-	}
-	return "spelling " + strings.ToLower(strings.TrimLeft(id, "+0"))
-}
-
 func (r *review) standing(item Item, position int) (Result, error) {
 	e, err := r.lookUp(item, position)
 	if err != nil {
@@ -72,10 +62,8 @@ func (r *review) standing(item Item, position int) (Result, error) {
 	if e.record.ID == "" {
 		r.fresh++
 		r.byContent = r.byContent || e.derived
-		if !e.derived && r.lastSeq > 0 {
-			if _, err := r.meet(spellingName(e.ID), e.Line); err != nil {
-				return Result{}, err
-			}
+		if err := r.noteSpelling(e); err != nil {
+			return Result{}, err
 		}
 	} else if mayBeApplied(e.record.Outcome, e.record.Doubted) {
 		r.kept++
@@ -102,10 +90,8 @@ func (r *review) absent(yield func(Result) bool) error {
 		if mayBeApplied(record.Outcome, record.Doubted) {
 			r.gone++
 			r.byContent = r.byContent || record.Derived
-			if alike, err := r.index.Get(spellingName(record.ID)); err != nil {
+			if err := r.seekRespelling(record.ID); err != nil {
 				return err
-			} else if alike.Pass == r.pass && r.respelt == nil {
-				r.respelt = fmt.Errorf("line %d: %w: this id is new, but looks like %q, which was sent and is gone", alike.Line, ErrEdited, record.ID)
 			}
 		} else if record.Derived {
 			continue // it had no effect, and its mended form has another id

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -26,6 +27,8 @@ func BenchmarkMillionRows(b *testing.B) {
 		b.ReportMetric(float64(smallHeap)/1e6, "heap-MB/100k")
 		b.ReportMetric(float64(largeHeap)/1e6, "heap-MB/1M")
 		b.ReportMetric(1e6/large.Seconds(), "rows/s")
+		assert.Less(b, largeHeap, uint64(100e6))
+		assert.LessOrEqual(b, float64(large)/float64(small), 12.0)
 	}
 }
 

@@ -34,6 +34,7 @@ func TestTheRealBinary(t *testing.T) {
 	t.Run("signalled once", func(t *testing.T) { testDrain(t, binary) })
 	t.Run("signalled twice", func(t *testing.T) { testSecondSignal(t, binary) })
 	t.Run("out of space", func(t *testing.T) { testFullDisk(t, binary) })
+	t.Run("out of space for the check", func(t *testing.T) { testFullDiskBeforeSending(t, binary) })
 }
 
 type process struct {
@@ -187,8 +188,7 @@ func testFullDisk(t *testing.T, binary string) {
 		fmt.Fprint(w, strings.Repeat("x", 5000))
 	}))
 	s.write(numberedRows(rows))
-	// The cap on a file's size is 2.5 or 5 MiB, as the shell counts blocks.
-	p := start(t, "sh", append([]string{"-c", `ulimit -f 5120 && exec "$@"`, "sh", binary}, s.args()...)...)
+	p := startCramped(t, 5120, binary, s.args())
 	require.Equal(t, exitUnfinished, p.wait(), p.printed.String())
 	assert.Contains(t, p.printed.String(), "cannot write the journal")
 	sent := int(applied.Load())
@@ -196,4 +196,19 @@ func testFullDisk(t *testing.T, binary string) {
 
 	s.run(exitDone)
 	assert.EqualValues(t, rows, applied.Load())
+}
+
+func testFullDiskBeforeSending(t *testing.T, binary string) {
+	server := roomyKard(testserver.Options{})
+	s := newSite(t, server)
+	s.write(numberedRows(3000))
+	p := startCramped(t, 300, binary, s.args())
+	assert.Equal(t, exitBadCall, p.wait())
+	assert.Regexp(t, `^evenpace: write .*; nothing was sent\n$`, p.printed.String(), "one error, and no row blamed")
+	assert.Zero(t, server.Stats().Requests)
+}
+
+// startCramped caps the size of each file. A block is 512 or 1,024 bytes, by shell.
+func startCramped(t *testing.T, blocks int, binary string, args []string) *process {
+	return start(t, "sh", append([]string{"-c", fmt.Sprintf(`ulimit -f %d && exec "$@"`, blocks), "sh", binary}, args...)...)
 }

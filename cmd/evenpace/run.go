@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"iter"
 	"math"
 	"os"
@@ -110,6 +111,10 @@ func (r *runner) check(ctx context.Context, source io.Reader) (*tally, error) {
 			fmt.Fprintln(r.console.out, "Nothing was sent.")
 			return nil, errUnfinished
 		}
+		// A disk that fails is no fault of a row, and would fail for every row.
+		if failure, ok := errors.AsType[*fs.PathError](err); ok {
+			return nil, fmt.Errorf("%w; nothing was sent", failure)
+		}
 		if err != nil {
 			fmt.Fprintf(r.console.err, "%s: %v\n", r.flags.input, withAdvice(err))
 			if faults++; faults == shownErrors {
@@ -147,6 +152,7 @@ func (r *runner) send(ctx context.Context, before *tally) error {
 	}
 	report.elapsed = time.Since(started)
 	report.unsaved = replaceResults(r.flags.out, r.job.Review(r.items()), &report.tally)
+	report.uncounted = before.rows - report.rows
 	report.print(r.console.out)
 	if report.unsaved != nil || !report.allDone() {
 		return errUnfinished

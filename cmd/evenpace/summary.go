@@ -95,12 +95,17 @@ type summary struct {
 	elapsed time.Duration
 	stopped error // why sending ended early
 	unsaved error // why the output is not up to date
+	// uncounted rows are missing from the tally, because the journal or the input could not be read.
+	uncounted int
 }
 
 func (s *summary) print(w io.Writer) {
 	fmt.Fprintf(w, "%s. This run sent %d in %s.\n", &s.tally, s.sent, roughly(s.elapsed))
+	if s.uncounted > 0 {
+		fmt.Fprintf(w, "That leaves out %s whose state could not be read.\n", count(s.uncounted, "row"))
+	}
 	if s.stopped != nil {
-		fmt.Fprintf(w, "The run did not finish: %v.\n", s.stopped)
+		fmt.Fprintf(w, "The run did not finish: %s.\n", strings.ReplaceAll(s.stopped.Error(), "\n", "; "))
 	}
 	if s.unsaved != nil {
 		fmt.Fprintf(w, "%s is incomplete: %v.\nThe journal holds the results. Free some space or mend the cause, then run the same command again.\n",

@@ -55,12 +55,15 @@ func (x *Index) Get(name string) (Entry, error) {
 
 // Update lets change edit the entry for name, and stores the result.
 func (x *Index) Update(name string, change func(*Entry)) error {
-	if x.used >= 1<<(x.bits-1) {
-		if err := x.grow(); err != nil {
-			return err
-		}
+	before := x.used
+	if err := x.update(digestOf(name), change); err != nil {
+		return err
 	}
-	return x.update(digestOf(name), change)
+	// Only a new name may need more disk, so known ones still work when it is full.
+	if x.used > before && x.used >= 1<<(x.bits-1) {
+		return x.grow()
+	}
+	return nil
 }
 
 func digestOf(name string) digest {
