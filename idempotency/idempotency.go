@@ -48,6 +48,8 @@ type Transport struct {
 	Base http.RoundTripper
 	// Header names the key's header. Empty means DefaultHeader.
 	Header string
+
+	_ struct{}
 }
 
 // RoundTrip implements http.RoundTripper. The response's Request holds the key.

@@ -1,0 +1,91 @@
+// Package docs checks the manual.
+package docs
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const module = "github.com/evenpace-go/evenpace/"
+
+// importable lists the packages that a snippet may use without importing them.
+var importable = []string{
+	"context", "errors", "fmt", "log", "log/slog", "net/http", "os", "strconv", "strings", "time",
+	module + "batch", module + "client", module + "idempotency", module + "otelpace", module + "retry",
+	module + "throttle", module + "throttle/redisstore", "golang.org/x/oauth2", "golang.org/x/oauth2/clientcredentials",
+	"go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp", "github.com/redis/go-redis/v9",
+}
+
+func pages(t *testing.T) map[string]string {
+	names, err := filepath.Glob("*.md")
+	require.NoError(t, err)
+	texts := map[string]string{}
+	for _, name := range append(names, "../README.md", "../CONTRIBUTING.md") {
+		text, err := os.ReadFile(name)
+		require.NoError(t, err)
+		texts[name] = string(text)
+	}
+	return texts
+}
+
+func program(page, snippet string) string {
+	if strings.HasPrefix(snippet, "package main") {
+		return "//line " + page + ":1\n" + snippet
+	}
+	source := "package main\n"
+	body := "func main() {}\nfunc _(ctx context.Context, hc *http.Client) error {\n//line " + page + ":1\n" + snippet + "return nil\n}\n"
+	code := regexp.MustCompile(`\s// .*`).ReplaceAllString(body, "")
+	for _, imported := range importable {
+		name := strings.TrimPrefix(path.Base(strings.TrimSuffix(imported, "/v9")), "go-")
+		if regexp.MustCompile(`\b` + name + `\.[A-Z]`).MatchString(code) {
+			source += fmt.Sprintf("import %q\n", imported)
+		}
+	}
+	return source + body
+}
+
+func TestSnippetsCompile(t *testing.T) {
+	scratch, replace := t.TempDir(), map[string]string{}
+	var packages []string
+	for page, text := range pages(t) {
+		for _, match := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(text, -1) {
+			name := fmt.Sprint("snippet", len(packages))
+			file := filepath.Join(scratch, name+".go")
+			require.NoError(t, os.WriteFile(file, []byte(program(page, match[1])), 0o600))
+			packages, replace[filepath.Join(name, "main.go")] = append(packages, "./"+name), file
+		}
+	}
+	require.NotEmpty(t, packages)
+	overlay, err := json.Marshal(struct{ Replace map[string]string }{replace})
+	require.NoError(t, err)
+	overlayFile := filepath.Join(scratch, "overlay.json")
+	require.NoError(t, os.WriteFile(overlayFile, overlay, 0o600))
+	output, err := exec.Command("go", append([]string{"build", "-overlay", overlayFile}, packages...)...).CombinedOutput()
+	assert.NoError(t, err, "%s", output)
+}
+
+func TestLinksResolve(t *testing.T) {
+	for page, text := range pages(t) {
+		for _, match := range regexp.MustCompile(`\]\(([\w./-]+\.\w+)?(?:#([\w-]+))?\)`).FindAllStringSubmatch(text, -1) {
+			target := page
+			if match[1] != "" {
+				target = filepath.Join(filepath.Dir(page), match[1])
+			}
+			linked, err := os.ReadFile(target)
+			if assert.NoError(t, err, page) && match[2] != "" {
+				heading := regexp.MustCompile(`(?mi)^#+ ` + strings.ReplaceAll(match[2], "-", "[ -]") + `$`)
+				assert.True(t, heading.Match(linked), "%s links to %s#%s", page, target, match[2])
+			}
+		}
+	}
+}
