@@ -4,6 +4,8 @@
 // A write is applied exactly once where the API honours idempotency keys and
 // the job is rerun within their lifetime. Elsewhere it is applied at most once,
 // and an item whose answer was lost is reported as [Unknown].
+//
+// [Open] a job, range over [Job.Run], and close it.
 package batch
 
 import (
@@ -32,12 +34,14 @@ type Config struct {
 	// journal is lost, except for items that were resent after a rejection.
 	// Never use one name for two jobs.
 	Name string
-	// KeyLifetime is how long the API remembers a key. Zero means 23 hours.
+	// KeyLifetime is how long the API remembers a key. An unknown item with an
+	// older one is not safe to resend. Zero means 23 hours.
 	KeyLifetime time.Duration
 
 	// Resend is asked about each item that was rejected, or that is unknown and
 	// cannot be resent safely. Returning true for an unknown item risks applying
-	// it twice. Nil resends neither kind.
+	// it twice. It may be asked about an item more than once, on the goroutine
+	// that called Run or Review. Nil resends neither kind.
 	Resend func(Result) bool
 	// AllowEdits stops [Job.Review] from reporting [ErrEdited].
 	AllowEdits bool
@@ -128,7 +132,9 @@ var (
 	// ErrChanged means that an id which was, or may have been, applied has other content now.
 	ErrChanged = errors.New("its content has changed")
 	// ErrEdited means that finished items have left the input and new ones have
-	// entered it, so that one may be an edited copy of another.
+	// entered it, so that one may be an edited copy of another. Items with ids
+	// draw it only if every id is new, or if one is a finished id respelt, such
+	// as 7 for 007.
 	ErrEdited = errors.New("the input was edited")
 	// ErrStopped means that the job stopped early because every request was failing.
 	ErrStopped = errors.New("stopped early")

@@ -201,7 +201,7 @@ func testFullDisk(t *testing.T, binary string) {
 func testFullDiskBeforeSending(t *testing.T, binary string) {
 	server := roomyKard(testserver.Options{})
 	s := newSite(t, server)
-	s.write(numberedRows(3000))
+	s.write(numberedRows(10_000))
 	p := startCramped(t, 300, binary, s.args())
 	assert.Equal(t, exitBadCall, p.wait())
 	assert.Regexp(t, `^evenpace: write .*; nothing was sent\n$`, p.printed.String(), "one error, and no row blamed")
