@@ -89,7 +89,9 @@ func (e *endless) Read(into []byte) (int, error) { e.read += len(into); return l
 
 func TestDiscardedBodiesAreDrainedWithinBounds(t *testing.T) {
 	withBody := func(body io.ReadCloser) step {
-		return func(*http.Request) (*http.Response, error) { return &http.Response{StatusCode: 503, Body: body}, nil }
+		return func(*http.Request) (*http.Response, error) {
+			return &http.Response{StatusCode: http.StatusServiceUnavailable, Body: body}, nil
+		}
 	}
 	virtually(t, "short, endless and stalled", func(t *testing.T) {
 		short, long := strings.NewReader("unavailable"), &endless{}

@@ -140,6 +140,17 @@ func TestQuotas(t *testing.T) {
 		assert.InDelta(t, 86400+5, time.Since(started).Seconds(), 2)
 	})
 
+	for phase := time.Duration(0); phase < 10*time.Second; phase += 1700 * time.Millisecond {
+		virtually(t, fmt.Sprint("a sliding window of unstated length, joined at ", phase), func(t *testing.T) {
+			window := testserver.Window{Limit: 200, Length: 10 * time.Second, Kind: testserver.Weighted, Phase: phase}
+			server := testserver.NewHTTPRate(window, testserver.Options{Latency: time.Millisecond})
+			ideal, started := server.Ideal(testserver.Demand{Calls: 1200}), time.Now()
+			assert.Zero(t, sim.Job{Calls: 1200, Workers: 32, URL: sim.OtherURL}.Run(connect(t, server)))
+			assert.Less(t, time.Since(started).Seconds()/ideal.Seconds(), 1.10)
+			assert.Less(t, server.Stats().Refused, 12)
+		})
+	}
+
 	virtually(t, "a dialect of the user's", func(t *testing.T) {
 		refused, started := 0, time.Now()
 		server := counters(&refused, map[time.Duration]int{10 * time.Second: 20}, func(header http.Header, _ time.Duration, left, reset int) {

@@ -95,7 +95,7 @@ func (e *exchange) send() (hopeless bool) {
 	if e.write {
 		w.forbidHiddenResend(&outgoing)
 	}
-	resp, err := e.base.RoundTrip(w.watch(&e.state, &outgoing))
+	resp, err := e.base.RoundTrip(w.watch(&e.state, &outgoing)) //nolint:bodyclose // Returned to the caller, or closed by setAside.
 	if err == nil && resp == nil {
 		err = errors.New("the base transport returned neither a response nor an error")
 	}

@@ -62,7 +62,7 @@ func (q *quota) setRefill(now, perSecond float64) {
 // in every window.
 func (q *quota) reserve() float64 {
 	if q.Window != nil {
-		return min(q.Limit/10, 1+q.Window.Setbacks+q.Limit/100)
+		return min(q.Limit/10, q.Window.Setbacks+min(q.Limit/50, 1+q.Limit/100))
 	}
 	return min(q.Limit/10, 6+q.Balance.rate()/5, q.Limit-1)
 }

@@ -61,7 +61,8 @@ func (l *learner) hold(now, estimate, margin, cycle float64) {
 }
 
 func (l *learner) target() float64 {
-	return l.Estimate * (1 + l.Margin*math.Pow(l.Accepted/l.Cycle-1, 3))
+	past := l.Accepted/l.Cycle - 1
+	return l.Estimate * (1 + l.Margin*past*past*past)
 }
 
 // outgrown says that the probe has gone so far that the old limit is gone.

@@ -33,13 +33,13 @@ func (s *Set) Observe(now float64, ticket Ticket, outcome Outcome) {
 		if seen.retryAfter > s.config.WaitLimit {
 			seen.retryAfter = 0
 		}
+		q.observe(seen)
 		if refused && reading.Exhausted() {
 			explained = true
 			if q.restatesWindow(seen) {
 				pause = 0
 			}
 		}
-		q.observe(seen)
 	}
 	for i, q := range s.Quotas {
 		switch {

@@ -63,16 +63,22 @@ func (q *quota) observeReset(s sighting) {
 	later := s.ticket.At+s.Reset-s.Precision > w.ResetAt
 	// A reset that recedes as we spend is the time until a bucket is full.
 	receding := q.Read && later && !w.Probing && s.now < w.ResetAt-s.Precision-w.Pad && s.Remaining < q.Remaining
-	// A new window that starts partly used carries the last one with it.
-	carried := probe && !s.refused && s.Remaining < q.Limit-1-s.traffic.InFlight && s.Reset >= w.Length/2
+	// A new window that starts partly used carries the last one with it. In
+	// its first instants it has given nothing back, and refuses the probe.
+	stillFull := s.Exhausted() && s.Window == 0 && s.retryAfter > 0
+	carried := probe && (!s.refused || stillFull) && s.Remaining < q.Limit-1-s.traffic.InFlight && s.Reset >= w.Length/2
+	early := probe && s.refused && s.Reset < min(s.Precision, 1)
 
 	switch {
 	case s.Window > 0:
 		w.Length = s.Window
-	case !s.refused:
+	case early && w.Pad == 0:
+		// The first window was joined part way, so only this tells its length.
+		w.Length = max(w.Length, s.retryAfter)
+	case !s.refused || carried:
 		w.Length = max(w.Length, s.Reset)
 	}
-	if probe && s.refused && s.Reset < min(s.Precision, 1) {
+	if early {
 		w.Pad = min(s.Precision, 1)
 	}
 	resetAt := s.now + min(s.Reset, longestReset) + w.Pad

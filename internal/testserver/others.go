@@ -48,6 +48,19 @@ func NewIETF(window Window, options Options) *Server {
 	}, options)
 }
 
+// NewHTTPRate announces a window as go-chi/httprate does: its reset is rounded
+// down, and its Retry-After is the whole window.
+func NewHTTPRate(window Window, options Options) *Server {
+	return newServer(api{
+		newLimiter: window.start,
+		refuse:     func(d decision) *reply { return tooMany(d).set("Retry-After", int(window.Length.Seconds())) },
+		announce: func(_ *http.Request, answer *reply, d decision) {
+			answer.set("X-RateLimit-Limit", d.limit).set("X-RateLimit-Remaining", d.remaining).
+				set("X-RateLimit-Reset", int(d.now.Add(d.reset).Unix()))
+		},
+	}, options)
+}
+
 // NewShopify imitates the leaky bucket of Shopify's REST API.
 func NewShopify(bucket Bucket, options Options) *Server {
 	return newServer(api{
