@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net/http"
@@ -20,10 +21,27 @@ func (throttled) ErrorCode() string { return "Throttling" }
 type awsTransport struct {
 	base    http.RoundTripper
 	retryer *retry.AdaptiveMode
+	// turn is held by the one call that is asking for a token.
+	turn chan struct{}
 }
 
 func awsAdaptive(s setting) *http.Client {
-	return &http.Client{Transport: awsTransport{translateGitHub(s.base), retry.NewAdaptiveMode()}}
+	retryer := retry.NewAdaptiveMode(func(o *retry.AdaptiveModeOptions) { o.FailOnNoAttemptTokens = true })
+	return &http.Client{Transport: awsTransport{translateGitHub(s.base), retryer, make(chan struct{}, 1)}}
+}
+
+// awaitToken polls, because the SDK's own wait can round down to nothing, and
+// would then spin for ever in virtual time. Its bucket holds a second's tokens,
+// so none is lost between polls.
+func (t awsTransport) awaitToken(ctx context.Context) (feedBack func(error) error) {
+	t.turn <- struct{}{}
+	defer func() { <-t.turn }()
+	for {
+		if feedBack, err := t.retryer.GetAttemptToken(ctx); err == nil {
+			return feedBack
+		}
+		time.Sleep(time.Millisecond)
+	}
 }
 
 func (t awsTransport) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -41,10 +59,7 @@ func (t awsTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 func (t awsTransport) attempt(req *http.Request) (resp *http.Response, err error) {
-	feedBack, err := t.retryer.GetAttemptToken(req.Context())
-	if err != nil {
-		return nil, err
-	}
+	feedBack := t.awaitToken(req.Context())
 	defer func() { _ = feedBack(err) }()
 	req = req.Clone(req.Context())
 	if req.GetBody != nil {

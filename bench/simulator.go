@@ -15,7 +15,7 @@ import (
 )
 
 // simulationTimeout is real time. A client that spins stops the virtual clock for good.
-const simulationTimeout = 5 * time.Minute
+const simulationTimeout = 2 * time.Minute
 
 // simulation is one run in virtual time, by index into sim.Targets and contenders.
 type simulation struct {
