@@ -23,7 +23,11 @@ import (
 )
 
 func TestConcurrencyFollowsRateAndLatency(t *testing.T) {
-	for _, latency := range []time.Duration{10 * time.Millisecond, 100 * time.Millisecond, 500 * time.Millisecond} {
+	latencies := []time.Duration{500 * time.Millisecond, 100 * time.Millisecond, 10 * time.Millisecond}
+	if testing.Short() {
+		latencies = latencies[:1]
+	}
+	for _, latency := range latencies {
 		synctest.Test(t, func(t *testing.T) {
 			const items = 3000
 			server := testserver.NewKard(testserver.KardLimits{}, testserver.Options{Latency: latency})
@@ -226,7 +230,11 @@ func TestItemsThatAlwaysFailDoNotBlockTheRestForEver(t *testing.T) {
 }
 
 func TestFaultsAndInterruptionsNeverRepeatOrLoseAWrite(t *testing.T) {
-	for seed := range uint64(8) {
+	seeds := uint64(8)
+	if testing.Short() {
+		seeds = 2
+	}
+	for seed := range seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				random, keyed := rand.New(rand.NewPCG(seed, 0)), seed%2 == 0

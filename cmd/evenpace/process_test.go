@@ -25,6 +25,9 @@ import (
 )
 
 func TestTheRealBinary(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds the command and runs it some eighty times")
+	}
 	binary := filepath.Join(t.TempDir(), "evenpace")
 	built, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, ".").CombinedOutput()
 	require.NoError(t, err, string(built))
@@ -82,6 +85,7 @@ func (a *assassin) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func testKilled(t *testing.T, binary, profile string, imitate func(testserver.Options) *testserver.Server) {
+	t.Parallel()
 	const rows, byRequest, byClock = 3000, 24, 12
 	server := imitate(testserver.Options{Seed: 1, Latency: 2 * time.Millisecond, Faults: testserver.Faults{LoseReply: 0.02}})
 	killer := &assassin{api: server}
