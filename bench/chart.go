@@ -29,11 +29,14 @@ var chartPanels = []struct{ contender, title string }{
 var chartLines = []struct {
 	name  string
 	style draw.LineStyle
+	// at is the moment in each second that its value stands for.
+	at    float64
 	value func(testserver.Second) float64
 }{
-	{"sent", draw.LineStyle{Color: color.RGBA{0x00, 0x72, 0xb2, 0xff}, Width: 2}, func(s testserver.Second) float64 { return float64(s.Requests) }},
-	{"allowed", draw.LineStyle{Color: color.Black, Width: 1.2, Dashes: []vg.Length{4, 3}}, func(s testserver.Second) float64 { return s.Allowed }},
-	{"refused", draw.LineStyle{Color: color.RGBA{0xd5, 0x5e, 0x00, 0xff}, Width: 2}, func(s testserver.Second) float64 { return float64(s.Refused) }},
+	// The allowance is read as each second begins. It is broad, to show behind a client that follows it.
+	{"allowed", draw.LineStyle{Color: color.Gray{0xc4}, Width: 7}, 0, func(s testserver.Second) float64 { return s.Allowed }},
+	{"sent", draw.LineStyle{Color: color.RGBA{0x00, 0x72, 0xb2, 0xff}, Width: 2}, 0.5, func(s testserver.Second) float64 { return float64(s.Requests) }},
+	{"refused", draw.LineStyle{Color: color.RGBA{0xd5, 0x5e, 0x00, 0xff}, Width: 2}, 0.5, func(s testserver.Second) float64 { return float64(s.Refused) }},
 }
 
 func (b *bench) chart() error {
@@ -68,10 +71,11 @@ func (b *bench) chart() error {
 
 func newPanel(title string, r sim.Result) (*plot.Plot, error) {
 	p := plot.New()
-	p.Title.Text = fmt.Sprintf("%s\n%d calls in %s: %d refusals, %d abandoned", title, r.Calls, seconds(r.Elapsed), r.Refused, r.Lost)
+	p.Title.Text = fmt.Sprintf("%s\n%s calls in %s: %s refusals, %s abandoned", title, grouped(r.Calls), seconds(r.Elapsed), grouped(r.Refused), grouped(r.Lost))
 	p.Title.Padding = 8
 	p.X.Label.Text, p.Y.Label.Text = "seconds", "requests a second"
-	p.Legend.Top, p.Legend.Left, p.Legend.XOffs = true, true, 12
+	p.X.Tick.Marker, p.Y.Tick.Marker = ticksEvery(10), ticksEvery(200)
+	p.Legend.Top, p.Legend.Left, p.Legend.XOffs, p.Legend.YOffs, p.Legend.Padding = true, true, 12, -16, 2
 	grid := plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = nil, color.Gray{0xe4}
 	p.Add(grid)
@@ -81,7 +85,7 @@ func newPanel(title string, r sim.Result) (*plot.Plot, error) {
 	for _, series := range chartLines {
 		points := make(plotter.XYs, len(history))
 		for i, second := range history {
-			points[i] = plotter.XY{X: float64(i) + 0.5, Y: series.value(second)}
+			points[i] = plotter.XY{X: float64(i) + series.at, Y: series.value(second)}
 		}
 		line, err := plotter.NewLine(points)
 		if err != nil {
@@ -92,6 +96,15 @@ func newPanel(title string, r sim.Result) (*plot.Plot, error) {
 		p.Legend.Add(series.name, line)
 	}
 	return p, nil
+}
+
+func ticksEvery(step int) plot.TickerFunc {
+	return func(_, highest float64) (ticks []plot.Tick) {
+		for value := 0; float64(value) <= highest; value += step {
+			ticks = append(ticks, plot.Tick{Value: float64(value), Label: grouped(value)})
+		}
+		return ticks
+	}
 }
 
 func savePNG(image *vgimg.Canvas, path string) error {

@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"math"
+	"strconv"
 	"strings"
 	"time"
 
@@ -46,7 +48,16 @@ func percent(share float64) string {
 	case share < 0.1:
 		return fmt.Sprintf("%.2f%%", 100*share)
 	}
-	return fmt.Sprintf("%.0f%%", 100*share)
+	return grouped(int(math.Round(100*share))) + "%"
+}
+
+// grouped writes a count with commas between the thousands.
+func grouped(count int) string {
+	digits := strconv.Itoa(count)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
 }
 
 func seconds(d time.Duration) string { return fmt.Sprintf("%.1f s", d.Seconds()) }
