@@ -26,7 +26,7 @@ func (s score) against(ours score) (slower, moreRefused float64) {
 func (s score) cell(ours score) string {
 	ratio, refused := fmt.Sprintf("%.3f", s.Ratio), percent(s.Refused)
 	if s.Abandoned > 0 {
-		return fmt.Sprintf("%s, %s, %d abandoned", ratio, refused, s.Abandoned)
+		return fmt.Sprintf("%s, %s, %s abandoned", ratio, refused, grouped(s.Abandoned))
 	}
 	slower, moreRefused := s.against(ours)
 	if slower < 0 {

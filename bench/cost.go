@@ -40,8 +40,8 @@ func answerAtOnce(w http.ResponseWriter, req *http.Request) {
 
 func (b *bench) throughput() error {
 	b.paragraph("Throughput over loopback with a limit that never binds: %d workers, and a server in the same process that answers at once. "+
-		"The two clients take turns for %d rounds of %d calls. The share is the median of the rounds, with their quartiles.",
-		costWorkers, costRounds, callsPerRound)
+		"The two clients take turns for %d rounds of %s calls. The share is the median of the rounds, with their quartiles.",
+		costWorkers, costRounds, grouped(callsPerRound))
 	b.tableHead("Calls", "net/http", "evenpace", "Share", "Extra allocations a call", "Target", "Met")
 	defer b.endBlock()
 	server := httptest.NewServer(http.HandlerFunc(answerAtOnce))
@@ -60,7 +60,7 @@ func (b *bench) throughput() error {
 			shares[i] = ours.perSecond[i] / bare.perSecond[i]
 		}
 		share := quantile(shares, 0.5)
-		b.row(job.Name, fmt.Sprintf("%.0f/s", quantile(bare.perSecond, 0.5)), fmt.Sprintf("%.0f/s", quantile(ours.perSecond, 0.5)),
+		b.row(job.Name, rateCell(quantile(bare.perSecond, 0.5)), rateCell(quantile(ours.perSecond, 0.5)),
 			fmt.Sprintf("%.1f%% (%.0f to %.0f)", 100*share, 100*quantile(shares, 0.25), 100*quantile(shares, 0.75)),
 			fmt.Sprintf("%.0f", quantile(ours.allocations, 0.5)-quantile(bare.allocations, 0.5)),
 			percent(minThroughput), b.verdict(share >= minThroughput))
@@ -112,12 +112,14 @@ func timeJob(job sim.Job, hc *http.Client) (time.Duration, error) {
 	return time.Since(started), nil
 }
 
+func rateCell(perSecond float64) string { return grouped(int(math.Round(perSecond))) + "/s" }
+
 func quantile(values []float64, q float64) float64 {
 	return slices.Sorted(slices.Values(values))[int(math.Round(q*float64(len(values)-1)))]
 }
 
 func (b *bench) heldRate() error {
-	b.paragraph("A set rate on the real clock: %d POSTs from %d workers, counted as they reach the server.", heldRate*heldSeconds, costWorkers)
+	b.paragraph("A set rate on the real clock: %s POSTs from %d workers, counted as they reach the server.", grouped(heldRate*heldSeconds), costWorkers)
 	b.tableHead("Option", "Rate", "Error", "Slowest and fastest second", "Target", "Met")
 	defer b.endBlock()
 	for _, burst := range []int{1, 100} {
@@ -139,7 +141,7 @@ func (b *bench) heldRate() error {
 		whole := counts[:max(1, len(counts)-1)]
 		perSecond := float64(len(arrivals)-1) / span.Seconds()
 		miss := perSecond/heldRate - 1
-		b.row(name, fmt.Sprintf("%.0f/s", perSecond), fmt.Sprintf("%+.2f%%", 100*miss), fmt.Sprintf("%d, %d", slices.Min(whole), slices.Max(whole)),
+		b.row(name, rateCell(perSecond), fmt.Sprintf("%+.2f%%", 100*miss), grouped(slices.Min(whole))+" and "+grouped(slices.Max(whole)),
 			fmt.Sprintf("within %g%%", 100*heldRateMargin), b.verdict(math.Abs(miss) <= heldRateMargin))
 	}
 	return nil

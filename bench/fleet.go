@@ -86,12 +86,12 @@ func (b *bench) fleet() error {
 	}
 	kardJob := fleetJob{provider: kard, calls: 20_000, workers: 256}
 	noryoJob := fleetJob{provider: noryo, calls: 600, workers: 96}
-	b.paragraph("Real processes take rows from one queue, and POST them to one Kard issuer (%d rows, %d at a time) or one Noryo sandbox key (%d rows, %d at a time) "+
+	b.paragraph("Real processes take rows from one queue, and POST them to one Kard issuer (%s rows, %d at a time) or one Noryo sandbox key (%d rows, %d at a time) "+
 		"with a round trip of about %v. Each job has its own server and its own redis-server. "+
 		"A worker is killed a third of the way through, and the rows that it held go back on the queue under the same keys. "+
 		"Kard ignores keys, so those that were in flight are applied twice; no other row may be. "+
 		"Redis is killed halfway through, and comes back empty after %v. Rows lost or applied twice are read from the server's ledger.",
-		kardJob.calls, kardJob.workers, noryoJob.calls, noryoJob.workers, fleetLatency, redisOutage)
+		grouped(kardJob.calls), kardJob.workers, noryoJob.calls, noryoJob.workers, fleetLatency, redisOutage)
 	b.tableHead("Job", "Ideal", "Time over ideal", "Refused", "Lost", "Applied twice", "Left Redis, rejoined", "Target", "Met")
 	defer b.endBlock()
 	// Kard's jobs reach a thousand requests a second. Noryo's mostly wait.

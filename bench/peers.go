@@ -18,12 +18,19 @@ import (
 type toldLimit struct {
 	count int
 	per   time.Duration
-	// bucket says that count may go at once, on top of the rate.
-	bucket bool
+	shape limitShape
 }
 
+type limitShape int
+
+const (
+	evenRate    limitShape = iota // or a sliding window, which is best spent evenly
+	fixedWindow                   // count may go at once, in each window
+	tokenBucket                   // count may go at once, on top of the rate
+)
+
 func bucketOf(burst, perSecond int) toldLimit {
-	return toldLimit{burst, time.Duration(burst) * time.Second / time.Duration(perSecond), true}
+	return toldLimit{burst, time.Duration(burst) * time.Second / time.Duration(perSecond), tokenBucket}
 }
 
 func (l toldLimit) perSecond() float64 { return float64(l.count) / l.per.Seconds() }
@@ -49,7 +56,7 @@ var contenders = []contender{
 	{"retryablehttp + rate (told)", "Unlimited retries, each attempt through an x/time/rate limiter set to the true limit: " +
 		"a bucket's rate and burst, or a window's even rate.", retryableLimited},
 	{"failsafe-go (told)", "Its HTTP retry policy (Retry-After, or else 0.1 to 30 s) with no end, around its rate limiter set to the true limit: " +
-		"bursty where the limit spans more than a second, and smooth otherwise.", failsafeLimited},
+		"bursty for a fixed window (with 0.1 s to spare) or a bucket that takes over a second to fill, and smooth otherwise.", failsafeLimited},
 	{"AWS adaptive", "The AWS SDK's adaptive retryer, with no limit on attempts and no retry quota. " +
 		"It finds the rate from refusals, and does not read Retry-After.", awsAdaptive},
 }
@@ -98,7 +105,7 @@ func retryableUnlimited(s setting) *http.Client {
 
 func retryableLimited(s setting) *http.Client {
 	base, limiter := s.base, rate.NewLimiter(rate.Limit(s.limit.perSecond()), 1)
-	if s.limit.bucket {
+	if s.limit.shape == tokenBucket {
 		limiter = rate.NewLimiter(limiter.Limit(), s.limit.count)
 	}
 	s.base = roundTripFunc(func(req *http.Request) (*http.Response, error) {
@@ -110,9 +117,15 @@ func retryableLimited(s setting) *http.Client {
 	return retryableUnlimited(s)
 }
 
+const fixedWindowMargin = 100 * time.Millisecond
+
 func failsafeLimited(s setting) *http.Client {
 	limiter := ratelimiter.NewSmoothBuilder[*http.Response](uint(s.limit.count), s.limit.per)
-	if s.limit.per > time.Second {
+	switch {
+	case s.limit.shape == fixedWindow:
+		// Without a margin, each burst races the server's reset.
+		limiter = ratelimiter.NewBurstyBuilder[*http.Response](uint(s.limit.count), s.limit.per+fixedWindowMargin)
+	case s.limit.shape == tokenBucket && s.limit.per > time.Second:
 		limiter = ratelimiter.NewBurstyBuilder[*http.Response](uint(s.limit.count), s.limit.per)
 	}
 	retries := failsafehttp.NewRetryPolicyBuilder().WithMaxRetries(-1).WithBackoff(100*time.Millisecond, 30*time.Second)

@@ -37,7 +37,7 @@ var realJobs = []realJob{
 // start, because it only begins to fade once it is over.
 func (j realJob) ideal() time.Duration {
 	paced := j.calls
-	if j.limit.bucket {
+	if j.limit.shape == tokenBucket {
 		paced -= j.limit.count
 	}
 	return j.limit.per * time.Duration(paced) / time.Duration(j.limit.count)
@@ -76,7 +76,7 @@ func (b *bench) realLimiters() error {
 		b.traceSeconds(job.name, ourHistory)
 		ours := scores[0]
 		met := ours.Abandoned == 0 && ours.Ratio <= realTarget.ratio && ours.Refused < realTarget.refused
-		table.add(fmt.Sprintf("%s, %d calls", job.name, job.calls), job.ideal(), realTarget, met, scores)
+		table.add(job.name+", "+grouped(job.calls)+" calls", job.ideal(), realTarget, met, scores)
 	}
 	return nil
 }

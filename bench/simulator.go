@@ -33,8 +33,8 @@ var toldLimits = []struct {
 	{"Noryo sandbox", bucketOf(60, 5)},
 	{"Noryo, untold 500 at 40", bucketOf(500, 40)},
 	{"Noryo, another service takes 2", bucketOf(60, 3)},
-	{"GitHub style, 300 a minute", toldLimit{count: 300, per: time.Minute}},
-	{"IETF, 100 in 10 s", toldLimit{count: 100, per: 10 * time.Second}},
+	{"GitHub style, 300 a minute", toldLimit{count: 300, per: time.Minute, shape: fixedWindow}},
+	{"IETF, 100 in 10 s", toldLimit{count: 100, per: 10 * time.Second, shape: fixedWindow}},
 	{"Shopify style, 40 at 2", bucketOf(40, 2)},
 	{"No headers, 50 a second, burst 20", bucketOf(20, 50)},
 }

@@ -14,7 +14,8 @@ func (b *bench) virtual() error {
 	b.describeContenders()
 	b.paragraph("Round trips are 40 to 80 ms, and vary by half. Each figure is the worst of %d seeded runs, and the target must hold in all. "+
 		"The ideal is a client that sees the server's counters, starting from the state that each client's own earlier traffic left; "+
-		"the column shows evenpace's, as a mean. Refusals and abandoned calls include that earlier traffic, and refusals include another service's.", b.seeds)
+		"the column shows evenpace's, as a mean. Refusals and abandoned calls include that earlier traffic, and refusals include another service's. "+
+		"A client can beat the ideal only by abandoning calls or by crowding that service out.", b.seeds)
 	table := b.startComparison()
 	defer table.end()
 	for index, scenario := range sim.Targets() {
