@@ -21,27 +21,24 @@ func (throttled) ErrorCode() string { return "Throttling" }
 type awsTransport struct {
 	base    http.RoundTripper
 	retryer *retry.AdaptiveMode
-	// turn is held by the one call that is asking for a token.
-	turn chan struct{}
+	asking  chan struct{}
 }
+
+// maxAsking bounds the calls that wait inside the retryer. All of them wake
+// for each token, which makes a simulation with hundreds of workers crawl.
+const maxAsking = 32
 
 func awsAdaptive(s setting) *http.Client {
-	retryer := retry.NewAdaptiveMode(func(o *retry.AdaptiveModeOptions) { o.FailOnNoAttemptTokens = true })
-	return &http.Client{Transport: awsTransport{translateGitHub(s.base), retryer, make(chan struct{}, 1)}}
+	return &http.Client{Transport: awsTransport{translateGitHub(s.base), retry.NewAdaptiveMode(), make(chan struct{}, maxAsking)}}
 }
 
-// awaitToken polls, because the SDK's own wait can round down to nothing, and
-// would then spin for ever in virtual time. Its bucket holds a second's tokens,
-// so none is lost between polls.
-func (t awsTransport) awaitToken(ctx context.Context) (feedBack func(error) error) {
-	t.turn <- struct{}{}
-	defer func() { <-t.turn }()
-	for {
-		if feedBack, err := t.retryer.GetAttemptToken(ctx); err == nil {
-			return feedBack
-		}
-		time.Sleep(time.Millisecond)
-	}
+// ticking makes each of the retryer's waits last a microsecond at least. One
+// that rounds down to nothing would spin for ever in virtual time.
+type ticking struct{ context.Context }
+
+func (t ticking) Done() <-chan struct{} {
+	time.Sleep(time.Microsecond)
+	return t.Context.Done()
 }
 
 func (t awsTransport) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -59,7 +56,12 @@ func (t awsTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 func (t awsTransport) attempt(req *http.Request) (resp *http.Response, err error) {
-	feedBack := t.awaitToken(req.Context())
+	t.asking <- struct{}{}
+	feedBack, err := t.retryer.GetAttemptToken(ticking{req.Context()})
+	<-t.asking
+	if err != nil {
+		return nil, err
+	}
 	defer func() { _ = feedBack(err) }()
 	req = req.Clone(req.Context())
 	if req.GetBody != nil {
