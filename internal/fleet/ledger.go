@@ -3,6 +3,7 @@ package fleet
 import (
 	"encoding/json"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
 )
@@ -63,6 +64,9 @@ type visit struct {
 	// down says that it has been pacing alone, at its share of the ramp.
 	down             bool
 	downSince, share float64
+
+	// crowd is how many members the visit has seen signs of, even if it fails.
+	crowd atomic.Int64
 }
 
 type report struct {
@@ -86,6 +90,8 @@ func (v *visit) apply(storeNow float64, data []byte) (lease, error) {
 		return lease{}, err
 	}
 	now, limits := l.Clock, l.Limits
+	// Each repeat means that another member wrote first.
+	v.crowd.Store(max(v.crowd.Load()+1, int64(len(l.Members))))
 
 	// What is in flight is counted afresh, so that a lost update cannot leak it.
 	holding := v.inFlight + v.unused

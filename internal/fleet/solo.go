@@ -21,7 +21,7 @@ type solo struct {
 }
 
 func (m *Member) goAlone(now float64, v *visit) *solo {
-	s := &solo{ledger: m.last.ledger, since: v.clock, size: max(m.members(), m.config.Size)}
+	s := &solo{ledger: m.last.ledger, since: v.clock, size: max(m.members(), m.config.Size, int(v.crowd.Load()))}
 	if m.config.Size == 0 && now > m.syncedAt+freshFor {
 		s.size = max(s.size, guessedSize)
 	}

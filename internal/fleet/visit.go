@@ -153,6 +153,7 @@ func (m *Member) accept(now float64, v *visit, granted lease, appliedAt float64)
 func (m *Member) fail(now float64, v *visit, err error) {
 	m.cause, m.failedAt = err, now
 	if m.alone != nil {
+		m.alone.size = max(m.alone.size, int(v.crowd.Load()))
 		return
 	}
 	m.alone = m.goAlone(now, v)
