@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -18,7 +19,8 @@ import (
 // APIError is an error response. Fields that the body lacks are empty.
 //
 // It matches retry.ErrUnknown if the call was a write that may have been
-// applied all the same, as after a 5xx.
+// applied all the same, as after a 5xx, and retry.ErrNotSent if a limiter
+// refused it.
 type APIError struct {
 	Status int
 	// Code, Title and Detail are those of Noryo's problem, or of Kard's first error.
@@ -31,8 +33,9 @@ type APIError struct {
 	// Body is the first 64 KiB of the response's body.
 	Body []byte
 
-	count     int
-	uncertain bool
+	count int
+	// kind is the one of package retry's errors that it matches, or nil.
+	kind error
 }
 
 // ResponseError returns an *APIError for a status of 400 or more, and for a 207
@@ -67,7 +70,12 @@ func ResponseError(resp *http.Response) error {
 	if resp.Request != nil {
 		if state := call.StateFrom(resp.Request.Context()); state != nil {
 			e.Key = state.Key
-			e.uncertain = state.Uncertain && !partial && (state.AfterWrite || !call.IsRead(resp.Request.Method))
+			switch {
+			case state.Uncertain && !partial && (state.AfterWrite || !call.IsRead(resp.Request.Method)):
+				e.kind = retry.ErrUnknown
+			case resp.StatusCode == http.StatusTooManyRequests || state.Verdict.Unprocessed:
+				e.kind = retry.ErrNotSent
+			}
 		}
 	}
 	return e
@@ -79,8 +87,11 @@ func (e *APIError) Error() string {
 	if e.count > 1 {
 		text += fmt.Sprintf(" (and %d more)", e.count-1)
 	}
+	if errors.Is(e, retry.ErrUnknown) {
+		text += " (the write may have been applied)"
+	}
 	return text
 }
 
-// Is matches retry.ErrUnknown for a write that may have been applied.
-func (e *APIError) Is(target error) bool { return e.uncertain && target == retry.ErrUnknown }
+// Is matches retry.ErrUnknown or retry.ErrNotSent, where one applies.
+func (e *APIError) Is(target error) bool { return e.kind != nil && target == e.kind }

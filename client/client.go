@@ -25,7 +25,7 @@ import (
 	"github.com/evenpace-go/evenpace/throttle"
 )
 
-// New returns a client. Share it between goroutines: each has limits of its own.
+// New returns a client. Share it between goroutines, since two clients pace apart.
 func New(opts ...Option) (*http.Client, error) { return Wrap(&http.Client{}, opts...) }
 
 // Wrap returns a copy of existing that paces and retries over its transport.
@@ -61,7 +61,7 @@ func NewTransport(base http.RoundTripper, opts ...Option) (http.RoundTripper, er
 		monitor.watch(pacer)
 	}
 	return &transport{
-		Transport: idempotency.Transport{Base: retrier, Header: s.retry.KeyHeader},
+		Transport: idempotency.Transport{Base: retrier, KeyHeader: s.retry.KeyHeader},
 		base:      base, pacer: pacer, keysHonored: s.retry.KeysHonored,
 	}, nil
 }
@@ -97,13 +97,13 @@ func (t *transport) CloseIdleConnections() { (&http.Client{Transport: t.base}).C
 
 func (t *transport) KeysHonored() bool { return t.keysHonored }
 
-func (t *transport) KeyHeader() string { return t.Header }
+func (t *transport) KeyHeader() string { return t.Transport.KeyHeader }
 
 func (t *transport) Forecast(calls int) time.Duration { return t.pacer.Forecast(calls) }
 
 func (t *transport) Pace() (perSecond float64, queued int) {
 	busy := false
-	for _, scope := range t.pacer.Snapshot() {
+	for _, scope := range t.pacer.States() {
 		if scope.Queued+scope.InFlight > 0 {
 			busy, perSecond, queued = true, perSecond+scope.Rate, queued+scope.Queued
 		}

@@ -3,6 +3,7 @@ package client_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -236,5 +237,19 @@ func TestRedirects(t *testing.T) {
 	virtually(t, "do not make an applied write look unsent", func(t *testing.T) {
 		hc, _ := scripted(t, nil, answer(303, "", "Location: /receipt"), unreachable)
 		assert.ErrorIs(t, send(hc, post).err, retry.ErrUnknown)
+	})
+}
+
+func TestBaseTransportCanSayThatNothingLeft(t *testing.T) {
+	unsigned := failWith(fmt.Errorf("signing: %w", retry.ErrNotSent))
+	virtually(t, "the write is sent again", func(t *testing.T) {
+		hc, _ := scripted(t, nil, unsigned, ok)
+		assert.Equal(t, succeeded, send(hc, post))
+	})
+	virtually(t, "it does not clear an earlier attempt", func(t *testing.T) {
+		hc, _ := scripted(t, with(client.WithKeysHonored()), dropped, unsigned)
+		err := send(hc, post).err
+		assert.ErrorIs(t, err, retry.ErrUnknown)
+		assert.NotErrorIs(t, err, retry.ErrNotSent)
 	})
 }

@@ -22,7 +22,7 @@ type Hooks struct {
 	// OnStoreChange runs when the store is lost, and when it is back.
 	OnStoreChange func(throttle.StoreChange)
 
-	_ struct{}
+	_ [0]func()
 }
 
 // WithHooks adds hooks to those already given.
@@ -108,7 +108,7 @@ type Snapshot struct {
 	// Waited is the time that all calls together have spent queueing.
 	Waited time.Duration
 
-	_ struct{}
+	_ [0]func()
 }
 
 // WithMonitor lets monitor take snapshots of the client.
@@ -125,7 +125,7 @@ func (m *Monitor) Snapshot() Snapshot {
 	snapshot, pacers := m.counts, m.pacers
 	m.mu.Unlock()
 	for _, pacer := range pacers {
-		snapshot.Scopes = append(snapshot.Scopes, pacer.Snapshot()...)
+		snapshot.Scopes = append(snapshot.Scopes, pacer.States()...)
 	}
 	return snapshot
 }

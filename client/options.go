@@ -14,14 +14,16 @@ import (
 	"github.com/evenpace-go/evenpace/throttle"
 )
 
-// Option configures a client. Options win over a profile, wherever it stands
-// among them; between options, the later wins. A nil Option does nothing.
+// Option configures a client. A profile, Kard or Noryo, is applied first
+// wherever it stands; between other options, the later wins. A nil Option does nothing.
 type Option func(*plan)
 
-// plan collects the options, so that profiles can be applied first.
+// plan collects the options, so that the profile can be applied first.
 type plan struct {
-	profiles, changes []func(*settings)
-	err               error
+	profileName string
+	profile     func(*settings)
+	changes     []func(*settings)
+	err         error
 }
 
 type settings struct {
@@ -43,7 +45,10 @@ func settingsOf(opts []Option) (*settings, error) {
 		return nil, p.err
 	}
 	s := defaults()
-	for _, set := range slices.Concat(p.profiles, p.changes) {
+	if p.profile != nil {
+		p.profile(s)
+	}
+	for _, set := range p.changes {
 		set(s)
 	}
 	switch {

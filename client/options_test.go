@@ -31,6 +31,7 @@ func TestAnInvalidOptionIsNamed(t *testing.T) {
 		"WithAttemptTimeout": {client.WithAttemptTimeout(-1)},
 		"WithBodyBuffer":     {client.WithBodyBuffer(0)},
 		"WithKeyHeader":      {client.WithKeyHeader(""), client.WithKeyHeader("two words"), client.WithKeyHeader("A\r\nB")},
+		"Kard and Noryo":     {client.Combine(client.Kard(), client.Noryo())},
 		"WithLogger":         {client.WithLogger(nil)},
 		"WithMonitor":        {client.WithMonitor(nil)},
 	} {

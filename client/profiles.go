@@ -1,6 +1,7 @@
 package client
 
 import (
+	"fmt"
 	"net/http"
 
 	"github.com/evenpace-go/evenpace/internal/dialect"
@@ -11,14 +12,14 @@ import (
 // Kard follows Kard's ramp, with one limit for each issuer. Kard documents no
 // idempotency key, so a write whose result is unknown is never resent.
 func Kard() Option {
-	return profile(func(s *settings) { s.throttle.Ramp = throttle.KardRamp() })
+	return profile("Kard", func(s *settings) { s.throttle.Ramp = throttle.KardRamp() })
 }
 
 // Noryo follows Noryo's token bucket, with one limit for each API key. It
 // assumes the sandbox's figures until a response shows others, and resends a
 // failed write under the same idempotency key.
 func Noryo() Option {
-	return profile(func(s *settings) {
+	return profile("Noryo", func(s *settings) {
 		sandbox := dialect.NoryoSandbox
 		s.throttle.Assume = throttle.Quota{Name: sandbox.Name, Limit: int(sandbox.Limit), Window: dialect.Duration(sandbox.Window)}
 		s.throttle.Scope = func(req *http.Request) string { return req.URL.Host + " " + route.Credential(req) }
@@ -26,6 +27,12 @@ func Noryo() Option {
 	})
 }
 
-func profile(set func(*settings)) Option {
-	return func(p *plan) { p.profiles = append(p.profiles, set) }
+func profile(name string, set func(*settings)) Option {
+	return func(p *plan) {
+		// Together they would resend writes to the provider that ignores keys.
+		if p.profile != nil && p.profileName != name {
+			invalid(fmt.Errorf("%s and %s: give one profile, and make a client for each provider", p.profileName, name))(p)
+		}
+		p.profileName, p.profile = name, set
+	}
 }

@@ -46,16 +46,16 @@ func WithKey(ctx context.Context, key string) context.Context {
 type Transport struct {
 	// Base sends the request. Nil means http.DefaultTransport.
 	Base http.RoundTripper
-	// Header names the key's header. Empty means DefaultHeader.
-	Header string
+	// KeyHeader names the key's header. Empty means DefaultHeader.
+	KeyHeader string
 
-	_ struct{}
+	_ [0]func()
 }
 
 // RoundTrip implements http.RoundTripper. The response's Request holds the key.
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	base := cmp.Or(t.Base, http.DefaultTransport)
-	header := cmp.Or(t.Header, DefaultHeader)
+	header := cmp.Or(t.KeyHeader, DefaultHeader)
 	if !call.NeedsKey(req.Method) || call.HeaderValue(req.Header, header) != "" {
 		return base.RoundTrip(req)
 	}

@@ -28,7 +28,7 @@ func TestKeyKeepsJobAndItemApart(t *testing.T) {
 func arriving(t *testing.T, header string, req *http.Request) (arrived http.Header) {
 	base := testserver.Direct{Handler: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { arrived = r.Header })}
 	before := req.Header.Clone()
-	resp, err := (&idempotency.Transport{Base: base, Header: header}).RoundTrip(req)
+	resp, err := (&idempotency.Transport{Base: base, KeyHeader: header}).RoundTrip(req)
 	require.NoError(t, err)
 	require.NoError(t, resp.Body.Close())
 	assert.Equal(t, before, req.Header, "the caller's request")

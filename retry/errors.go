@@ -10,7 +10,8 @@ import (
 
 // Every *Error matches exactly one of these under errors.Is.
 var (
-	// ErrNotSent means that no attempt was processed: each was refused or never left.
+	// ErrNotSent means that no attempt was processed: each was refused or never
+	// left. A base transport can wrap it to say so of its own failure.
 	ErrNotSent = errors.New("not sent")
 	// ErrUnknown means that an attempt was sent and may have been processed.
 	ErrUnknown = errors.New("sent, result unknown")
@@ -33,10 +34,21 @@ func (e *Error) Error() string {
 }
 
 // Unwrap returns the cause, so that context errors still match.
-func (e *Error) Unwrap() error { return e.Err }
+func (e *Error) Unwrap() error {
+	// What the cause says of one attempt must not be taken for the whole call.
+	if e.uncertain && errors.Is(e.Err, ErrNotSent) || !e.uncertain && errors.Is(e.Err, ErrUnknown) {
+		return nil
+	}
+	return e.Err
+}
 
-// Is matches ErrNotSent or ErrUnknown.
-func (e *Error) Is(target error) bool { return target == e.kind() }
+// Is matches ErrNotSent or ErrUnknown, and whatever else the cause matches.
+func (e *Error) Is(target error) bool {
+	if target == ErrNotSent || target == ErrUnknown {
+		return target == e.kind()
+	}
+	return errors.Is(e.Err, target)
+}
 
 // Timeout says whether the cause is a timeout, which url.Error passes on.
 func (e *Error) Timeout() bool { return call.IsTimeout(e.Err) }

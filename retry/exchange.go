@@ -105,8 +105,7 @@ func (e *exchange) send() (hopeless bool) {
 	}
 	e.state.Attempts++
 	if err != nil {
-		_, traced := e.base.(*http.Transport)
-		traced = traced || e.state.Traced
+		traced := e.state.Traced || call.Traces(e.base)
 		if e.err = bare(err); !w.neverLeft(err, traced) {
 			e.outcome, e.state.Uncertain = Unknown, true
 		}

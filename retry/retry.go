@@ -39,7 +39,7 @@ type Config struct {
 	// OnAttempt runs after each attempt, and must be safe for concurrent use.
 	OnAttempt func(context.Context, Attempt)
 
-	_ struct{}
+	_ [0]func()
 }
 
 // Outcome is how an attempt ended. More values may be added.
@@ -70,7 +70,7 @@ type Attempt struct {
 	// RetryIn is the pause before the next attempt, or zero if this is the last.
 	RetryIn time.Duration
 
-	_ struct{}
+	_ [0]func()
 }
 
 // Transport is an http.RoundTripper that retries. It returns a response or an

@@ -37,7 +37,7 @@ func (w *wire) neverLeft(err error, traced bool) bool {
 	if w.connected.Load() || w.wrote.Load() {
 		return false
 	}
-	return traced || w.asked.Load() || call.FailedToConnect(err)
+	return traced || w.asked.Load() || call.FailedToConnect(err) || errors.Is(err, ErrNotSent)
 }
 
 // forbidHiddenResend leaves to us every resend of a write but HTTP/2's, which

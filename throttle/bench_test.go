@@ -46,7 +46,7 @@ func costAtDepth(b *testing.B, depth int) float64 {
 			}
 		})
 	}
-	for len(pacer.Snapshot()) == 0 || pacer.Snapshot()[0].Queued < depth-1 {
+	for len(pacer.States()) == 0 || pacer.States()[0].Queued < depth-1 {
 		time.Sleep(time.Millisecond)
 	}
 	started := time.Now()

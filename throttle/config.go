@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"reflect"
 	"slices"
 	"time"
 
@@ -58,7 +59,7 @@ type Config struct {
 	OnRateChange  func(RateChange)
 	OnStoreChange func(StoreChange)
 
-	_ struct{}
+	_ [0]func()
 }
 
 // Ramp is a limit on how fast traffic may grow. After each Period in which
@@ -82,7 +83,7 @@ type Ramp struct {
 	// a fixed rate.
 	Provisional bool
 
-	_ struct{}
+	_ [0]func()
 }
 
 // KardRamp returns the figures that Kard publishes.
@@ -105,7 +106,7 @@ type Quota struct {
 	// Window is the time in which Limit requests are granted, if it is known.
 	Window time.Duration
 
-	_ struct{}
+	_ [0]func()
 }
 
 // Dialect reads the quotas in a response's headers, or returns nil.
@@ -148,7 +149,7 @@ func (c *Config) validate() error {
 		broken  bool
 		problem string
 	}{
-		{c.Ramp != Ramp{} && c.Ramp.Floor == 0, "Ramp.Floor must be positive"},
+		{!reflect.ValueOf(c.Ramp).IsZero() && c.Ramp.Floor == 0, "Ramp.Floor must be positive"},
 		{c.Ramp.Period > 0 && c.Ramp.Period < time.Millisecond, "Ramp.Period must be at least a millisecond"},
 		{c.Rate > 0 && c.Burst == 0, "Burst must be at least 1 when Rate is set"},
 		{slices.ContainsFunc(c.Dialects, func(d Dialect) bool { return d == nil }), "Dialects must not hold nil"},

@@ -15,7 +15,7 @@ type Wait struct {
 	Priority    Priority
 	Duration    time.Duration
 
-	_ struct{}
+	_ [0]func()
 }
 
 // RateChange reports that a scope's rate has moved by 2% or more. Rates are
@@ -24,7 +24,7 @@ type RateChange struct {
 	Scope, Host string
 	From, To    float64
 
-	_ struct{}
+	_ [0]func()
 }
 
 // StoreChange reports that a scope has lost its Store or, if Err is nil, has it back.
@@ -32,7 +32,7 @@ type StoreChange struct {
 	Scope, Host string
 	Err         error
 
-	_ struct{}
+	_ [0]func()
 }
 
 // State describes one scope.
@@ -47,13 +47,13 @@ type State struct {
 	// Sent and Refused count attempts since the scope was made.
 	Sent, Refused int64
 
-	_ struct{}
+	_ [0]func()
 }
 
 const notableChange = 0.02
 
-// Snapshot returns the state of every scope, ordered by name.
-func (t *Transport) Snapshot() []State {
+// States returns the state of every scope, ordered by name.
+func (t *Transport) States() []State {
 	t.mu.Lock()
 	now := t.now()
 	states := make([]State, 0, len(t.scopes))

@@ -13,6 +13,11 @@ const (
 	Urgent
 )
 
+// String returns "background", "normal" or "urgent".
+func (p Priority) String() string {
+	return [...]string{"background", "normal", "urgent"}[max(Background, min(p, Urgent))-Background]
+}
+
 type priorityKey struct{}
 
 // WithPriority sets the priority of the calls made with the returned context.

@@ -97,7 +97,7 @@ func (t *Transport) send(a *attempt, state *call.State) (resp *http.Response, er
 		req = req.WithContext(timed)
 		done = func() { cancel(); t.release(a) }
 	}
-	_, state.Traced = t.base.(*http.Transport)
+	state.Traced = call.Traces(t.base)
 	outcome.Result = limit.Lost
 	resp, err = t.base.RoundTrip(req)
 	switch {
