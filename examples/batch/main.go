@@ -35,7 +35,7 @@ func jobs(kardCalls, noryoCalls int) []job {
 }
 
 func main() {
-	demo.Main(func(ctx context.Context) error { return compare(ctx, os.Stdout, jobs(3000, 140)) })
+	demo.Main(func(ctx context.Context) error { return compare(ctx, os.Stdout, jobs(1600, 110)) })
 }
 
 func compare(ctx context.Context, out io.Writer, jobs []job) error {
@@ -74,19 +74,20 @@ type run struct {
 	name string
 	hc   *http.Client
 
-	finished, lost atomic.Int64
-	api            demo.API
-	elapsed        time.Duration
+	succeeded atomic.Int64
+	api       demo.API
+	elapsed   time.Duration
 }
 
 func (r *run) send(ctx context.Context) {
 	r.api = r.start()
 	defer r.api.Close()
 	started := time.Now()
+	// Failures show in the table, as calls lost.
 	_ = demo.Each(r.calls, r.workers, func(row int) error {
 		err := demo.Post(ctx, r.hc, r.api.URL+r.path, row)
-		if r.finished.Add(1); err != nil {
-			r.lost.Add(1)
+		if err == nil {
+			r.succeeded.Add(1)
 		}
 		return err
 	})
@@ -95,7 +96,7 @@ func (r *run) send(ctx context.Context) {
 
 func printProgress(out io.Writer, runs []*run) {
 	for _, r := range runs {
-		fmt.Fprintf(out, "%s/%s %3d%%   ", r.provider, r.name, 100*int(r.finished.Load())/r.calls)
+		fmt.Fprintf(out, "%s/%s %3d%%   ", r.provider, r.name, 100*int(r.succeeded.Load())/r.calls)
 	}
 	fmt.Fprintln(out)
 }
@@ -107,7 +108,7 @@ func printTable(out io.Writer, runs []*run) error {
 	for _, r := range runs {
 		seen := r.api.Stats()
 		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%d\t%d\t%d\t%d\t%.1fs\n", r.provider, r.name,
-			r.calls, seen.Requests, seen.Refused, max(0, seen.Requests-r.calls), seen.Applied, r.lost.Load(), r.elapsed.Seconds())
+			r.calls, seen.Requests, seen.Refused, max(0, seen.Requests-r.calls), seen.Applied, r.calls-int(r.succeeded.Load()), r.elapsed.Seconds())
 	}
 	return table.Flush()
 }
