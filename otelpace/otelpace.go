@@ -31,11 +31,13 @@ type Config struct {
 	// MeterProvider receives the metrics. Nil means the global one.
 	MeterProvider metric.MeterProvider
 
-	_ struct{}
+	_ [0]func()
 }
 
-// Instrument returns the option that turns telemetry on. Call it once and give
-// the option to every client: the provider keeps each for as long as it lives.
+// Instrument returns the option that turns telemetry on. Call it once, and give
+// the option to every client. Those clients stay in memory for as long as the
+// meter provider does, so do not make one for each request.
+//
 // If the provider rejects an instrument, the error goes to otel.Handle.
 func Instrument(config Config) client.Option {
 	provider := config.MeterProvider

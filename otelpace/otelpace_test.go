@@ -111,20 +111,24 @@ func TestBalanceFollowsTheServer(t *testing.T) {
 func TestNoFigureWhereThereIsNone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var monitor client.Monitor
-		r := newRig(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-			if req.URL.Host == "quota.test" {
-				w.Header().Set("RateLimit", `"daily";r=500;t=3600`)
+		// The quota replaces the ramp, and is forgotten once it is no longer stated.
+		remaining := 3
+		r := newRig(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			if remaining--; remaining >= 0 {
+				w.Header().Set("RateLimit", fmt.Sprintf(`"default";r=%d;t=1`, remaining))
 			}
 		}), client.WithMonitor(&monitor))
-		require.True(t, r.call(t.Context(), http.MethodGet, sim.OtherURL))
-		require.True(t, r.call(t.Context(), http.MethodGet, "http://quota.test/"))
-		scopes := monitor.Snapshot().Scopes
-		require.Negative(t, scopes[0].Balance)
-		require.True(t, math.IsInf(scopes[1].Rate, 1))
+		for range 30 {
+			require.True(t, r.call(t.Context(), http.MethodGet, sim.OtherURL))
+		}
+		scope := monitor.Snapshot().Scopes[0]
+		require.Negative(t, scope.Balance)
+		require.True(t, math.IsInf(scope.Rate, 1))
 
 		metrics := r.collect()
-		assert.Equal(t, series{apiScope: scopes[0].Rate}, metrics["evenpace.rate"])
-		assert.Equal(t, series{"evenpace.scope=quota.test,server.address=quota.test": scopes[1].Balance}, metrics["evenpace.balance"])
+		assert.Equal(t, series{apiScope: 0}, metrics["evenpace.queue.depth"])
+		assert.NotContains(t, metrics, "evenpace.rate")
+		assert.NotContains(t, metrics, "evenpace.balance")
 	})
 }
 
