@@ -119,6 +119,7 @@ func retryableLimited(s setting) *http.Client {
 
 const fixedWindowMargin = 100 * time.Millisecond
 
+//nolint:bodyclose // The responses here are only type arguments.
 func failsafeLimited(s setting) *http.Client {
 	limiter := ratelimiter.NewSmoothBuilder[*http.Response](uint(s.limit.count), s.limit.per)
 	switch {

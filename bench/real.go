@@ -47,7 +47,8 @@ func (b *bench) realLimiters() error {
 	b.paragraph("## Real limiters, real clock")
 	b.paragraph("POSTs from %d workers over loopback, to go-chi/httprate and to nginx's `limit_req` with `nodelay`. "+
 		"The clients run side by side, each against a limiter of its own, which counts the refusals. "+
-		"The ideal is the calls over the configured rate, after nginx's burst has gone at once.", realWorkers)
+		"The ideal is the calls over the configured rate, after nginx's burst has gone at once. "+
+		"The told peers keep 2%% below httprate's limit.", realWorkers)
 	hasNginx := findProgram("nginx") != ""
 	if !hasNginx {
 		b.paragraph("nginx is not installed, so its jobs are skipped.")
@@ -94,6 +95,10 @@ func (j realJob) run(c contender) (score, []testserver.Second, error) {
 		return score{}, nil, err
 	}
 	given := setting{base: newPool(), limit: j.limit}
+	if j.limit.shape != tokenBucket {
+		// A sliding window refuses some of an even rate that is exactly its limit.
+		given.limit.per += j.limit.per / 50
+	}
 	if j.nginxStatus == http.StatusServiceUnavailable {
 		given.options = client.WithRefusalStatus(j.nginxStatus)
 	}
