@@ -59,9 +59,16 @@ func TestNetHTTPDoesNotResendAWriteByItself(t *testing.T) {
 	}
 }
 
-// goAway speaks enough HTTP/2 to say that it has processed no stream.
-func goAway(conn net.Conn) {
-	const preface, headersFrame, settingsFrame, goAwayFrame = 24, 1, 4, 7
+// HTTP/2 frames that end the first stream.
+var (
+	goAway        = []byte{0, 0, 8, 7, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}
+	refusedStream = []byte{0, 0, 4, 3, 0, 0, 0, 0, 1, 0, 0, 0, 7}
+	protocolError = []byte{0, 0, 4, 3, 0, 0, 0, 0, 1, 0, 0, 0, 1}
+)
+
+// answerWith speaks enough HTTP/2 to send one frame after a request's headers.
+func answerWith(conn net.Conn, ending []byte) {
+	const preface, headersFrame, settingsFrame = 24, 1, 4
 	_, _ = io.CopyN(io.Discard, conn, preface)
 	_, _ = conn.Write([]byte{0, 0, 0, settingsFrame, 0, 0, 0, 0, 0})
 	for frame := make([]byte, 9); frame[3] != headersFrame; {
@@ -70,52 +77,68 @@ func goAway(conn net.Conn) {
 		}
 		_, _ = io.CopyN(io.Discard, conn, int64(binary.BigEndian.Uint32(frame)>>8))
 	}
-	_, _ = conn.Write([]byte{0, 0, 8, goAwayFrame, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0})
+	_, _ = conn.Write(ending)
+	_, _ = conn.Write(goAway)
 	_, _ = io.Copy(io.Discard, conn)
 }
 
-type firstGoesAway struct {
+type firstIsEnded struct {
 	net.Listener
 	config *tls.Config
+	ending []byte
 	done   atomic.Bool
 }
 
-func (l *firstGoesAway) Accept() (net.Conn, error) {
+func (l *firstIsEnded) Accept() (net.Conn, error) {
 	conn, err := l.Listener.Accept()
 	if err != nil || l.done.Swap(true) {
 		return conn, err
 	}
 	go func() {
 		defer conn.Close()
-		goAway(tls.Server(conn, l.config))
+		answerWith(tls.Server(conn, l.config), l.ending)
 	}()
 	return l.Accept()
 }
 
-func TestWriteThatGOAWAYLeftUnprocessedIsSentAgain(t *testing.T) {
+func TestHTTP2WriteIsSentAgainOnlyIfUnprocessed(t *testing.T) {
 	certified := httptest.NewUnstartedServer(nil)
 	certified.EnableHTTP2 = true
 	certified.StartTLS()
 	certified.Close()
 
-	for name, body := range map[string]io.Reader{"rewindable": strings.NewReader(payment), "one-shot": io.MultiReader(strings.NewReader(payment))} {
+	for name, row := range map[string]struct {
+		ending []byte
+		body   io.Reader
+		resent int64
+	}{
+		"GOAWAY":                {goAway, strings.NewReader(payment), 1},
+		"GOAWAY, one-shot body": {goAway, io.MultiReader(strings.NewReader(payment)), 1},
+		"REFUSED_STREAM":        {refusedStream, strings.NewReader(payment), 1},
+		"PROTOCOL_ERROR":        {protocolError, strings.NewReader(payment), 0},
+	} {
 		t.Run(name, func(t *testing.T) {
-			var writes atomic.Int64
+			t.Parallel()
+			var resent atomic.Int64
 			server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				writes.Add(1)
+				resent.Add(1)
 				_, _ = io.Copy(w, r.Body)
 			}))
-			listener := &firstGoesAway{Listener: server.Listener, config: certified.TLS}
+			listener := &firstIsEnded{Listener: server.Listener, config: certified.TLS, ending: row.ending}
 			server.Listener, server.EnableHTTP2 = listener, true
 			server.StartTLS()
 			defer server.Close()
 
 			hc, err := client.Wrap(server.Client(), client.Kard())
 			require.NoError(t, err)
-			req, err := http.NewRequest(post, server.URL, body)
+			req, err := http.NewRequest(post, server.URL, row.body)
 			require.NoError(t, err)
-			assert.Equal(t, reply{status: 200, body: payment}, do(hc, req))
-			assert.EqualValues(t, 1, writes.Load())
+			if got := do(hc, req); row.resent == 0 {
+				assert.ErrorIs(t, got.err, retry.ErrUnknown)
+			} else {
+				assert.Equal(t, reply{status: 200, body: payment}, got)
+			}
+			assert.Equal(t, row.resent, resent.Load())
 		})
 	}
 }

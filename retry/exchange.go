@@ -92,10 +92,9 @@ func (e *exchange) send() (hopeless bool) {
 	if e.body.reopen != nil {
 		outgoing.GetBody = e.body.reopen
 	}
-	if e.write {
-		w.forbidHiddenResend(&outgoing)
-	}
-	resp, err := e.base.RoundTrip(w.watch(&e.state, &outgoing)) //nolint:bodyclose // Returned to the caller, or closed by setAside.
+	respelt := e.write && forbidHiddenResend(&outgoing)
+	sent := w.watch(&e.state, &outgoing)
+	resp, err := e.base.RoundTrip(sent) //nolint:bodyclose // Returned to the caller, or closed by setAside.
 	if err == nil && resp == nil {
 		err = errors.New("the base transport returned neither a response nor an error")
 	}
@@ -106,11 +105,15 @@ func (e *exchange) send() (hopeless bool) {
 	e.state.Attempts++
 	if err != nil {
 		traced := e.state.Traced || call.Traces(e.base)
-		if e.err = bare(err); !w.neverLeft(err, traced) {
+		if e.err = bare(err); !w.neverLeft(err, traced) && !turnedBack(err) {
 			e.outcome, e.state.Uncertain = Unknown, true
 		}
 		// A request that net/http would not even dial for is malformed.
 		return e.outcome == NotSent && traced && !w.asked.Load() || isPermanent(err)
+	}
+	// The caller sees its own headers, and can reach the call's state through the request.
+	if resp.Request = sent; respelt {
+		resp.Request = e.req.WithContext(&e.state)
 	}
 	e.judge(resp)
 	return e.state.Verdict.Final
@@ -123,8 +126,6 @@ func (e *exchange) judge(resp *http.Response) {
 	if !e.state.Judged {
 		e.state.Verdict = verdict.Of(resp, time.Now(), verdict.Rules{})
 	}
-	// The caller sees its own request, and can reach the call's state through it.
-	resp.Request = e.req.WithContext(&e.state)
 	e.resp, e.outcome = resp, Answered
 	switch v := e.state.Verdict; {
 	case v.Refused:

@@ -48,7 +48,8 @@ func (e *exchange) choosePause() time.Duration {
 		}
 		pause = v.Wait + rand.N((left-v.Wait)/2+1)
 	}
-	if e.outcome != Refused && !e.budget.draw() {
+	// A server that recycles a connection is not having an outage.
+	if e.outcome != Refused && (e.err == nil || !turnedBack(e.err)) && !e.budget.draw() {
 		return 0
 	}
 	e.state.AdmitBy = e.giveUpAt

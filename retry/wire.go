@@ -2,17 +2,15 @@ package retry
 
 import (
 	"errors"
-	"io"
 	"maps"
 	"net/http"
 	"net/http/httptrace"
+	"slices"
 	"strings"
 	"sync/atomic"
 
 	"github.com/evenpace-go/evenpace/internal/call"
 )
-
-var errHiddenResend = errors.New("the connection closed after the request was written")
 
 // replayHeaders make net/http resend a write by itself, below the pacer and
 // with no error, when a reused HTTP/1 connection dies.
@@ -20,9 +18,8 @@ var replayHeaders = []string{"Idempotency-Key", "X-Idempotency-Key"}
 
 // wire watches how far one attempt gets.
 type wire struct {
-	trace httptrace.ClientTrace
-
-	asked, connected, wrote, http2 atomic.Bool
+	trace            httptrace.ClientTrace
+	asked, connected atomic.Bool
 }
 
 func (w *wire) watch(state *call.State, req *http.Request) *http.Request {
@@ -34,44 +31,42 @@ func (w *wire) watch(state *call.State, req *http.Request) *http.Request {
 // neverLeft says whether a failed attempt provably wrote nothing. traced says
 // that the transport is known to report its connections.
 func (w *wire) neverLeft(err error, traced bool) bool {
-	if w.connected.Load() || w.wrote.Load() {
-		return false
-	}
-	return traced || w.asked.Load() || call.FailedToConnect(err) || errors.Is(err, ErrNotSent)
+	return !w.connected.Load() && (traced || w.asked.Load() || call.FailedToConnect(err) || errors.Is(err, ErrNotSent))
 }
 
-// forbidHiddenResend leaves to us every resend of a write but HTTP/2's, which
-// happens only when the server has said that it did not process the stream.
-func (w *wire) forbidHiddenResend(req *http.Request) {
-	if req.Header[replayHeaders[0]] == nil && req.Header[replayHeaders[1]] == nil {
-		return
+// turnedBack says that a connection was closing, and did not take the request.
+// net/http gives these errors no type. If it rewords one, that write is
+// reported as unknown, which is safe.
+func turnedBack(err error) bool {
+	if errors.Is(err, ErrUnknown) {
+		return false
 	}
-	if req.Body == nil || req.Body == http.NoBody {
-		// With no body to withhold, hide the key under a spelling that net/http does not look up.
-		req.Header = maps.Clone(req.Header)
-		for _, name := range replayHeaders {
-			if values, present := req.Header[name]; present {
-				delete(req.Header, name)
-				req.Header[strings.ToLower(name)] = values
-			}
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	cause, declined := strings.CutPrefix(err.Error(), "http2: Transport: cannot retry err [")
+	if !declined {
+		return cause == "http: server closed idle connection"
+	}
+	return strings.Contains(cause, "graceful shutdown GOAWAY") || strings.Contains(cause, "REFUSED_STREAM")
+}
+
+// forbidHiddenResend leaves the resending of a write to us, and says whether
+// it changed the headers. Over HTTP/2, net/http would resend even after a
+// PROTOCOL_ERROR, which does not promise that nothing was processed.
+func forbidHiddenResend(req *http.Request) (respelt bool) {
+	req.GetBody = nil
+	keyed := slices.ContainsFunc(replayHeaders, func(name string) bool { return req.Header[name] != nil })
+	if req.Body != nil && req.Body != http.NoBody || !keyed {
+		return false
+	}
+	// With no body to withhold, hide the key under a spelling that net/http does not look up.
+	req.Header = maps.Clone(req.Header)
+	for _, name := range replayHeaders {
+		if values, present := req.Header[name]; present {
+			delete(req.Header, name)
+			req.Header[strings.ToLower(name)] = values
 		}
-		return
 	}
-	reopen := req.GetBody
-	if reopen == nil {
-		return
-	}
-	w.trace.WroteHeaderField = func(name string, _ []string) {
-		// Each protocol writes one of these first.
-		if name == ":authority" || name == "Host" {
-			w.wrote.Store(true)
-			w.http2.Store(name != "Host")
-		}
-	}
-	req.GetBody = func() (io.ReadCloser, error) {
-		if w.wrote.Load() && !w.http2.Load() {
-			return nil, errHiddenResend
-		}
-		return reopen()
-	}
+	return true
 }
