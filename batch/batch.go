@@ -43,15 +43,15 @@ type Config struct {
 	// it twice. It may be asked about an item more than once, on the goroutine
 	// that called Run or Review. Nil resends neither kind.
 	Resend func(Result) bool
-	// AllowEdits stops [Job.Review] from reporting [ErrEdited].
+	// AllowEdits stops [Job.Review] from reporting [ErrInputEdited].
 	AllowEdits bool
 
 	// MaxConcurrency caps the items in progress. Zero means 512.
 	MaxConcurrency int
-	// Limit is the most items that one Run tries to send. Zero means all.
-	Limit int
+	// MaxItems is the most items that one Run tries to send. Zero means all.
+	MaxItems int
 
-	_ struct{}
+	_ [0]func()
 }
 
 // Item is one request.
@@ -59,8 +59,8 @@ type Item struct {
 	// ID names the item in every run, in at most 1,024 bytes of UTF-8. An item
 	// without one is known by its content: Method, URL, Header and Body.
 	ID string
-	// Method and URL default to the job's. URL may be relative to the job's,
-	// and must have the same scheme and host.
+	// Method and URL default to the job's. URL must have the same scheme and
+	// host. A relative one resolves as a link does, so end the job's with a slash.
 	Method string
 	URL    string
 	// Header adds to the job's. An idempotency key here replaces the derived one.
@@ -71,16 +71,16 @@ type Item struct {
 	// means its position in the stream, from 1.
 	Line int
 
-	_ struct{}
+	_ [0]func()
 }
 
-// Outcome is how an item ended.
+// Outcome is how an item ended. There will be no other values.
 type Outcome string
 
 const (
 	// Done means that the server answered 2xx. The item is never sent again.
 	Done Outcome = "done"
-	// Rejected means that the server refused the item for good. It is sent
+	// Rejected means that the server turned the item down for good. It is sent
 	// again once its content changes, or if [Config.Resend] says so.
 	Rejected Outcome = "rejected"
 	// NotSent means that the server did not process the item. The next run sends it.
@@ -111,14 +111,14 @@ type Result struct {
 	// Key is the idempotency key that the item was last sent with.
 	Key string
 
-	// Sent says that this call of Run made a request for the item.
-	Sent bool
+	// SentThisRun says that this call of Run made a request for the item.
+	SentThisRun bool
 	// Pending says that another Run, with the same Config, would send the item.
 	Pending bool
 	// Absent marks, in a Review, an item that only the journal knows.
 	Absent bool
 
-	_ struct{}
+	_ [0]func()
 }
 
 // Match these with errors.Is.
@@ -127,15 +127,15 @@ var (
 	ErrLocked = journal.ErrLocked
 	// ErrOtherJob means that the journal was written for another target or name.
 	ErrOtherJob = errors.New("the journal belongs to another job")
-	// ErrRepeated means that two items share an id, or a key of their own.
-	ErrRepeated = errors.New("repeated")
-	// ErrChanged means that an id which was, or may have been, applied has other content now.
-	ErrChanged = errors.New("its content has changed")
-	// ErrEdited means that finished items have left the input and new ones have
+	// ErrDuplicate means that two items share an id, or a key of their own.
+	ErrDuplicate = errors.New("repeated")
+	// ErrItemChanged means that an id which was, or may have been, applied has other content now.
+	ErrItemChanged = errors.New("its content has changed")
+	// ErrInputEdited means that finished items have left the input and new ones have
 	// entered it, so that one may be an edited copy of another. Items with ids
 	// draw it only if every id is new, or if one is a finished id respelt, such
-	// as 7 for 007.
-	ErrEdited = errors.New("the input was edited")
+	// as 7 for 007. A new input needs a new journal, or [Config.AllowEdits].
+	ErrInputEdited = errors.New("the input was edited")
 	// ErrStopped means that the job stopped early because every request was failing.
 	ErrStopped = errors.New("stopped early")
 )

@@ -40,7 +40,7 @@ func Example() {
 			if err != nil {
 				log.Fatal(err)
 			}
-			fmt.Println(result.ID, result.Outcome, "sent in this run:", result.Sent)
+			fmt.Println(result.ID, result.Outcome, "sent in this run:", result.SentThisRun)
 		}
 	}
 	// Output:

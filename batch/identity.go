@@ -118,13 +118,13 @@ func (j *Job) locate(e *entry) error {
 		return err
 	}
 	if met.Copies > 1 {
-		return fmt.Errorf("the id %q is %w from line %d", e.ID, ErrRepeated, met.Line)
+		return fmt.Errorf("the id %q is %w from line %d", e.ID, ErrDuplicate, met.Line)
 	}
 	if key := call.HeaderValue(e.Header, j.paced.KeyHeader()); key != "" {
 		if keyMet, err := j.meet(keyName(key), e.Line); err != nil {
 			return err
 		} else if keyMet.Copies > 1 {
-			return fmt.Errorf("the idempotency key %q is %w from line %d", key, ErrRepeated, keyMet.Line)
+			return fmt.Errorf("the idempotency key %q is %w from line %d", key, ErrDuplicate, keyMet.Line)
 		}
 	}
 	if e.seq = met.Seq; e.seq != 0 {

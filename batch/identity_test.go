@@ -3,6 +3,7 @@ package batch_test
 import (
 	"compress/gzip"
 	"io"
+	"iter"
 	"net/http"
 	"os"
 	"slices"
@@ -40,7 +41,7 @@ func TestAnItemsHeaderIsContent(t *testing.T) {
 		a, b := batch.Item{Header: http.Header{"account": {"a"}}}, batch.Item{Header: http.Header{"Account": {"b"}}}
 		r.run(a)
 		for _, result := range r.run(b, a).byID {
-			assert.Equal(t, result.Line == 1, result.Sent)
+			assert.Equal(t, result.Line == 1, result.SentThisRun)
 		}
 		assert.Len(t, server.Ledger(), 2)
 	})
@@ -50,16 +51,32 @@ func TestConflictsAreReported(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, server := noryoRig(t)
 		got := r.run(item("a", "{}"), item("a", "[]"), item("b", "{}"))
-		assert.ErrorIs(t, got.err, batch.ErrRepeated)
+		assert.ErrorIs(t, got.err, batch.ErrDuplicate)
 		assert.EqualError(t, got.err, `line 2: the id "a" is repeated from line 1`)
 
 		r.config.Resend = resendAll
-		assert.ErrorIs(t, r.run(item("a", `{"changed":1}`)).err, batch.ErrChanged)
+		assert.ErrorIs(t, r.run(item("a", `{"changed":1}`)).err, batch.ErrItemChanged)
 		assert.ErrorContains(t, r.run(batch.Item{URL: "//other.test/"}).err, "leads to https://other.test")
 
 		own := http.Header{"Idempotency-Key": {"same"}}
-		assert.ErrorIs(t, r.review(batch.Item{ID: "c", Header: own}, batch.Item{ID: "d", Header: own}).err, batch.ErrRepeated)
+		assert.ErrorIs(t, r.review(batch.Item{ID: "c", Header: own}, batch.Item{ID: "d", Header: own}).err, batch.ErrDuplicate)
 		assert.Equal(t, 1, server.Stats().Requests)
+	})
+}
+
+func TestReviewNamesTheItemAtFault(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, _ := noryoRig(t)
+		var faulty []batch.Result
+		r.gather(func(job *batch.Job) iter.Seq2[batch.Result, error] {
+			for result, err := range job.Review(stream([]batch.Item{item("a", "{}"), item("a", "{}"), item("b", "{}")})) {
+				if err != nil {
+					faulty = append(faulty, result)
+				}
+			}
+			return job.Review(stream(nil))
+		})
+		assert.Equal(t, []batch.Result{{ID: "a", Line: 2}}, faulty)
 	})
 }
 
@@ -68,7 +85,7 @@ func TestAChangedUnknownItemNeedsTheUsersWord(t *testing.T) {
 		server := &script{replies: []int{dropped, 422}}
 		r := newRig(t, server, client.Noryo(), client.WithMaxAttempts(1))
 		r.run(item("a", "{}"))
-		assert.ErrorIs(t, r.run(item("a", "[]")).err, batch.ErrChanged)
+		assert.ErrorIs(t, r.run(item("a", "[]")).err, batch.ErrItemChanged)
 
 		r.config.Resend = resendAll
 		// This 422 may mean that the key was used, with the old content.
@@ -88,7 +105,7 @@ func TestReviewSuspectsAnEditedFinishedItem(t *testing.T) {
 		assert.Equal(t, map[batch.Outcome]int{batch.Done: 2, batch.NotSent: 1}, mended.counts)
 
 		edited := []batch.Item{kept, item("", `{"memo":"b"}`)}
-		assert.ErrorIs(t, r.review(edited...).err, batch.ErrEdited)
+		assert.ErrorIs(t, r.review(edited...).err, batch.ErrInputEdited)
 		r.config.AllowEdits = true
 		allowed := r.review(edited...)
 		assert.NoError(t, allowed.err)
@@ -103,7 +120,7 @@ func TestReviewSuspectsAChangeOfEveryID(t *testing.T) {
 		some := r.review(item("a", "{}"), item("c", "{}"))
 		assert.NoError(t, some.err)
 		assert.True(t, some.byID["b"].Absent)
-		assert.ErrorIs(t, r.review(item("1", "{}"), item("2", "{}")).err, batch.ErrEdited)
+		assert.ErrorIs(t, r.review(item("1", "{}"), item("2", "{}")).err, batch.ErrInputEdited)
 	})
 }
 
@@ -117,7 +134,7 @@ func TestReviewSuspectsAnIDThatASpreadsheetRespelt(t *testing.T) {
 			assert.NoError(t, r.review(kept, item("12.5", "{}")).err)
 
 			err := r.review(kept, item(saved, "{}")).err
-			assert.ErrorIs(t, err, batch.ErrEdited)
+			assert.ErrorIs(t, err, batch.ErrInputEdited)
 			assert.ErrorContains(t, err, "line 2")
 			r.config.AllowEdits = true
 			assert.NoError(t, r.review(kept, item(saved, "{}")).err)
@@ -173,7 +190,7 @@ func TestOpenRefusesWhatCannotWork(t *testing.T) {
 	assert.ErrorContains(t, err, "client.Wrap")
 	for want, config := range map[string]batch.Config{
 		"Config.URL":      {URL: "api.test/payments"},
-		"negative":        {URL: target, Limit: -1},
+		"negative":        {URL: target, MaxItems: -1},
 		"Idempotency-Key": {URL: target, Header: http.Header{"idempotency-key": {"shared"}}},
 	} {
 		_, err := (&rig{t: t, config: config}).open()

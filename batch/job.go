@@ -75,8 +75,8 @@ func (j *Job) configure() (err error) {
 	switch {
 	case j.target.Host == "" || j.target.Scheme != "http" && j.target.Scheme != "https":
 		return errors.New("batch: Config.URL must begin with http:// or https:// and a host")
-	case c.MaxConcurrency < 0 || c.Limit < 0 || c.KeyLifetime < 0:
-		return errors.New("batch: Config.MaxConcurrency, Limit and KeyLifetime cannot be negative")
+	case c.MaxConcurrency < 0 || c.MaxItems < 0 || c.KeyLifetime < 0:
+		return errors.New("batch: Config.MaxConcurrency, MaxItems and KeyLifetime cannot be negative")
 	case call.HeaderValue(c.Header, j.paced.KeyHeader()) != "":
 		return fmt.Errorf("one %s for every item would lose all but the first; leave the header out", j.paced.KeyHeader())
 	}

@@ -35,7 +35,7 @@ func TestOutcomeOfOneAnswer(t *testing.T) {
 				assert.NotContains(t, result.Reason, "the-credential")
 
 				again := r.run(item("a", "{}")).byID["a"]
-				assert.Equal(t, outcome == batch.NotSent, again.Sent, reply)
+				assert.Equal(t, outcome == batch.NotSent, again.SentThisRun, reply)
 				assert.Equal(t, result.Partial, again.Partial)
 				assert.Len(t, server.keys, again.Attempts)
 			})
@@ -90,7 +90,7 @@ func TestAnOldKeyIsNotTrusted(t *testing.T) {
 		r.config.KeyLifetime = time.Hour
 		for _, resent := range []bool{true, true, false} {
 			// The age counts from the first attempt, not the latest.
-			assert.Equal(t, resent, r.run(item("a", "{}")).byID["a"].Sent)
+			assert.Equal(t, resent, r.run(item("a", "{}")).byID["a"].SentThisRun)
 			time.Sleep(40 * time.Minute)
 		}
 	})

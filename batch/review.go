@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 )
@@ -9,8 +10,8 @@ import (
 // the items that only the journal knows. Call it before Run to check the whole
 // input first, and after Run for a complete report.
 //
-// It yields an error in place of each item that Run would stop at, and goes on
-// if the loop does. Its last error may be [ErrEdited], which Run, seeing one
+// For each item that Run would stop at it yields an error, with only the ID and
+// Line, and goes on if the loop does. Its last error may be [ErrInputEdited], which Run, seeing one
 // item at a time, cannot find.
 func (j *Job) Review(items iter.Seq2[Item, error]) iter.Seq2[Result, error] {
 	return func(yield func(Result, error) bool) {
@@ -23,7 +24,9 @@ func (j *Job) Review(items iter.Seq2[Item, error]) iter.Seq2[Result, error] {
 		for item, err := range items {
 			var result Result
 			if position++; err == nil {
-				result, err = review.standing(item, position)
+				if result, err = review.standing(item, position); err != nil {
+					result = Result{ID: item.ID, Line: cmp.Or(item.Line, position)}
+				}
 			}
 			if flawed = flawed || err != nil; !yield(result, err) {
 				return
@@ -113,7 +116,7 @@ func (r *review) suspicion() error {
 		return r.respelt
 	case r.fresh > 0 && r.gone > 0 && (r.byContent || r.kept == 0):
 		return fmt.Errorf("%w: %d of the items already sent are gone from it, and %d in it are new to the journal",
-			ErrEdited, r.gone, r.fresh)
+			ErrInputEdited, r.gone, r.fresh)
 	}
 	return nil
 }

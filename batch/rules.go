@@ -53,7 +53,7 @@ func (j *Job) decide(e *entry) (action, error) {
 	case outcome != Done && j.config.Resend != nil && j.config.Resend(e.result()):
 		return resend, nil
 	case changed && !mended:
-		return leave, e.locateError(fmt.Errorf("the id %q is %s in the journal, but %w", e.ID, outcome, ErrChanged))
+		return leave, e.locateError(fmt.Errorf("the id %q is %s in the journal, but %w", e.ID, outcome, ErrItemChanged))
 	}
 	return leave, nil
 }

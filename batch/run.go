@@ -103,7 +103,7 @@ func (r *run) offer(item Item, position int) error {
 	if err != nil {
 		return err
 	}
-	if next != leave && (r.config.Limit == 0 || r.started < r.config.Limit) {
+	if next != leave && (r.config.MaxItems == 0 || r.started < r.config.MaxItems) {
 		r.awaitRoom()
 		if r.ctx.Err() == nil {
 			return r.start(e, next)
@@ -154,7 +154,7 @@ func (r *run) collect(f *flight) {
 	r.window.leave(len(f.Body))
 	result := f.result()
 	next, _ := r.decide(f.entry) // a conflict would have kept the item from starting
-	result.Sent, result.Pending = f.sent, next != leave
+	result.SentThisRun, result.Pending = f.sent, next != leave
 	if f.unrecorded || r.ctx.Err() != nil && result.Outcome != Done && result.Outcome != Rejected {
 		r.cutShort = true
 	}

@@ -72,7 +72,7 @@ func TestConcurrencyIsCapped(t *testing.T) {
 func TestLimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, _ := noryoRig(t)
-		r.config.Limit = 3
+		r.config.MaxItems = 3
 		for _, done := range []int{3, 6, 7} {
 			got := r.run(numbered(7)...)
 			assert.NoError(t, got.err)

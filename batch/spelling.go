@@ -34,7 +34,7 @@ func (r *review) seekRespelling(gone string) error {
 			return err
 		}
 		if r.respelt == nil && alike.Pass == r.pass && alike.Seq == 0 {
-			r.respelt = fmt.Errorf("line %d: %w: this id is new, but looks like %q, which was sent and is gone", alike.Line, ErrEdited, gone)
+			r.respelt = fmt.Errorf("line %d: %w: this id is new, but looks like %q, which was sent and is gone", alike.Line, ErrInputEdited, gone)
 		}
 	}
 	return nil

@@ -83,7 +83,7 @@ func (r *runner) openJob() (err error) {
 	config := batch.Config{
 		URL: r.recipe.target.String(), Method: f.method, Header: r.recipe.shared,
 		Name: f.job, KeyLifetime: f.keyLifetime, Resend: f.resend, AllowEdits: f.allowEdits,
-		MaxConcurrency: f.concurrency, Limit: f.limit,
+		MaxConcurrency: f.concurrency, MaxItems: f.limit,
 	}
 	scratchDir := ""
 	if resuming || !f.dryRun {
@@ -169,7 +169,7 @@ func (r *runner) stream(ctx context.Context, live *resultFile, toSend int) (sent
 		if err != nil {
 			return sent, err
 		}
-		if result.Sent {
+		if result.SentThisRun {
 			sent++
 			progress.add(result)
 		}
@@ -188,8 +188,8 @@ func withAdvice(err error) error {
 	}{
 		{batch.ErrLocked, "wait for it to end"},
 		{batch.ErrOtherJob, "to start a new job, which sends every row, choose another --out"},
-		{batch.ErrChanged, "restore the row and the flags that shape it, or give it a new id to send it as a new one; an unknown row can go again with --resend"},
-		{batch.ErrEdited, "a row that was edited, or is now built or named differently, would be applied a second time. " +
+		{batch.ErrItemChanged, "restore the row and the flags that shape it, or give it a new id to send it as a new one; an unknown row can go again with --resend"},
+		{batch.ErrInputEdited, "a row that was edited, or is now built or named differently, would be applied a second time. " +
 			"If the rows that are new were never sent, pass --allow-edits"},
 	} {
 		if errors.Is(err, known.err) {

@@ -227,7 +227,9 @@ func TestTheSampleRunsAgainstTheSandbox(t *testing.T) {
 	require.Eventually(t, func() bool { return address.MatchString(served.String()) }, time.Minute, time.Millisecond)
 
 	s := &site{t, address.FindString(served.String()), "../../examples/data/payments.csv", filepath.Join(t.TempDir(), "results.jsonl")}
-	s.run(exitDone, "--id", "reference")
+	t.Setenv("EVENPACE_CLIENT_ID", "id")
+	t.Setenv("EVENPACE_CLIENT_SECRET", "secret")
+	s.run(exitDone, "--id", "reference", "--token-url", s.url+"/v2/auth/token")
 	resp, err := http.Get(s.url + ledgerPath)
 	require.NoError(t, err)
 	defer resp.Body.Close()

@@ -26,6 +26,7 @@ It follows the provider's published limits and accepts any path. The noryo one
 wants an Authorization header, with any value, and honours idempotency keys; the
 kard one ignores them. Both reject a body that holds "invalid":true.
 
+Any path that ends in /token grants OAuth2 tokens, whatever the credentials.
 GET ` + ledgerPath + ` lists every write that was applied.`
 
 type sandboxFlags struct {
@@ -75,9 +76,13 @@ func serveSandbox(ctx context.Context, f sandboxFlags, out io.Writer) error {
 		return fmt.Errorf("%w; choose another --port", err)
 	}
 	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method == http.MethodGet && r.URL.Path == ledgerPath {
+		switch {
+		case r.Method == http.MethodGet && r.URL.Path == ledgerPath:
 			writeLedger(w, imitation.Ledger())
-		} else {
+		case strings.HasSuffix(r.URL.Path, "/token") && r.PostFormValue("grant_type") != "":
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprint(w, `{"access_token":"sandbox-token","token_type":"Bearer","expires_in":3600}`)
+		default:
 			imitation.ServeHTTP(w, r)
 		}
 	})}
