@@ -1,18 +1,18 @@
 package limit
 
-import "math"
-
 const (
 	// guessedFillTime sets the first guess at a refill rate. Most buckets fill faster.
 	guessedFillTime = 60.0
+	// slowestGuess keeps the next reading of a small bucket from being far off.
+	slowestGuess    = 0.5
 	slowestFillTime = 3600.0
 	// stuckReadings that repeat with no refusal mean that the header is not moving.
 	stuckReadings = 8
-	// Without readings only a refusal can show a higher rate. These are the
-	// requests to let pass before looking for one.
-	blindPatience, guessPatience = 1200, 10
+	// Without readings only a refusal can show a higher rate. blindPatience
+	// requests pass before we look for one, unless the rate is only a guess.
+	blindPatience = 1200
 	// guessGrowth is how much of itself an unconfirmed rate gains each second.
-	guessGrowth = 0.12
+	guessGrowth = 0.25
 )
 
 // bucket is the part of a quota that refills gradually, at a rate to be found.
@@ -24,6 +24,8 @@ type bucket struct {
 	Slowest float64
 	// Guessed says that nothing has confirmed the rate yet.
 	Guessed bool
+	// Gap is about the most requests that lately came between two readings.
+	Gap float64 `json:",omitempty"`
 	// Trickle lets requests into the reserve at half the rate, so that a
 	// neighbour who holds the balance low cannot shut us out.
 	Trickle              tokens
@@ -31,7 +33,7 @@ type bucket struct {
 }
 
 func (q *quota) startBucket(now float64, reading Reading) {
-	perSecond := q.Limit / guessedFillTime
+	perSecond := max(q.Limit/guessedFillTime, slowestGuess)
 	if reading.Window > 0 {
 		perSecond = q.Limit / reading.Window
 	}
@@ -52,7 +54,7 @@ func (q *quota) setRefill(now, perSecond float64) {
 	trickle := perSecond / 2
 	if q.Bucket.Guessed {
 		// The reserve pays for the readings that replace a guess.
-		trickle = max(trickle, 2)
+		trickle = max(trickle, 2*(1+q.Bucket.Gap))
 	}
 	q.Bucket.Trickle.reshape(now, trickle, 1)
 }
@@ -64,7 +66,12 @@ func (q *quota) reserve() float64 {
 	if q.Window != nil {
 		return min(q.Limit/10, q.Window.Setbacks+min(q.Limit/50, 1+q.Limit/100))
 	}
-	return min(q.Limit/10, 6+q.Balance.rate()/5, q.Limit-1)
+	reserve := min(q.Limit/10, 6+q.Balance.rate()/5)
+	if q.Bucket.Guessed {
+		// Enough for three readings, where most responses carry none.
+		reserve = min(q.Limit/2, reserve+3*q.Bucket.Gap)
+	}
+	return min(reserve, q.Limit-1)
 }
 
 func (q *quota) bucketSupply(now float64) supply {
@@ -76,13 +83,23 @@ func (b *bucket) spend(now, count float64) {
 	b.Trickle.spend(now, clamp(b.Trickle.level(now), 0, count))
 }
 
-func (q *quota) probeRefill(now float64) {
-	patience, rise := float64(blindPatience), 1/q.Limit
-	if q.Bucket.Guessed {
-		patience, rise = guessPatience, guessGrowth/q.Balance.rate()
+// probeRefill follows a request that was admitted and brought no reading.
+func (q *quota) probeRefill(now float64, traffic Traffic) {
+	// A reading may already have counted the requests that were in flight.
+	if q.Balance.level(now) < -traffic.InFlight {
+		q.Balance.set(now, -traffic.InFlight)
 	}
-	if q.Blind > patience && q.Balance.level(now) < q.reserve()+2 {
-		q.setRefill(now, q.Balance.rate()*(1+min(0.02, rise)))
+	rise := min(0.02, 1/q.Limit)
+	if q.Bucket.Guessed {
+		rise = guessGrowth / max(1, q.Balance.rate())
+	}
+	if (q.Bucket.Guessed || q.Blind > blindPatience) && q.Balance.level(now) < q.reserve()+2 {
+		q.setRefill(now, q.Balance.rate()*(1+rise))
+		// The balance is at most full, which bounds the rate once a refusal comes.
+		q.Bucket.Marks.add(mark{
+			Early: now, Late: now, Doubtful: traffic.Doubtful, Spilled: true,
+			Low: traffic.Settled, High: q.Limit + traffic.Settled + traffic.InFlight,
+		})
 	}
 }
 
@@ -115,7 +132,10 @@ func (q *quota) estimateRefill(s sighting) {
 		b.LoweredAt = s.now
 		estimate = max((low+high)/2, estimate/2)
 	}
-	b.Guessed = b.Guessed && math.IsInf(high, 1) && !(s.refused && low > 0)
+	b.Guessed = b.Guessed && high > 2*estimate && !(s.refused && low > 0)
+	if !s.refused {
+		b.Gap = max(q.Blind, 0.8*b.Gap)
+	}
 	b.Proven = min(low, estimate)
 	b.Marks.add(latest)
 	q.setRefill(s.now, estimate)

@@ -74,7 +74,7 @@ func (q *quota) miss(now float64, ticket Ticket, traffic Traffic) {
 	q.Blind++
 	q.Lowest--
 	if q.Bucket != nil {
-		q.probeRefill(now)
+		q.probeRefill(now, traffic)
 	} else {
 		q.assumeRenewed(now, ticket, traffic)
 	}
