@@ -181,6 +181,14 @@ func TestQuotas(t *testing.T) {
 		assert.Zero(t, server.Stats().Refused)
 	})
 
+	virtually(t, "one route's window does not slow the routes that never state it", func(t *testing.T) {
+		login := answer(200, "ok", "X-RateLimit-Limit: 5", "X-RateLimit-Remaining: 4", "X-RateLimit-Reset: 900")
+		hc, server := scripted(t, nil, login, after(50*time.Millisecond, ok))
+		do(hc, request(t.Context(), post, "http://api.test/login"))
+		together(500, func(int) { assert.Equal(t, succeeded, send(hc, post)) })
+		assert.InDelta(t, 4.4, time.Since(server.started).Seconds(), 0.3, "the ramp's time for 500")
+	})
+
 	virtually(t, "with no profile, Noryo's keys are told apart", func(t *testing.T) {
 		server := testserver.NewNoryo(testserver.NoryoSandbox, typical)
 		hc, started := connect(t, server), time.Now()

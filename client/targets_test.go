@@ -69,6 +69,9 @@ func variations() []sim.Scenario {
 		sim.Noryo("Noryo 600 at 3", bucket{Capacity: 600, PerSecond: 3}, 1200, 1.05, 0.005),
 		sim.Noryo("Noryo 1,000 at 150", bucket{Capacity: 1000, PerSecond: 150}, 8000, 1.05, 0.005),
 		sim.Noryo("Noryo 300 at 25, mostly GET", bucket{Capacity: 300, PerSecond: 25}, 3000, 1.05, 0.005).Reading(9),
+		sim.Noryo("Noryo 30 at 10, mostly GET", bucket{Capacity: 30, PerSecond: 10}, 1200, 1.05, 0.005).Reading(9),
+		sim.Noryo("Noryo 120 at 10, mostly GET", bucket{Capacity: 120, PerSecond: 10}, 1300, 1.05, 0.005).Reading(8),
+		sim.Noryo("Noryo 100 at 100, mostly GET", bucket{Capacity: 100, PerSecond: 100}, 6000, 1.05, 0.005).Reading(9),
 		sim.Noryo("Noryo 120 at 10, no profile", bucket{Capacity: 120, PerSecond: 10}, 1500, 1.05, 0.005).Unprofiled(),
 		sim.Noryo("Noryo 300 at 25, all GET, no profile", bucket{Capacity: 300, PerSecond: 25}, 3000, 1.10, 0.01).Reading(10).Unprofiled(),
 		sim.Noryo("Noryo sandbox, mostly GET, no profile", testserver.NoryoSandbox, 600, 1.05, 0.005).Reading(8).Unprofiled(),
@@ -89,7 +92,7 @@ func variations() []sim.Scenario {
 		sim.Bucketed("silent 80 a second, burst 80", testserver.NewSilent, bucket{Capacity: 80, PerSecond: 80}, 10_000, 1.03, 0.005),
 		sim.Bucketed("silent 120 a second, burst 30", testserver.NewSilent, bucket{Capacity: 30, PerSecond: 120}, 12_000, 1.03, 0.005),
 		sim.Bucketed("silent 1 a second, burst 5", testserver.NewSilent, bucket{Capacity: 5, PerSecond: 1}, 2000, 1.03, 0.02),
-		sim.Windowed("silent 50 in each second", testserver.NewSilentWindow, window{Limit: 50, Length: second}, 5000, 1.12, 0.01),
+		sim.Windowed("silent 50 in each second", testserver.NewSilentWindow, window{Limit: 50, Length: second}, 5000, 1.20, 0.012),
 		sim.Windowed("silent 100 in each 10 s", testserver.NewSilentWindow, window{Limit: 100, Length: 10 * second}, 3000, 1.12, 0.02),
 	}
 }

@@ -98,7 +98,7 @@ func (t *Transport) send(a *attempt, state *call.State) (resp *http.Response, er
 		done = func() { cancel(); t.release(a) }
 	}
 	state.Traced = call.Traces(t.base)
-	outcome.Result = limit.Lost
+	outcome = limit.Outcome{Result: limit.Lost, Failed: true}
 	resp, err = t.base.RoundTrip(req)
 	switch {
 	case errors.Is(err, call.ErrHeldBack):
@@ -121,7 +121,7 @@ func (t *Transport) send(a *attempt, state *call.State) (resp *http.Response, er
 		resp.Body = afterBody(resp, done)
 	}
 	state.Verdict, state.Judged = verdict.Of(resp, time.Now(), t.rules), true
-	outcome = outcomeOf(state.Verdict)
+	outcome = outcomeOf(resp.StatusCode, state.Verdict)
 	return resp, nil
 }
 
@@ -135,8 +135,11 @@ func clearToSend(ctx context.Context) error {
 	return nil
 }
 
-func outcomeOf(v verdict.Verdict) limit.Outcome {
-	outcome := limit.Outcome{Readings: v.Readings, RetryAfter: v.RetryAfter.Seconds(), Ramped: v.Ramped}
+func outcomeOf(status int, v verdict.Verdict) limit.Outcome {
+	outcome := limit.Outcome{
+		Readings: v.Readings, RetryAfter: v.RetryAfter.Seconds(), Ramped: v.Ramped,
+		Succeeded: status/100 == 2, Failed: v.Failed,
+	}
 	switch {
 	case v.Refused:
 		outcome.Result = limit.Refused

@@ -13,11 +13,13 @@ const (
 	cycleTime     = 8.0
 	firstPause    = 0.1
 	longestPause  = 30.0
-	// A right estimate is refused within two cycles. One that lasts for
-	// surprise cycles was too low.
-	surprise = 2.5
+	// A probe that gets this far above its own mean started too low.
+	surprise = 1.06
 	// futileCuts in a row show that the refusals do not depend on our rate.
 	futileCuts = 6
+	// One outage can spoil two measurements: the one that it ends, and the next.
+	// They are excused once steadyRequests have gone by with no long closure.
+	outageExcuses, steadyRequests = 2, 200
 )
 
 // learner finds a limit that the server does not state. At two refusals the
@@ -43,6 +45,8 @@ type learner struct {
 	Peak float64
 	// Deepened counts the cuts made before the first measurement.
 	Deepened int
+	// Excuses is how many long closures may still pass as an outage.
+	Excuses int `json:",omitempty"`
 }
 
 func newLearner(now, pause, refusedAt, slack float64) *learner {
@@ -101,6 +105,9 @@ func (l *learner) accept(now float64, ticket Ticket) {
 	l.setRate(now, l.target())
 }
 
+// skip leaves a failed request's slot out of the measurement.
+func (l *learner) skip(now float64) { l.Since = max(l.Since, min(now, l.Since+1/l.rate())) }
+
 // refuse takes the pause that the refusal put on the scope, or zero.
 func (l *learner) refuse(now, pause float64, ticket Ticket) {
 	if ticket.At <= l.EpisodeAt {
@@ -130,16 +137,24 @@ func (l *learner) measure(now, pause float64) {
 	margin := clamp(max(2/l.Accepted, min(l.Shut+pause, 0.5)/elapsed), holdMargin, 0.2)
 	cycle := clamp(6*l.Accepted, 20, max(cycleRequests, cycleTime*measured))
 	probed, open := l.Accepted > l.Cycle, l.Shut+pause < elapsed/5
+	if open && l.Accepted >= steadyRequests {
+		l.Excuses = outageExcuses
+	}
+	surprised := probed && l.rate() > surprise*measured && l.Accepted > min(2.5*l.Cycle, steadyRequests)
 	switch {
+	case !open && l.Excuses > 0:
+		// A server that held to a steady rate and then shut may only be down.
+		l.Excuses--
+		l.hold(now, l.Estimate, l.Margin, l.Cycle)
 	case l.Idle > elapsed/5 || open && measured < blindCut*l.rate() && l.Accepted > 4*l.Cycle:
 		// Much of the server's allowance went unused, so the mean is too low.
 		l.Cuts, l.Peak = 0, 0
 		l.hold(now, max(measured, blindCut*l.rate()), holdMargin, 20)
-	case open && l.Accepted > surprise*l.Cycle:
+	case open && surprised:
 		// The truth is between the mean and the latest rate. Too high a guess
 		// costs one refusal, which measures it; too low a guess lasts.
 		l.Cuts, l.Peak = 0, 0
-		l.hold(now, (measured+l.rate())/2, margin, min(cycle, max(20, l.Accepted/4)))
+		l.hold(now, (measured+l.rate())/2, min(margin, 2*holdMargin), min(cycle, max(20, l.Accepted/4)))
 	case probed || l.Peak == 0:
 		l.Cuts, l.Peak = 0, measured
 		l.hold(now, measured, margin, cycle)

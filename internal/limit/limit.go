@@ -66,6 +66,9 @@ type Outcome struct {
 	RetryAfter float64
 	// Ramped says that the refusal came from a limit on growth.
 	Ramped bool
+	// Succeeded says that the answer was a success. Failed says that it was a
+	// server's error or never came, so the limiter may not have seen the request.
+	Succeeded, Failed bool
 	// RoundTrip is how long the attempt took.
 	RoundTrip float64
 	// Unseen counts requests in flight that this set did not admit but that

@@ -44,6 +44,8 @@ func (s *Set) Observe(now float64, ticket Ticket, outcome Outcome) {
 	for i, q := range s.Quotas {
 		switch {
 		case named[i]:
+		case outcome.Succeeded && len(outcome.Readings) == 0 && q.Window != nil && q.Read:
+			q.bypass(now, ticket, traffic)
 		case charged:
 			q.miss(now, ticket, traffic)
 		default:
@@ -55,7 +57,9 @@ func (s *Set) Observe(now float64, ticket Ticket, outcome Outcome) {
 	switch {
 	case refused:
 		s.refuse(now, ticket, outcome, explained, pause)
-	case s.Learner != nil && outcome.Result != Lost:
+	case outcome.Failed:
+		s.fail(now)
+	case s.Learner != nil:
 		s.Learner.accept(now, ticket)
 		if s.Learner.outgrown() {
 			s.Learner = nil
@@ -118,7 +122,7 @@ func (s *Set) quotaFor(now float64, reading Reading) *quota {
 // retire drops the models that the server's own word has replaced.
 func (s *Set) retire() {
 	s.Quotas = slices.DeleteFunc(s.Quotas, func(q *quota) bool {
-		return q.Window != nil && (q.Window.Unread > 2 || q.Bucket != nil && q.Blind > 2*q.Limit)
+		return q.Window != nil && (q.Window.Unread > 2 || q.Window.Bypassed >= maxBypassed || q.Bucket != nil && q.Blind > 2*q.Limit)
 	})
 	if !s.config.Ramp.Provisional {
 		return
@@ -130,6 +134,15 @@ func (s *Set) retire() {
 		case s.Ramp != nil && q.Read && !s.Tested:
 			s.Tested, s.Ramp.Earned = true, max(s.Ramp.Earned, testBurst)
 		}
+	}
+}
+
+func (s *Set) fail(now float64) {
+	if s.Ramp != nil {
+		s.Ramp.Failed++
+	}
+	if s.Learner != nil {
+		s.Learner.skip(now)
 	}
 }
 

@@ -31,6 +31,7 @@ type ramp struct {
 	// Used counts the period's requests, less the tokens that it began with.
 	Used    float64
 	Refused float64
+	Failed  float64 `json:",omitempty"`
 	// Daring scales the growth down after refusals, and recovers slowly.
 	Daring float64
 	// Steady is how long traffic has flowed without reaching the rate.
@@ -76,6 +77,10 @@ func (r *ramp) step(rule *RampRule) {
 	// Counting the tokens in hand keeps whole requests from rounding the growth away.
 	level := r.Tokens.level(at)
 	used := max(0, r.Used+level-r.Refused) / rule.Period
+	if r.Failed > used*rule.Period/2 {
+		// An outage: the server has seen little of what we sent.
+		used = max(0, used-r.Failed/rule.Period)
+	}
 	next := max(min(max(rule.Floor, r.grown(rule, used)), r.grown(rule, current)), current-rule.Fall)
 	r.Daring = min(1, r.Daring+daringRecovery)
 	if r.Refused > 0 {
@@ -94,7 +99,7 @@ func (r *ramp) step(rule *RampRule) {
 	}
 	r.setRate(at, max(next, min(slowestRamp, rule.Floor)))
 	r.Flowing = r.Flowing && used*rule.Period >= 1
-	r.NextStep, r.Used, r.Refused = at+rule.Period, -level, 0
+	r.NextStep, r.Used, r.Refused, r.Failed = at+rule.Period, -level, 0, 0
 }
 
 func (r *ramp) supply(now float64) supply {

@@ -1,7 +1,11 @@
 package limit
 
-// probeInterval spaces the requests that ask whether a window has renewed.
-const probeInterval = 1.0
+const (
+	// probeInterval spaces the requests that ask whether a window has renewed.
+	probeInterval = 1.0
+	// maxBypassed successes in a row show that a window guards some other route.
+	maxBypassed = 10
+)
 
 // window is the part of a quota that has a reset. Headers do not say whether
 // it is fixed, sliding or a bucket, so at the reset one request goes first and
@@ -22,6 +26,8 @@ type window struct {
 	Setbacks float64
 	// Unread counts the windows in a row in which no response named the quota.
 	Unread int
+	// Bypassed counts the successes in a row that named no quota.
+	Bypassed int `json:",omitempty"`
 }
 
 func (q *quota) windowSupply(now float64) supply {
@@ -55,6 +61,14 @@ func (q *quota) assumeRenewed(now float64, ticket Ticket, traffic Traffic) {
 	if q.Window.Probing && ticket.At >= q.Window.ProbedAt {
 		q.renew(now, 1+traffic.InFlight)
 	}
+}
+
+// bypass refunds a success that named no quota: many servers limit one route,
+// such as their login, and state the limit only there.
+func (q *quota) bypass(now float64, ticket Ticket, traffic Traffic) {
+	q.Window.Bypassed++
+	q.assumeRenewed(now, ticket, traffic)
+	q.Balance.add(now, 1)
 }
 
 func (q *quota) observeReset(s sighting) {
@@ -93,7 +107,7 @@ func (q *quota) observeReset(s sighting) {
 	default:
 		w.ResetAt = min(w.ResetAt, resetAt)
 	}
-	w.Probing, w.Unread = w.Probing && !probe, 0
+	w.Probing, w.Unread, w.Bypassed = w.Probing && !probe, 0, 0
 
 	switch {
 	case q.Bucket == nil && !w.Stepped && (receding || carried):

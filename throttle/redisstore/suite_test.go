@@ -230,9 +230,9 @@ func failsClosed(t *testing.T, n *network) {
 func visitsSeldom(t *testing.T, n *network) {
 	server := testserver.NewSilent(testserver.Bucket{Capacity: 1000, PerSecond: 1000}, conditions)
 	members := n.fleet(t, 2, testserver.Direct{Handler: server}, client.WithRate(1000, 1))
-	elapsed := timed(t, sim.Job{Calls: 5000, Workers: 256, URL: sim.OtherURL}, members...)
-	assert.Less(t, elapsed, 5500*time.Millisecond)
-	assert.Less(t, n.visits.Load(), int64(100))
+	elapsed := timed(t, sim.Job{Calls: 10_000, Workers: 256, URL: sim.OtherURL}, members...)
+	assert.Less(t, elapsed, 11*time.Second)
+	assert.Less(t, n.visits.Load(), int64(200))
 
 	time.Sleep(5 * time.Second)
 	before := n.visits.Load()
