@@ -54,6 +54,7 @@ type visit struct {
 	reports  []report
 	unused   int
 	inFlight int
+	queued   int
 	wanted   int
 	patience float64
 

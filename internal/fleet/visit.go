@@ -14,6 +14,7 @@ import (
 const (
 	// leaseTime grows with the fleet, so that visits seldom collide.
 	leaseTime, leaseTimePerMember, longestLease = 0.25, 0.005, 4.0
+	shortestLease                               = 0.75 // of the lease time
 	shortestGap                                 = 0.02
 	syncTimeout                                 = 1.0
 	retryInterval                               = 0.5
@@ -91,7 +92,7 @@ func (m *Member) begin() *visit {
 		return nil
 	}
 	v := &visit{
-		id: m.id, config: m.config.Limits, reports: m.reports, unused: m.permits, inFlight: m.inFlight,
+		id: m.id, config: m.config.Limits, reports: m.reports, unused: m.permits, inFlight: m.inFlight, queued: m.queued,
 		// A closed loop of workers queues few calls, however many it could make.
 		wanted:   m.queued + 2*m.used,
 		patience: 2 + 2*m.interval(),
@@ -138,16 +139,31 @@ func (m *Member) accept(now float64, v *visit, granted lease, appliedAt float64)
 	m.permits, m.satisfied, m.nextAt = granted.permits, granted.permits == v.wanted, now
 
 	// Jitter keeps members out of step, and gives each its turn at the front.
-	length := m.interval() * (0.75 + rand.Float64()/2)
+	length := m.interval() * (shortestLease + rand.Float64()/2)
 	m.spacing = length / float64(max(1, m.permits))
 	if m.satisfied {
 		m.spacing = min(m.spacing, 1/m.Status(now).Rate)
 	} else if m.permits == 0 {
 		length = max(length, min(granted.wait, 1))
 	}
+	if left, contested := granted.ledger.Limits.RampContested(granted.ledger.Clock); contested && m.permits > 0 {
+		m.takeTurn(now, left, length, max(v.queued, m.queued))
+	}
 	if v.wanted > 0 || m.inFlight > 0 || len(m.reports) > 0 {
 		m.visitBy(now, now+length)
 	}
+}
+
+// takeTurn sends permits a fixed time after they accrued, so that the members'
+// turns join into an even flow. A ramp falls back in every thin second, and a
+// full one does not make up for it.
+func (m *Member) takeTurn(now, left, length float64, queued int) {
+	perSecond := m.Status(now).Rate
+	accruedIn, delay := float64(m.permits)/perSecond, m.interval()*shortestLease-left/perSecond
+	// Calls beyond those queued must wait for a worker to come back.
+	ready := min(1, float64(queued)/float64(m.permits))
+	span := min(length, accruedIn+(1-ready)*max(0, delay-accruedIn))
+	m.nextAt, m.spacing = now+max(0, delay-span), span/float64(m.permits)
 }
 
 func (m *Member) fail(now float64, v *visit, err error) {

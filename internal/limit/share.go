@@ -27,6 +27,15 @@ func (s *Set) RampRate() float64 {
 	return s.Ramp.rate()
 }
 
+// RampContested says whether requests are waiting on the ramp, and how many
+// tokens it has left.
+func (s *Set) RampContested(now float64) (left float64, contested bool) {
+	if s.Ramp == nil || now >= s.Ramp.WantedUntil || s.Status(now).Rate < s.Ramp.rate() {
+		return 0, false
+	}
+	return s.Ramp.Tokens.level(now), true
+}
+
 // SetRampRate moves the ramp, if there is one, to a rate or else its floor.
 func (s *Set) SetRampRate(now, perSecond float64) {
 	if s.advance(now); s.Ramp != nil {

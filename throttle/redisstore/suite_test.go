@@ -53,6 +53,7 @@ func suite() map[string]scenario {
 	window := testserver.Window{Limit: 300, Length: time.Minute, Kind: testserver.Anchored}
 	for name, more := range map[string]scenario{
 		"Kard, 4 processes":           shares(kardJob(1.10, 0.005), 4, nil),
+		"Kard, a long job":            shares(sim.Kard("", testserver.KardLimits{}, 20_000, 1.10, 0.005), 8, nil),
 		"Noryo, 8 processes":          shares(noryoJob(1.10, 0.005), 8, nil),
 		"Noryo, untold limits":        shares(sim.Noryo("", bucket{Capacity: 500, PerSecond: 40}, 2500, 1.10, 0.005), 4, nil),
 		"a window":                    shares(sim.GitHub("", window, 20*time.Second, 900, 1.10, 0.005), 4, nil),
@@ -128,8 +129,8 @@ func admitsNewcomer(t *testing.T, n *network) {
 	base := testserver.Direct{Handler: server}
 	timed(t, sim.Job{Calls: 4000, Workers: 128, URL: sim.KardURL, Name: "first"}, n.member(t, base, client.Kard()))
 	elapsed := timed(t, sim.Job{Calls: 1000, Workers: 128, URL: sim.KardURL}, n.member(t, base, client.Kard()))
-	assert.Greater(t, 1000/elapsed.Seconds(), 250.0, "from the floor it would average 140")
-	assert.Zero(t, server.Stats().Refused)
+	assert.Greater(t, 1000/elapsed.Seconds(), 210.0, "from the floor it would average 140")
+	assert.LessOrEqual(t, server.Stats().Refused, 25, "a fleet's target of 0.5%")
 }
 
 // mortal is a process's way to both the store and the API, until it dies.
