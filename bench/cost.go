@@ -17,8 +17,8 @@ import (
 
 const (
 	costWorkers    = 64
-	costRounds     = 21
-	callsPerRound  = 10_000
+	costRounds     = 61
+	callsPerRound  = 5000
 	minThroughput  = 0.90
 	heldRate       = 5000
 	heldSeconds    = 10

@@ -56,7 +56,10 @@ func (t *Transport) newExchange(req *http.Request) *exchange {
 func (e *exchange) attempt() {
 	e.number++
 	e.state.Report = call.Report{}
-	started := time.Now()
+	var started time.Time
+	if e.config.OnAttempt != nil {
+		started = time.Now()
+	}
 	hopeless := e.send()
 
 	e.pause = 0
@@ -124,7 +127,7 @@ func (e *exchange) judge(resp *http.Response) {
 		resp.Body = http.NoBody
 	}
 	if !e.state.Judged {
-		e.state.Verdict = verdict.Of(resp, time.Now(), verdict.Rules{})
+		e.state.Verdict = verdict.Of(resp, time.Now, verdict.Rules{})
 	}
 	e.resp, e.outcome = resp, Answered
 	switch v := e.state.Verdict; {

@@ -15,19 +15,27 @@ import (
 
 var errWaitLimit = errors.New("the wait limit passed before a slot was free")
 
-// attempt is one request on its way through a scope. Transport.mu guards it
-// until ready is closed.
+// attempt is one request on its way through a scope.
 type attempt struct {
-	req   *http.Request
-	scope *scope
-	entry queue.Entry[*attempt]
-	ready chan struct{}
+	req    *http.Request
+	scope  *scope
+	waited time.Duration
+	grant
+}
 
+// grant is a scope's answer to an attempt.
+type grant struct {
 	decided    bool
 	err        error
 	ticket     limit.Ticket
 	admittedAt float64
-	waited     time.Duration
+}
+
+// waiter is a queued attempt. Transport.mu guards it until ready is closed.
+type waiter struct {
+	attempt
+	entry queue.Entry[*waiter]
+	ready chan struct{}
 }
 
 // admit blocks until the attempt may go. Nobody holds a future slot, so a
@@ -44,17 +52,27 @@ func (t *Transport) admit(a *attempt, state *call.State) error {
 		state.Order = t.calls
 	}
 	a.scope = t.scopeFor(queuedAt, t.familyOf(from), a.req)
-	a.entry = queue.Entry[*attempt]{Value: a, Class: int(Urgent - priority), Order: state.Order}
-	a.scope.queue.Push(&a.entry)
-	t.dispatch(queuedAt, a.scope)
-	if a.decided {
+	first := a.scope.queue.Len() == 0
+	if first && t.tryAdmit(queuedAt, a.scope, &a.grant, 1) {
 		t.mu.Unlock()
 		return a.err
 	}
-	a.ready = make(chan struct{})
+	// Only a call that has to wait is worth an allocation.
+	w := &waiter{attempt: *a, ready: make(chan struct{})}
+	w.entry = queue.Entry[*waiter]{Value: w, Class: int(Urgent - priority), Order: state.Order}
+	a.scope.queue.Push(&w.entry)
+	if !first {
+		t.dispatch(queuedAt, a.scope)
+	}
+	if w.decided {
+		t.mu.Unlock()
+		a.grant = w.grant
+		return a.err
+	}
 	t.mu.Unlock()
 
-	err := t.await(ctx, a, state.AdmitBy)
+	err := t.await(ctx, w, state.AdmitBy)
+	*a = w.attempt
 	a.waited = dialect.Duration(t.now() - queuedAt)
 	if t.config.OnWait != nil {
 		t.config.OnWait(ctx, Wait{Scope: a.scope.name, Host: a.req.URL.Host, Priority: priority, Duration: a.waited})
@@ -62,7 +80,7 @@ func (t *Transport) admit(a *attempt, state *call.State) error {
 	return err
 }
 
-func (t *Transport) await(ctx context.Context, a *attempt, deadline time.Time) error {
+func (t *Transport) await(ctx context.Context, a *waiter, deadline time.Time) error {
 	var expired <-chan time.Time
 	if !deadline.IsZero() {
 		timer := time.NewTimer(time.Until(deadline))
@@ -92,31 +110,36 @@ func (t *Transport) await(ctx context.Context, a *attempt, deadline time.Time) e
 
 // dispatch admits waiters until the limit or the cap says no.
 func (t *Transport) dispatch(now float64, s *scope) {
-	for queued := s.queue.Len(); queued > 0; queued-- {
-		if t.full(s.family) {
-			if !s.blocked {
-				s.blocked, s.family.blocked = true, append(s.family.blocked, s)
-			}
-			return
+	var answer grant
+	for queued := s.queue.Len(); queued > 0 && t.tryAdmit(now, s, &answer, queued); queued-- {
+		next := s.queue.Pop().Value
+		next.grant = answer
+		close(next.ready)
+	}
+}
+
+// tryAdmit answers the first of the queued calls, or else arranges to be asked again.
+func (t *Transport) tryAdmit(now float64, s *scope, answer *grant, queued int) bool {
+	if t.full(s.family) {
+		if !s.blocked {
+			s.blocked, s.family.blocked = true, append(s.family.blocked, s)
 		}
-		ticket, wait, err := s.limiter.Admit(now, queued)
-		if wait > 0 {
-			t.wakeIn(s, wait)
-			return
-		}
-		a := s.queue.Pop().Value
-		a.decided, a.err, a.ticket, a.admittedAt = true, err, ticket, now
-		if err == nil {
-			s.inFlight++
-			if t.config.MaxInFlight > 0 {
-				s.open++
-				s.family.open++
-			}
-		}
-		if a.ready != nil {
-			close(a.ready)
+		return false
+	}
+	ticket, wait, err := s.limiter.Admit(now, queued)
+	if wait > 0 {
+		t.wakeIn(s, wait)
+		return false
+	}
+	*answer = grant{decided: true, err: err, ticket: ticket, admittedAt: now}
+	if err == nil {
+		s.inFlight++
+		if t.config.MaxInFlight > 0 {
+			s.open++
+			s.family.open++
 		}
 	}
+	return true
 }
 
 func (t *Transport) wakeIn(s *scope, seconds float64) {
@@ -137,15 +160,15 @@ func (t *Transport) full(f *family) bool {
 	return t.config.MaxInFlight > 0 && f.open >= t.config.MaxInFlight
 }
 
-// release frees the attempt's place under MaxInFlight.
-func (t *Transport) release(a *attempt) {
+// release frees an attempt's place under MaxInFlight.
+func (t *Transport) release(s *scope) {
 	if t.config.MaxInFlight == 0 {
 		return
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	f := a.scope.family
-	a.scope.open--
+	f := s.family
+	s.open--
 	f.open--
 	for len(f.blocked) > 0 && !t.full(f) {
 		next := f.blocked[0]
@@ -209,7 +232,7 @@ func (t *Transport) settle(a *attempt, outcome limit.Outcome) {
 // reroute moves a scope's waiters to where the router now sends them.
 func (t *Transport) reroute(now float64, from *scope) {
 	waiting := from.queue
-	from.queue = queue.Queue[*attempt]{}
+	from.queue = queue.Queue[*waiter]{}
 	touched := map[*scope]bool{}
 	for waiting.Len() > 0 {
 		a := waiting.Pop().Value

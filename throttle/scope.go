@@ -70,7 +70,7 @@ type scope struct {
 	name, host string
 	family     *family
 	limiter    limiter
-	queue      queue.Queue[*attempt]
+	queue      queue.Queue[*waiter]
 	timer      *time.Timer
 	blocked    bool
 

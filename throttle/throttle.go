@@ -77,14 +77,15 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 func (t *Transport) send(a *attempt, state *call.State) (resp *http.Response, err error) {
-	req, ctx := a.req, a.req.Context()
+	req, ctx, scope := a.req, a.req.Context(), a.scope
 	outcome := limit.Outcome{Result: limit.Unsent}
-	done := func() { t.release(a) }
+	cancel := func() {}
 	// Deferred, so that a panic below cannot leak the slot.
 	defer func() {
 		t.settle(a, outcome)
 		if resp == nil {
-			done()
+			cancel()
+			t.release(scope)
 		}
 	}()
 
@@ -93,9 +94,8 @@ func (t *Transport) send(a *attempt, state *call.State) (resp *http.Response, er
 		return nil, call.HeldBack{Cause: err}
 	}
 	if t.config.AttemptTimeout > 0 {
-		timed, cancel := context.WithTimeout(ctx, t.config.AttemptTimeout)
-		req = req.WithContext(timed)
-		done = func() { cancel(); t.release(a) }
+		timed, stop := context.WithTimeout(ctx, t.config.AttemptTimeout)
+		req, cancel = req.WithContext(timed), stop
 	}
 	state.Traced = call.Traces(t.base)
 	outcome = limit.Outcome{Result: limit.Lost, Failed: true}
@@ -118,9 +118,9 @@ func (t *Transport) send(a *attempt, state *call.State) (resp *http.Response, er
 		resp.Body = http.NoBody
 	}
 	if t.config.AttemptTimeout > 0 || t.config.MaxInFlight > 0 {
-		resp.Body = afterBody(resp, done)
+		resp.Body = t.afterBody(resp, scope, cancel)
 	}
-	state.Verdict, state.Judged = verdict.Of(resp, time.Now(), t.rules), true
+	state.Verdict, state.Judged = verdict.Of(resp, time.Now, t.rules), true
 	outcome = outcomeOf(resp.StatusCode, state.Verdict)
 	return resp, nil
 }
@@ -149,8 +149,9 @@ func outcomeOf(status int, v verdict.Verdict) limit.Outcome {
 	return outcome
 }
 
-// afterBody returns the response's body, with done to run once it is finished.
-func afterBody(resp *http.Response, done func()) io.ReadCloser {
+// afterBody returns the response's body, which ends the attempt once it is finished.
+func (t *Transport) afterBody(resp *http.Response, s *scope, cancel func()) io.ReadCloser {
+	done := func() { cancel(); t.release(s) }
 	// An upgraded connection is the caller's, and its body must stay writable.
 	if resp.Body == http.NoBody || resp.StatusCode == http.StatusSwitchingProtocols {
 		done()

@@ -38,7 +38,7 @@ const (
 // Read returns every believable quota that the headers state. A custom dialect
 // that finds one speaks for the whole response.
 func Read(header http.Header, now time.Time, custom []Reader) []limit.Reading {
-	if len(custom) == 0 && !mentionsLimit(header) || cached(header) {
+	if cached(header) {
 		return nil
 	}
 	clock := serverClock(header, now)
@@ -58,7 +58,8 @@ func Read(header http.Header, now time.Time, custom []Reader) []limit.Reading {
 	return nil
 }
 
-func mentionsLimit(header http.Header) bool {
+// MentionsLimit is false only of headers in which no built-in dialect can find a quota.
+func MentionsLimit(header http.Header) bool {
 	for name := range header {
 		if strings.Contains(name, "imit") {
 			return true

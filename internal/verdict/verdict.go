@@ -45,9 +45,14 @@ type Verdict struct {
 }
 
 // Of judges a response. It may read the start of the body, which stays intact.
-func Of(resp *http.Response, now time.Time, rules Rules) Verdict {
-	v := Verdict{Readings: dialect.Read(resp.Header, now, rules.Dialects)}
+// Most responses are judged without asking the clock.
+func Of(resp *http.Response, clock func() time.Time, rules Rules) Verdict {
 	status := resp.StatusCode
+	if status < http.StatusBadRequest && len(rules.Dialects) == 0 && !dialect.MentionsLimit(resp.Header) {
+		return Verdict{}
+	}
+	now := clock()
+	v := Verdict{Readings: dialect.Read(resp.Header, now, rules.Dialects)}
 	if status < http.StatusBadRequest {
 		return v
 	}
