@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/evenpace-go/evenpace/client"
+	"github.com/evenpace-go/evenpace/idempotency"
 	"github.com/evenpace-go/evenpace/internal/sim"
 )
 
@@ -23,6 +24,8 @@ const (
 	heldRate       = 5000
 	heldSeconds    = 10
 	heldRateMargin = 0.02
+
+	keyedOnBothSides = "POST, with net/http sending a key too"
 )
 
 func (b *bench) cost() error {
@@ -46,7 +49,7 @@ func (b *bench) throughput() error {
 	defer b.endBlock()
 	server := httptest.NewServer(http.HandlerFunc(answerAtOnce))
 	defer server.Close()
-	for _, job := range []sim.Job{{Name: "GET", Reads: 10}, {Name: "POST"}} {
+	for _, job := range []sim.Job{{Name: "GET", Reads: 10}, {Name: "POST"}, {Name: keyedOnBothSides}} {
 		if !b.match.MatchString(job.Name) {
 			continue
 		}
@@ -79,6 +82,9 @@ func takeTurns(job sim.Job, count int) (bare, ours *rounds, err error) {
 	pool := newPool()
 	defer pool.CloseIdleConnections()
 	bare = &rounds{hc: &http.Client{Transport: pool}}
+	if job.Name == keyedOnBothSides {
+		bare.hc.Transport = &idempotency.Transport{Base: pool}
+	}
 	ours = &rounds{hc: paced(setting{base: pool, options: client.WithRate(1e9, 1e9)})}
 	job.Run(bare.hc, ours.hc)
 

@@ -87,17 +87,17 @@ func (e *exchange) attempt() {
 // send sets resp, err and outcome. It says whether another attempt would be pointless.
 func (e *exchange) send() (hopeless bool) {
 	e.resp, e.outcome = nil, NotSent
-	var w wire
-	outgoing := *e.req
+	w := new(wire)
+	outgoing := &w.request
+	w.watch(&e.state, e.req)
 	if outgoing.Body, e.err = e.body.next(); e.err != nil {
 		return true
 	}
 	if e.body.reopen != nil {
 		outgoing.GetBody = e.body.reopen
 	}
-	respelt := e.write && forbidHiddenResend(&outgoing)
-	sent := w.watch(&e.state, &outgoing)
-	resp, err := e.base.RoundTrip(sent) //nolint:bodyclose // Returned to the caller, or closed by setAside.
+	respelt := e.write && forbidHiddenResend(outgoing)
+	resp, err := e.base.RoundTrip(outgoing) //nolint:bodyclose // Returned to the caller, or closed by setAside.
 	if err == nil && resp == nil {
 		err = errors.New("the base transport returned neither a response nor an error")
 	}
@@ -115,7 +115,7 @@ func (e *exchange) send() (hopeless bool) {
 		return e.outcome == NotSent && traced && !w.asked.Load() || isPermanent(err)
 	}
 	// The caller sees its own headers, and can reach the call's state through the request.
-	if resp.Request = sent; respelt {
+	if resp.Request = outgoing; respelt {
 		resp.Request = e.req.WithContext(&e.state)
 	}
 	e.judge(resp)

@@ -16,16 +16,17 @@ import (
 // with no error, when a reused HTTP/1 connection dies.
 var replayHeaders = []string{"Idempotency-Key", "X-Idempotency-Key"}
 
-// wire watches how far one attempt gets.
+// wire is one attempt's request, and watches how far it gets.
 type wire struct {
+	request          http.Request
 	trace            httptrace.ClientTrace
 	asked, connected atomic.Bool
 }
 
-func (w *wire) watch(state *call.State, req *http.Request) *http.Request {
+func (w *wire) watch(state *call.State, req *http.Request) {
 	w.trace.GetConn = func(string) { w.asked.Store(true) }
 	w.trace.GotConn = func(httptrace.GotConnInfo) { w.connected.Store(true) }
-	return req.WithContext(httptrace.WithClientTrace(state, &w.trace))
+	w.request = *req.WithContext(httptrace.WithClientTrace(state, &w.trace))
 }
 
 // neverLeft says whether a failed attempt provably wrote nothing. traced says

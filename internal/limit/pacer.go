@@ -51,11 +51,12 @@ type knownRate struct {
 }
 
 func (k *knownRate) spend(now, count float64) {
-	if k.Tokens.level(now) >= k.Burst-rounding && now >= k.WantedUntil {
+	level := k.Tokens.level(now)
+	if level >= k.Burst-rounding && now >= k.WantedUntil {
 		k.Cushioned = false
 	}
 	k.Tokens.spend(now, count)
-	if !k.Cushioned && k.Tokens.level(now) < 1 {
+	if !k.Cushioned && level-count < 1 {
 		k.Cushioned = true
 		k.Tokens.spend(now, min(cushion*k.rate(), (k.Burst-1)/2))
 	}

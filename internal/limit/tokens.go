@@ -20,6 +20,8 @@ const (
 type tokens struct {
 	limiter *rate.Limiter
 	at      float64
+	// perSecond and most mirror the limiter, whose getters each take a lock.
+	perSecond, most float64
 }
 
 func instant(now float64) time.Time { return time.Unix(0, int64(now*1e9)) }
@@ -34,11 +36,11 @@ func newTokens(now, perSecond, depth, level float64) tokens {
 	limiter.ReserveN(instant(now), size-held)
 	limiter.ReserveN(instant(now), owed)
 	limiter.SetBurstAt(instant(now), grains(depth))
-	return tokens{limiter, now}
+	return tokens{limiter, now, perSecond, float64(grains(depth)) / grain}
 }
 
-func (t *tokens) rate() float64  { return float64(t.limiter.Limit()) / grain }
-func (t *tokens) depth() float64 { return float64(t.limiter.Burst()) / grain }
+func (t *tokens) rate() float64  { return t.perSecond }
+func (t *tokens) depth() float64 { return t.most }
 
 func (t *tokens) level(now float64) float64 { return t.limiter.TokensAt(instant(now)) / grain }
 
@@ -55,7 +57,7 @@ func (t *tokens) spend(now, count float64) {
 }
 
 func (t *tokens) reshape(now, perSecond, depth float64) {
-	t.at = max(t.at, now)
+	t.at, t.perSecond, t.most = max(t.at, now), perSecond, float64(grains(depth))/grain
 	t.limiter.SetLimitAt(instant(t.at), rate.Limit(perSecond*grain))
 	t.limiter.SetBurstAt(instant(t.at), grains(depth))
 }
