@@ -55,6 +55,9 @@ func program(page, snippet string) string {
 }
 
 func TestSnippetsCompile(t *testing.T) {
+	if testing.Short() {
+		t.Skip("runs the compiler")
+	}
 	scratch, replace := t.TempDir(), map[string]string{}
 	var packages []string
 	for page, text := range pages(t) {
