@@ -125,11 +125,5 @@ func errorType(err error) attribute.KeyValue {
 }
 
 func priority(p throttle.Priority) attribute.KeyValue {
-	switch {
-	case p < throttle.Normal:
-		return priorityKey.String("background")
-	case p > throttle.Normal:
-		return priorityKey.String("urgent")
-	}
-	return priorityKey.String("normal")
+	return priorityKey.String(p.String())
 }
