@@ -53,7 +53,10 @@ func (t *Transport) admit(a *attempt, state *call.State) error {
 	}
 	a.scope = t.scopeFor(queuedAt, t.familyOf(from), a.req)
 	first := a.scope.queue.Len() == 0
-	if first && t.tryAdmit(queuedAt, a.scope, &a.grant, 1) {
+	if first {
+		a.grant = t.tryAdmit(queuedAt, a.scope, 1)
+	}
+	if a.decided {
 		t.mu.Unlock()
 		return a.err
 	}
@@ -110,8 +113,11 @@ func (t *Transport) await(ctx context.Context, a *waiter, deadline time.Time) er
 
 // dispatch admits waiters until the limit or the cap says no.
 func (t *Transport) dispatch(now float64, s *scope) {
-	var answer grant
-	for queued := s.queue.Len(); queued > 0 && t.tryAdmit(now, s, &answer, queued); queued-- {
+	for queued := s.queue.Len(); queued > 0; queued-- {
+		answer := t.tryAdmit(now, s, queued)
+		if !answer.decided {
+			return
+		}
 		next := s.queue.Pop().Value
 		next.grant = answer
 		close(next.ready)
@@ -119,19 +125,18 @@ func (t *Transport) dispatch(now float64, s *scope) {
 }
 
 // tryAdmit answers the first of the queued calls, or else arranges to be asked again.
-func (t *Transport) tryAdmit(now float64, s *scope, answer *grant, queued int) bool {
+func (t *Transport) tryAdmit(now float64, s *scope, queued int) grant {
 	if t.full(s.family) {
 		if !s.blocked {
 			s.blocked, s.family.blocked = true, append(s.family.blocked, s)
 		}
-		return false
+		return grant{}
 	}
 	ticket, wait, err := s.limiter.Admit(now, queued)
 	if wait > 0 {
 		t.wakeIn(s, wait)
-		return false
+		return grant{}
 	}
-	*answer = grant{decided: true, err: err, ticket: ticket, admittedAt: now}
 	if err == nil {
 		s.inFlight++
 		if t.config.MaxInFlight > 0 {
@@ -139,7 +144,7 @@ func (t *Transport) tryAdmit(now float64, s *scope, answer *grant, queued int) b
 			s.family.open++
 		}
 	}
-	return true
+	return grant{decided: true, err: err, ticket: ticket, admittedAt: now}
 }
 
 func (t *Transport) wakeIn(s *scope, seconds float64) {

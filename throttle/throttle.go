@@ -97,7 +97,6 @@ func (t *Transport) send(a *attempt, state *call.State) (resp *http.Response, er
 		timed, stop := context.WithTimeout(ctx, t.config.AttemptTimeout)
 		req, cancel = req.WithContext(timed), stop
 	}
-	state.Traced = call.Traces(t.base)
 	outcome = limit.Outcome{Result: limit.Lost, Failed: true}
 	resp, err = t.base.RoundTrip(req)
 	switch {
@@ -105,6 +104,7 @@ func (t *Transport) send(a *attempt, state *call.State) (resp *http.Response, er
 		outcome.Result = limit.Unsent
 		return nil, err
 	case err != nil:
+		state.Traced = call.Traces(t.base)
 		if call.FailedToConnect(err) {
 			// It keeps its place in the pace, or a dead host would be dialled flat out.
 			outcome.Result = limit.Free

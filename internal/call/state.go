@@ -34,7 +34,7 @@ type Report struct {
 	Paced  bool
 	Scope  string
 	Waited time.Duration
-	// Traced says that the base transport reports each connection it uses.
+	// Traced says, after an error, that the base transport reports each connection it uses.
 	Traced  bool
 	Judged  bool
 	Verdict verdict.Verdict
