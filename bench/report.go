@@ -3,9 +3,11 @@ package main
 import (
 	"fmt"
 	"math"
-	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/text/language"
+	localized "golang.org/x/text/message"
 
 	"github.com/evenpace-go/evenpace/internal/testserver"
 )
@@ -52,13 +54,7 @@ func percent(share float64) string {
 }
 
 // grouped writes a count with commas between the thousands.
-func grouped(count int) string {
-	digits := strconv.Itoa(count)
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
+func grouped(count int) string { return localized.NewPrinter(language.English).Sprint(count) }
 
 func seconds(d time.Duration) string { return fmt.Sprintf("%.1f s", d.Seconds()) }
 
