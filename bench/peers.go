@@ -58,7 +58,7 @@ var contenders = []contender{
 	{"failsafe-go (told)", "Its HTTP retry policy (Retry-After, or else 0.1 to 30 s) with no end, around its rate limiter set to the true limit: " +
 		"bursty for a fixed window (with 0.1 s to spare) or a bucket that takes over a second to fill, and smooth otherwise.", failsafeLimited},
 	{"AWS adaptive", "The AWS SDK's adaptive retryer, with no limit on attempts and no retry quota. " +
-		"It finds the rate from refusals, and does not read Retry-After.", awsAdaptive},
+		"It finds the rate from refusals, and does not read Retry-After. At most 32 calls wait inside it at once.", awsAdaptive},
 }
 
 func (b *bench) contenders() []contender {
