@@ -62,7 +62,7 @@ func NewTransport(base http.RoundTripper, opts ...Option) (http.RoundTripper, er
 	}
 	return &transport{
 		Transport: idempotency.Transport{Base: retrier, KeyHeader: s.retry.KeyHeader},
-		base:      base, pacer: pacer, keysHonored: s.retry.KeysHonored,
+		base:      base, pacer: pacer, keysHonored: s.retry.KeysHonored, repeatable: s.retry.RepeatableWrites,
 	}, nil
 }
 
@@ -89,6 +89,7 @@ type transport struct {
 	base        http.RoundTripper
 	pacer       *throttle.Transport
 	keysHonored bool
+	repeatable  bool
 }
 
 var _ call.Paced = (*transport)(nil)
@@ -96,6 +97,8 @@ var _ call.Paced = (*transport)(nil)
 func (t *transport) CloseIdleConnections() { (&http.Client{Transport: t.base}).CloseIdleConnections() }
 
 func (t *transport) KeysHonored() bool { return t.keysHonored }
+
+func (t *transport) RepeatableWrites() bool { return t.repeatable }
 
 func (t *transport) KeyHeader() string { return t.Transport.KeyHeader }
 

@@ -142,6 +142,12 @@ func WithRefusalStatus(statuses ...int) Option {
 	})
 }
 
+// WithJudge lets judge say what a response means, for an API that the client
+// would misread, such as one that refuses with a 200.
+func WithJudge(judge throttle.Judge) Option {
+	return checked("WithJudge", judge != nil, "the function is nil", func(s *settings) { s.throttle.Judge = judge })
+}
+
 // WithStore shares the limits with every process that uses the same store.
 func WithStore(store throttle.Store) Option {
 	return checked("WithStore", store != nil, "the store is nil", func(s *settings) { s.throttle.Store = store })
@@ -190,6 +196,13 @@ func WithoutRetries() Option { return change(func(s *settings) { s.retry.Disable
 // WithKeysHonored declares that the API applies each idempotency key's write at
 // most once, which makes it safe to resend a write whose result is unknown.
 func WithKeysHonored() Option { return change(func(s *settings) { s.retry.KeysHonored = true }) }
+
+// WithRepeatableWrites declares that sending a write twice does no harm, as
+// with a prompt to an LLM or a GraphQL query, so writes are retried as reads
+// are. retry.Repeatable does the same for one call.
+func WithRepeatableWrites() Option {
+	return change(func(s *settings) { s.retry.RepeatableWrites = true })
+}
 
 // WithKeyHeader names the header for idempotency keys. The default is Idempotency-Key.
 func WithKeyHeader(name string) Option {

@@ -131,10 +131,10 @@ func (e *exchange) judge(resp *http.Response) {
 	}
 	e.resp, e.outcome = resp, Answered
 	switch v := e.state.Verdict; {
-	case v.Refused:
+	case v.Kind == verdict.Refused || v.Kind == verdict.NotProcessed:
 		e.outcome = Refused
 		e.state.Uncertain = e.state.Uncertain || e.write && !v.Unprocessed
-	case v.Failed:
+	case v.Kind == verdict.Failed:
 		e.outcome = Failed
 		e.state.Uncertain = true
 	}

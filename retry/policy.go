@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
+
+	"github.com/evenpace-go/evenpace/internal/call"
 )
 
 const (
@@ -20,7 +22,7 @@ const (
 // choosePause returns the time until the next attempt, or zero if there must be none.
 func (e *exchange) choosePause() time.Duration {
 	ctx, v := e.req.Context(), e.state.Verdict
-	harmless := !e.write || e.outcome == NotSent || v.Unprocessed || e.config.KeysHonored && e.state.Key != ""
+	harmless := !e.write || e.config.RepeatableWrites || call.IsRepeatable(ctx) || e.outcome == NotSent || v.Unprocessed || e.config.KeysHonored && e.state.Key != ""
 	if e.single || e.body.once || !harmless || ctx.Err() != nil {
 		return 0
 	}

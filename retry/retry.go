@@ -5,8 +5,9 @@
 //
 // A failure (408, 5xx or a network error) gets a few attempts, under a budget
 // that all calls share. Any method but GET, HEAD, OPTIONS and TRACE is a write.
-// A write is resent after a failure only if it provably never left, or if it
-// has an idempotency key and the API is declared to honour keys.
+// A write is resent after a failure only if it provably never left, if it is
+// declared repeatable, or if it has an idempotency key and the API is declared
+// to honour keys.
 //
 // Most programs use package client, which combines this layer with the others.
 package retry
@@ -17,6 +18,8 @@ import (
 	"errors"
 	"net/http"
 	"time"
+
+	"github.com/evenpace-go/evenpace/internal/call"
 )
 
 // Config describes a Transport. Name the fields, as more may be added.
@@ -32,6 +35,8 @@ type Config struct {
 	BodyBuffer int64
 	// KeysHonored declares that the API applies a key's write at most once.
 	KeysHonored bool
+	// RepeatableWrites declares that sending a write twice does no harm.
+	RepeatableWrites bool
 	// KeyHeader carries the idempotency key. Empty means Idempotency-Key.
 	KeyHeader string
 	// Disabled sends every call once. Errors still say whether it was sent.
@@ -120,3 +125,7 @@ type disabledKey struct{}
 func Disable(ctx context.Context) context.Context {
 	return context.WithValue(ctx, disabledKey{}, true)
 }
+
+// Repeatable declares that the writes made with the returned context do no
+// harm if sent twice, as with a GraphQL query, so they are retried as reads are.
+func Repeatable(ctx context.Context) context.Context { return call.WithRepeatable(ctx) }

@@ -41,6 +41,8 @@ type Config struct {
 	Dialects []Dialect
 	// RefusalStatuses mean what 429 means: slow down, nothing was processed.
 	RefusalStatuses []int
+	// Judge is asked about each response, and overrules the built-in rules.
+	Judge Judge
 	// WaitLimit is the longest Retry-After that pauses a scope. Zero means 15 minutes.
 	WaitLimit time.Duration
 	// AttemptTimeout runs from the end of queueing until the body is closed.

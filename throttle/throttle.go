@@ -45,7 +45,7 @@ func New(base http.RoundTripper, config Config) (*Transport, error) {
 	}
 	t := &Transport{
 		base: cmp.Or(base, http.DefaultTransport), config: config, limits: config.limits(), started: time.Now(),
-		rules:    verdict.Rules{RefusalStatuses: slices.Clone(config.RefusalStatuses)},
+		rules:    verdict.Rules{RefusalStatuses: slices.Clone(config.RefusalStatuses), Judge: config.Judge.rule()},
 		families: map[origin]*family{}, scopes: map[scopeKey]*scope{},
 	}
 	for _, dialect := range config.Dialects {
@@ -138,10 +138,10 @@ func clearToSend(ctx context.Context) error {
 func outcomeOf(status int, v verdict.Verdict) limit.Outcome {
 	outcome := limit.Outcome{
 		Readings: v.Readings, RetryAfter: v.RetryAfter.Seconds(), Ramped: v.Ramped,
-		Succeeded: status/100 == 2, Failed: v.Failed,
+		Succeeded: status/100 == 2, Failed: v.Kind == verdict.Failed,
 	}
 	switch {
-	case v.Refused:
+	case v.Kind == verdict.Refused:
 		outcome.Result = limit.Refused
 	case v.Free:
 		outcome.Result = limit.Free

@@ -40,6 +40,8 @@ func WatchFrom(ctx context.Context) *Watch {
 type Paced interface {
 	// KeysHonored says whether the API was declared to honour idempotency keys.
 	KeysHonored() bool
+	// RepeatableWrites says whether every write was declared harmless to repeat.
+	RepeatableWrites() bool
 	// KeyHeader names the header that carries the idempotency key.
 	KeyHeader() string
 	// Forecast is how long that many more calls should take at the limit.
@@ -48,3 +50,13 @@ type Paced interface {
 	// bounds it, and the number of calls waiting for a slot.
 	Pace() (perSecond float64, queued int)
 }
+
+type repeatableKey struct{}
+
+// WithRepeatable marks the writes made with the returned context as harmless to repeat.
+func WithRepeatable(ctx context.Context) context.Context {
+	return context.WithValue(ctx, repeatableKey{}, true)
+}
+
+// IsRepeatable says whether ctx carries WithRepeatable's mark.
+func IsRepeatable(ctx context.Context) bool { return ctx.Value(repeatableKey{}) != nil }

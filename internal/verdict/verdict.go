@@ -1,138 +1,52 @@
-// Package verdict tells a refusal from a failure from an answer.
+// Package verdict says what a response means. Each response is judged once,
+// and the pacer, the retry loop and the batch runner all obey that verdict.
 package verdict
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/json"
-	"net/http"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/evenpace-go/evenpace/internal/dialect"
 	"github.com/evenpace-go/evenpace/internal/limit"
 )
 
-// secondaryLimitWait is what GitHub asks for when it names no time.
-const secondaryLimitWait = time.Minute
+// Kind is what became of the request. Package throttle exports the same values.
+type Kind int
 
-// Rules adapt the verdict to one API.
-type Rules struct {
-	// RefusalStatuses mean what 429 means.
-	RefusalStatuses []int
-	Dialects        []dialect.Reader
-}
+// The kinds.
+const (
+	Undecided    Kind = iota // not judged
+	Answered                 // the response is the result, be it a success or a rejection
+	Refused                  // a limiter turned it away: slow down, and resend
+	NotProcessed             // turned away for another reason: resend, and keep the rate
+	Hopeless                 // turned away, and waiting will not help
+	Failed                   // the server could not answer, and may have done the work
+)
 
 // Verdict is what a response means for pacing and for retrying.
 type Verdict struct {
-	// Refused says that a limiter turned the request away.
-	Refused bool
-	// Unprocessed says that the refusal also promises that nothing was done.
+	Kind Kind
+	// Unprocessed promises that nothing was done, whatever the status. A 503
+	// with Retry-After is Refused, but makes no such promise.
 	Unprocessed bool
-	// Failed says that the server could not answer, and might next time.
-	Failed bool
-	// Final forbids another attempt, whatever the status.
+	// Final forbids another attempt.
 	Final bool
-	// Free says that the request cost no token.
+	// Account says that a Hopeless or Answered error is about the account or
+	// its credential, so that any other request would draw it too.
+	Account bool
+	// Free says that the request was not counted against a quota.
 	Free bool
-	// Ramped says that the refusal is Kard's.
+
+	// Ramped says that the refusal came from a limit on growth.
 	Ramped bool
+	// BindsScope says that, by the provider's own word, the wait binds every
+	// call on the key or account, and not this one alone.
+	BindsScope bool
+	// TooManyOpen says that the refusal is for the number of open requests.
+	TooManyOpen bool
+	// Overloaded marks a Failed that may be a limiter's doing: a bare 503.
+	Overloaded bool
+
 	// RetryAfter is the wait that the server asked for in so many words, and
 	// Wait is that or else the time until the exhausted quota renews.
 	RetryAfter, Wait time.Duration
 	Readings         []limit.Reading
-}
-
-// Of judges a response. It may read the start of the body, which stays intact.
-// Most responses are judged without asking the clock.
-func Of(resp *http.Response, clock func() time.Time, rules Rules) Verdict {
-	status := resp.StatusCode
-	if status < http.StatusBadRequest && len(rules.Dialects) == 0 && !dialect.MentionsLimit(resp.Header) {
-		return Verdict{}
-	}
-	now := clock()
-	v := Verdict{Readings: dialect.Read(resp.Header, now, rules.Dialects)}
-	if status < http.StatusBadRequest {
-		return v
-	}
-	var timed bool
-	v.RetryAfter, timed = dialect.RetryAfter(resp.Header, now)
-	var body []byte
-	if status == http.StatusTooManyRequests || status == http.StatusForbidden || status == http.StatusBadRequest {
-		body, _ = Peek(resp)
-	}
-	exhausted := slices.ContainsFunc(v.Readings, limit.Reading.Exhausted)
-	code := errorCode(body)
-
-	switch {
-	case status == http.StatusTooManyRequests && code == "insufficient_quota":
-		v.Final, v.Free = true, true
-	case status == http.StatusTooManyRequests || slices.Contains(rules.RefusalStatuses, status),
-		status == http.StatusForbidden && limitedBy403(resp.Header, body, timed, exhausted):
-		v.Refused, v.Unprocessed = true, true
-		v.Ramped = bytes.Contains(body, []byte("issuer"))
-		if !timed && !exhausted && bytes.Contains(body, []byte("secondary rate limit")) {
-			v.RetryAfter = secondaryLimitWait
-		}
-	case status == http.StatusServiceUnavailable && timed:
-		v.Refused = true
-	case status == http.StatusRequestTimeout || status >= 500 && status != http.StatusNotImplemented && status != http.StatusHTTPVersionNotSupported:
-		v.Failed = true
-	default:
-		v.Free = isFree(status, code)
-	}
-
-	v.Wait = v.RetryAfter
-	for _, reading := range v.Readings {
-		if v.Refused && !timed && reading.Exhausted() {
-			v.Wait = max(v.Wait, dialect.Duration(reading.Reset))
-		}
-	}
-	v.obey(resp.Header)
-	return v
-}
-
-// limitedBy403 recognises the refusals that GitHub sends as 403.
-func limitedBy403(header http.Header, body []byte, timed, exhausted bool) bool {
-	text := bytes.ToLower(body)
-	worded := bytes.Contains(text, []byte("rate limit"))
-	counted := header.Get("X-Ratelimit-Remaining") != ""
-	return timed || exhausted && counted || worded && (counted || bytes.Contains(text, []byte("secondary rate limit")))
-}
-
-func (v *Verdict) obey(header http.Header) {
-	for _, name := range []string{"X-Should-Retry", "Stripe-Should-Retry"} {
-		switch strings.ToLower(header.Get(name)) {
-		case "true":
-			v.Failed = !v.Refused
-		case "false":
-			v.Final = true
-		}
-	}
-	// A stored error would only be replayed again.
-	v.Final = v.Final || strings.EqualFold(header.Get("Idempotent-Replayed"), "true")
-}
-
-// isFree is Noryo's table of the errors that cost no token.
-func isFree(status int, code string) bool {
-	switch status {
-	case http.StatusUnauthorized, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusMisdirectedRequest:
-		return true
-	case http.StatusForbidden:
-		return code == "account_inactive"
-	case http.StatusBadRequest:
-		return code == "invalid_json" || code == "invalid_idempotency_key"
-	}
-	return false
-}
-
-func errorCode(body []byte) string {
-	var parsed struct {
-		Code  string
-		Error struct{ Code, Type string }
-	}
-	// A field of another type is skipped, and the rest still filled.
-	_ = json.Unmarshal(body, &parsed)
-	return cmp.Or(parsed.Code, parsed.Error.Code, parsed.Error.Type)
 }
