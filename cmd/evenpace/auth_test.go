@@ -15,6 +15,7 @@ import (
 
 	"github.com/evenpace-go/evenpace/batch"
 	"github.com/evenpace-go/evenpace/client"
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/credentials"
 	"github.com/evenpace-go/evenpace/internal/testserver"
 )
 
@@ -41,11 +42,11 @@ func (i *issuer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func TestTokensAreRenewedDuringALongJob(t *testing.T) {
-	t.Setenv(clientIDVariable, "id")
-	t.Setenv(clientSecretVariable, "hunter2-right")
+	t.Setenv(credentials.ClientIDVariable, "id")
+	t.Setenv(credentials.ClientSecretVariable, "hunter2-right")
 	synctest.Test(t, func(t *testing.T) {
 		server := &issuer{}
-		base, err := withCredentials(testserver.Direct{Handler: server}, &runFlags{tokenURL: "https://api.test/token"}, &recipe{})
+		base, err := credentials.Add(testserver.Direct{Handler: server}, credentials.Config{TokenURL: "https://api.test/token"})
 		require.NoError(t, err)
 		hc, err := client.Wrap(&http.Client{Transport: base}, client.WithRate(1.0/600, 1))
 		require.NoError(t, err)
@@ -72,8 +73,8 @@ func TestCredentialsAreNeverPrintedOrStored(t *testing.T) {
 	s := newSite(t, &issuer{})
 	s.write(numberedRows(40))
 	flags := []string{"--token-url", s.url + "/token", "--url", s.url + "/pay?api_key=${TEST_KEY}"}
-	t.Setenv(clientIDVariable, "id")
-	t.Setenv(clientSecretVariable, "hunter2-wrong")
+	t.Setenv(credentials.ClientIDVariable, "id")
+	t.Setenv(credentials.ClientSecretVariable, "hunter2-wrong")
 	t.Setenv("TEST_KEY", "hunter2-first")
 	printed := s.run(exitUnfinished, flags...)
 	assert.Contains(t, printed, "no OAuth2 token: the endpoint answered 401")
@@ -81,7 +82,7 @@ func TestCredentialsAreNeverPrintedOrStored(t *testing.T) {
 	assert.Equal(t, map[batch.Outcome]int{batch.NotSent: 40}, s.outcomes())
 	printed += s.read(s.out)
 
-	t.Setenv(clientSecretVariable, "hunter2-right")
+	t.Setenv(credentials.ClientSecretVariable, "hunter2-right")
 	printed += s.run(exitUnfinished, append(flags, "--limit", "5")...)
 	t.Setenv("TEST_KEY", "hunter2-rotated")
 	printed += s.run(exitDone, flags...)

@@ -13,6 +13,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/help"
 )
 
 const (
@@ -43,13 +45,13 @@ func main() {
 	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
-func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "evenpace",
 		Short: "Send a file of requests to a rate-limited API, and resume safely after a crash",
 		Example: `  evenpace sandbox --profile noryo &
-  evenpace run payments.csv --id reference --profile noryo -H 'Authorization: Bearer sandbox' \
-      --url http://127.0.0.1:8787/payments --out results.jsonl`,
+  evenpace run payments.csv --id reference --profile noryo --out results.jsonl \
+      --url http://127.0.0.1:8787/payments -H 'Authorization: Bearer sandbox'`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -58,6 +60,12 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(newRunCommand(), newSandboxCommand())
+	help.Install(root)
+	return root
+}
+
+func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := newRootCommand()
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/evenpace-go/evenpace/batch"
 	"github.com/evenpace-go/evenpace/client"
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/wiring"
 	"github.com/evenpace-go/evenpace/internal/call"
 	"github.com/evenpace-go/evenpace/internal/testserver"
 )
@@ -48,10 +49,10 @@ func TestATimedOutRowIsResentOnlyWhereKeysAreHonored(t *testing.T) {
 func TestProgressOffATerminalIsAnOccasionalLineThatKnowsTheRamp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const rows = 50_000
-		a := &api{}
-		hc, err := client.New(client.Kard(), client.WithMonitor(&a.monitor))
+		a := &wiring.API{}
+		hc, err := client.New(client.Kard(), client.WithMonitor(&a.Monitor))
 		require.NoError(t, err)
-		a.paced = hc.Transport.(call.Paced)
+		a.Paced = hc.Transport.(call.Paced)
 		var printed transcript
 		p := startProgress(&printed, a, rows, func() {})
 		p.add(batch.Result{Outcome: batch.Done})

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/evenpace-go/evenpace/batch"
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/wiring"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 // progress reports from its own goroutine, so that it moves while every row waits.
 type progress struct {
 	w     io.Writer
-	api   *api
+	api   *wiring.API
 	total int
 	bar   *progressbar.ProgressBar // nil unless w is a terminal
 
@@ -32,7 +33,7 @@ type progress struct {
 }
 
 // startProgress also calls onTick several times a second.
-func startProgress(w io.Writer, api *api, total int, onTick func()) *progress {
+func startProgress(w io.Writer, api *wiring.API, total int, onTick func()) *progress {
 	p := &progress{w: w, api: api, total: total, stop: make(chan struct{}), stopped: make(chan struct{})}
 	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 		p.bar = progressbar.NewOptions(total,
@@ -85,11 +86,11 @@ func (p *progress) report(onTick func()) {
 }
 
 func (p *progress) status(ended int, perSecond float64) string {
-	left := p.api.paced.Forecast(p.total - ended)
+	left := p.api.Paced.Forecast(p.total - ended)
 	// With nothing queued, it is not the limit that holds the job back.
-	if _, queued := p.api.paced.Pace(); queued == 0 && perSecond > 0 {
+	if _, queued := p.api.Paced.Pace(); queued == 0 && perSecond > 0 {
 		left = max(left, time.Duration(float64(p.total-ended)/perSecond*float64(time.Second)))
 	}
 	return fmt.Sprintf("%d/%d, %.0f/s, %d refused, %d failed, %s left",
-		ended, p.total, perSecond, p.api.refused(), p.failed.Load(), left.Round(time.Second))
+		ended, p.total, perSecond, p.api.Monitor.Snapshot().Refused, p.failed.Load(), left.Round(time.Second))
 }

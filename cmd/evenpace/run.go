@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/evenpace-go/evenpace/batch"
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/request"
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/wiring"
 	"github.com/evenpace-go/evenpace/internal/scratch"
 )
 
@@ -29,8 +31,8 @@ type console struct {
 type runner struct {
 	flags   *runFlags
 	console console
-	recipe  *recipe
-	api     *api
+	recipe  *request.Recipe
+	api     *wiring.API
 	job     *batch.Job
 	// snapshot is the input as it was checked. It cannot change under the job,
 	// and it can be read again even if it came from a pipe.
@@ -39,13 +41,16 @@ type runner struct {
 
 func runJob(ctx context.Context, f *runFlags, c console) (err error) {
 	r := &runner{flags: f, console: c}
-	if r.recipe, err = newRecipe(f); err != nil {
+	if r.recipe, err = request.NewRecipe(f.requestOptions()); err != nil {
 		return err
 	}
-	if r.api, err = newAPI(f, r.recipe, c.err); err != nil {
+	if r.api, err = wiring.Connect(&f.api, wiring.Use{
+		Connections: f.concurrency, Notices: c.err,
+		Header: r.recipe.Header(), SecretQuery: r.recipe.SecretQuery(), Secrets: r.recipe.Secrets(),
+	}); err != nil {
 		return err
 	}
-	defer r.api.close()
+	defer r.api.Close()
 	source, err := r.openInput()
 	if err != nil {
 		return err
@@ -81,7 +86,7 @@ func (r *runner) openJob() (err error) {
 		return err
 	}
 	config := batch.Config{
-		URL: r.recipe.target.String(), Method: f.method, Header: r.recipe.shared,
+		URL: r.recipe.Target().String(), Method: f.method, Header: r.recipe.Header(),
 		Name: f.job, KeyLifetime: f.keyLifetime, Resend: f.resend, AllowEdits: f.allowEdits,
 		MaxConcurrency: f.concurrency, MaxItems: f.limit,
 	}
@@ -89,7 +94,7 @@ func (r *runner) openJob() (err error) {
 	if resuming || !f.dryRun {
 		config.Journal, scratchDir = f.journal, filepath.Dir(f.journal)
 	}
-	if r.job, err = batch.Open(r.api.client, config); err != nil {
+	if r.job, err = batch.Open(r.api.Client, config); err != nil {
 		return err
 	}
 	if r.snapshot, err = scratch.NewFile(scratchDir); err != nil {
@@ -99,14 +104,14 @@ func (r *runner) openJob() (err error) {
 }
 
 func (r *runner) items() iter.Seq2[batch.Item, error] {
-	return r.recipe.items(io.NewSectionReader(r.snapshot, 0, math.MaxInt64), nil)
+	return r.recipe.Items(io.NewSectionReader(r.snapshot, 0, math.MaxInt64), nil)
 }
 
 // check reads the whole input, and compares it with the journal.
 func (r *runner) check(ctx context.Context, source io.Reader) (*tally, error) {
 	standing, faults, layout := &tally{}, 0, ""
 	unmet := slices.Clone(r.flags.resendIDs)
-	for result, err := range r.job.Review(r.recipe.items(source, func(found string) { layout = found })) {
+	for result, err := range r.job.Review(r.recipe.Items(source, func(found string) { layout = found })) {
 		if ctx.Err() != nil {
 			fmt.Fprintln(r.console.out, "Nothing was sent.")
 			return nil, errUnfinished

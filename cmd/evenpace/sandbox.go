@@ -59,11 +59,13 @@ func (f sandboxFlags) imitation() (*testserver.Server, error) {
 		return nil, errors.New("--latency cannot be negative, and --lose-replies must be from 0 to 1")
 	}
 	options := testserver.Options{Latency: f.latency, Faults: testserver.Faults{LoseReply: f.loseReplies}, Seed: rand.Uint64()}
-	chosen, err := profileNamed(f.profile)
-	if err != nil {
-		return nil, err
+	switch strings.ToLower(f.profile) {
+	case "kard":
+		return testserver.NewKard(testserver.KardLimits{}, options), nil
+	case "noryo":
+		return testserver.NewNoryo(testserver.NoryoSandbox, options), nil
 	}
-	return chosen.imitate(options), nil
+	return nil, fmt.Errorf("--profile must be kard or noryo, not %q", f.profile)
 }
 
 func serveSandbox(ctx context.Context, f sandboxFlags, out io.Writer) error {

@@ -1,4 +1,4 @@
-package main
+package request
 
 import (
 	"cmp"
@@ -10,8 +10,9 @@ import (
 	"strings"
 
 	"github.com/evenpace-go/evenpace/batch"
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/httptext"
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/input"
 	"github.com/evenpace-go/evenpace/internal/call"
-	"github.com/evenpace-go/evenpace/internal/input"
 	"github.com/evenpace-go/evenpace/internal/secret"
 )
 
@@ -49,8 +50,8 @@ func (c *envelopeChoice) isEnvelope(row *input.Row) (bool, error) {
 	return envelope, nil
 }
 
-func (r *recipe) openEnvelope(row *input.Row) (item batch.Item, err error) {
-	if r.flags.given("body") || len(r.url.Fields()) > 0 {
+func (r *Recipe) openEnvelope(row *input.Row) (item batch.Item, err error) {
+	if r.options.Body != nil || len(r.url.Fields()) > 0 {
 		return item, errors.New("an envelope has its own URL and body; drop --body and the fields in --url, or pass --envelopes=false")
 	}
 	if row.Members() == nil {
@@ -67,7 +68,7 @@ func (r *recipe) openEnvelope(row *input.Row) (item batch.Item, err error) {
 			return item, fmt.Errorf("the envelope's %.40s: %w", name, err)
 		}
 	}
-	if method := cmp.Or(item.Method, r.flags.method); call.IsRead(method) {
+	if method := cmp.Or(item.Method, r.options.Method); call.IsRead(method) {
 		if len(item.Body) > len("{}") {
 			return item, fmt.Errorf("the envelope has a body, which a %s cannot carry", method)
 		}
@@ -76,12 +77,12 @@ func (r *recipe) openEnvelope(row *input.Row) (item batch.Item, err error) {
 	return item, nil
 }
 
-func (r *recipe) setEnvelopeField(item *batch.Item, name string, value input.Value) (err error) {
+func (r *Recipe) setEnvelopeField(item *batch.Item, name string, value input.Value) (err error) {
 	switch {
 	case name == "custom_id":
 		item.ID, err = idOf(value)
 	case name == "method":
-		item.Method, err = parseMethod(value.Text)
+		item.Method, err = ParseMethod(value.Text)
 	case name == "url" && value.JSON[0] == '"':
 		item.URL, err = resolve(r.target, strings.TrimSpace(value.Text))
 	case name == "url":
@@ -113,17 +114,10 @@ func resolve(base *url.URL, reference string) (string, error) {
 		!strings.HasPrefix(path.Clean("/"+resolved.Path)+"/", under) {
 		return "", fmt.Errorf("%s://%s%s does not lie under --url", resolved.Scheme, resolved.Host, resolved.EscapedPath())
 	}
-	resolved.User, resolved.RawQuery = base.User, joinQueries(resolved.RawQuery, base.RawQuery)
+	resolved.User, resolved.RawQuery = base.User, httptext.JoinQueries(resolved.RawQuery, base.RawQuery)
 	resolved.RawQuery = strings.ReplaceAll(resolved.RawQuery, " ", "%20")
 	if resolved.Fragment != "" {
 		return "", errors.New("nothing after # would be sent; write %23 for the character")
 	}
 	return resolved.String(), nil
-}
-
-func joinQueries(a, b string) string {
-	if a == "" || b == "" {
-		return a + b
-	}
-	return a + "&" + b
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/evenpace-go/evenpace/internal/input"
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/input"
 )
 
 // only is a row whose every field has the same value.

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/evenpace-go/evenpace/internal/input"
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/input"
 )
 
 // Fields is a row of input.

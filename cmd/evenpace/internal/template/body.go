@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/evenpace-go/evenpace/internal/input"
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/input"
 )
 
 var (

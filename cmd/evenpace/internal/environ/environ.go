@@ -1,4 +1,6 @@
-package main
+// Package environ fills ${NAME} in a flag from the environment, which keeps a
+// credential out of the process list.
+package environ
 
 import (
 	"fmt"
@@ -14,8 +16,8 @@ var (
 	unbracedVar = regexp.MustCompile(`(?:^|[ =])\$([A-Z_][A-Z0-9_]*)$`)
 )
 
-// expandEnv replaces each ${NAME} with its value, passed through escape.
-func expandEnv(text string, escape func(string) string) (expanded string, err error) {
+// Escaped replaces each ${NAME} with its value, passed through escape.
+func Escaped(text string, escape func(string) string) (expanded string, err error) {
 	if name := unbracedVar.FindStringSubmatch(text); name != nil && os.Getenv(name[1]) != "" {
 		return "", fmt.Errorf("write ${%s}, with braces", name[1])
 	}
@@ -30,12 +32,13 @@ func expandEnv(text string, escape func(string) string) (expanded string, err er
 	}), err
 }
 
-func expandPlain(text string) (string, error) {
-	return expandEnv(text, func(value string) string { return value })
+// Expand replaces each ${NAME} with its value.
+func Expand(text string) (string, error) {
+	return Escaped(text, func(value string) string { return value })
 }
 
-// unexpand puts back, in text, the references that source made to the environment.
-func unexpand(text, source string) string {
+// Unexpand puts back, in text, the references that source made to the environment.
+func Unexpand(text, source string) string {
 	for _, reference := range variable.FindAllStringSubmatch(source, -1) {
 		if value := strings.TrimSpace(os.Getenv(reference[1])); value != "" {
 			text = strings.Replace(text, value, reference[0], 1)
@@ -44,9 +47,9 @@ func unexpand(text, source string) string {
 	return text
 }
 
-// secretsIn returns the values of the variables in texts that are named like
+// Secrets returns the values of the variables in texts that are named like
 // credentials. Masking any other, such as an API version, would spoil responses.
-func secretsIn(texts ...string) (secrets []string) {
+func Secrets(texts ...string) (secrets []string) {
 	for _, reference := range variable.FindAllStringSubmatch(strings.Join(texts, " "), -1) {
 		if name := reference[1]; secret.NamesCredential(name) || strings.HasSuffix(strings.ToUpper(name), "KEY") {
 			secrets = append(secrets, strings.TrimSpace(os.Getenv(name)))

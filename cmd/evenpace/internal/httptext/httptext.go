@@ -1,0 +1,42 @@
+// Package httptext reads the URLs and headers that a user types. Its errors
+// quote nothing, since either may hold a credential.
+package httptext
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+)
+
+var headerName = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
+
+// IsHeaderName says whether HTTP allows name for a header.
+func IsHeaderName(name string) bool { return headerName.MatchString(name) }
+
+// SplitHeader reads "Name: value", and returns the name in its canonical form.
+func SplitHeader(text string) (name, value string, err error) {
+	name, value, found := strings.Cut(text, ":")
+	if name = strings.TrimSpace(name); !found || !IsHeaderName(name) {
+		return "", "", errors.New("write it as 'Name: value'")
+	}
+	return http.CanonicalHeaderKey(name), strings.TrimSpace(value), nil
+}
+
+// ParseURL accepts an absolute http or https URL.
+func ParseURL(text string) (*url.URL, error) {
+	parsed, err := url.Parse(text)
+	if err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		return nil, errors.New("not a valid URL that begins with http:// or https:// and a host")
+	}
+	return parsed, nil
+}
+
+// JoinQueries joins two encoded queries, either of which may be empty.
+func JoinQueries(a, b string) string {
+	if a == "" || b == "" {
+		return a + b
+	}
+	return a + "&" + b
+}

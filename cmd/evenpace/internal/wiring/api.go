@@ -1,0 +1,91 @@
+package wiring
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/evenpace-go/evenpace/client"
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/credentials"
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/httptext"
+	"github.com/evenpace-go/evenpace/internal/call"
+	"github.com/evenpace-go/evenpace/throttle/redisstore"
+)
+
+// Use is what one command adds to the shared flags.
+type Use struct {
+	// Options are applied after those of the flags.
+	Options []client.Option
+	// Connections is how many idle connections to keep.
+	Connections int
+	// Header holds the headers that the command puts on every request.
+	Header http.Header
+	// SecretQuery is added to each request as it leaves.
+	SecretQuery string
+	// Secrets are masked in responses.
+	Secrets []string
+	// Notices is told when the store is lost and when it is back.
+	Notices io.Writer
+}
+
+// API is the client that the flags describe.
+type API struct {
+	Client  *http.Client
+	Paced   call.Paced
+	Monitor client.Monitor
+
+	base  *http.Transport
+	redis *redis.Client
+}
+
+// Connect builds the client. It sends nothing.
+func Connect(f *Flags, use Use) (*API, error) {
+	a := &API{base: http.DefaultTransport.(*http.Transport).Clone()}
+	a.base.MaxIdleConns, a.base.MaxIdleConnsPerHost = use.Connections, use.Connections
+	options, err := f.options()
+	if err != nil {
+		return nil, err
+	}
+	base, err := f.withCredentials(a.base, use)
+	if err != nil {
+		return nil, err
+	}
+	if f.given("redis") {
+		if a.redis, err = dialRedis(f.redis); err != nil {
+			return nil, fmt.Errorf("--redis: %w", err)
+		}
+		options = append(options, client.WithStore(redisstore.New(a.redis)), reportStore(use.Notices))
+	}
+	options = append(append(options, use.Options...), client.WithMonitor(&a.Monitor))
+	if a.Client, err = client.Wrap(&http.Client{Transport: base}, options...); err != nil {
+		a.Close()
+		return nil, err
+	}
+	a.Paced = a.Client.Transport.(call.Paced)
+	return a, nil
+}
+
+func (f *Flags) withCredentials(base http.RoundTripper, use Use) (http.RoundTripper, error) {
+	if f.TokenURL != "" {
+		if use.Header.Get("Authorization") != "" {
+			return nil, errors.New("--token-url sets the Authorization header; drop one or the other")
+		}
+		if _, err := httptext.ParseURL(f.TokenURL); err != nil {
+			return nil, fmt.Errorf("--token-url: %w", err)
+		}
+	}
+	return credentials.Add(base, credentials.Config{
+		Query: use.SecretQuery, Secrets: use.Secrets, TokenURL: f.TokenURL, TokenScopes: f.tokenScopes,
+	})
+}
+
+// Close releases the connections.
+func (a *API) Close() {
+	a.base.CloseIdleConnections()
+	if a.redis != nil {
+		_ = a.redis.Close()
+	}
+}
