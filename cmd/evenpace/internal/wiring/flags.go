@@ -27,8 +27,9 @@ type Flags struct {
 	refusalStatuses []int
 	waitLimit       time.Duration
 
-	keyHeader   string
-	keysHonored bool
+	keyHeader        string
+	keysHonored      bool
+	repeatableWrites bool
 
 	tokenScopes []string
 
@@ -51,6 +52,7 @@ func (f *Flags) Register(cmd *cobra.Command) {
 		flags.DurationVar(&f.AttemptTimeout, "attempt-timeout", time.Minute, "how long one request may take once it has left")
 		flags.DurationVar(&f.waitLimit, "wait-limit", 0, "how long to keep trying a request after its first refusal or failure (default 15m)")
 		flags.BoolVar(&f.keysHonored, "keys-honored", false, "declare that the API honours idempotency keys")
+		flags.BoolVar(&f.repeatableWrites, "repeatable-writes", false, "declare that a write does no harm if it is applied twice")
 		flags.StringVar(&f.keyHeader, "key-header", "", "the `header` for the idempotency key (default Idempotency-Key)")
 	})
 	help.Group(cmd, "OAuth2", func(flags *pflag.FlagSet) {
@@ -117,6 +119,9 @@ func (f *Flags) options() (options []client.Option, err error) {
 	}
 	if f.keysHonored {
 		options = append(options, client.WithKeysHonored())
+	}
+	if f.repeatableWrites {
+		options = append(options, client.WithRepeatableWrites())
 	}
 	if f.keyHeader != "" {
 		options = append(options, client.WithKeyHeader(f.keyHeader))
