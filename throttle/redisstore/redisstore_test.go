@@ -2,10 +2,7 @@ package redisstore_test
 
 import (
 	"crypto/rand"
-	"errors"
 	"net/http"
-	"strconv"
-	"sync"
 	"testing"
 	"time"
 
@@ -17,6 +14,7 @@ import (
 	"github.com/evenpace-go/evenpace/client"
 	"github.com/evenpace-go/evenpace/internal/sim"
 	"github.com/evenpace-go/evenpace/internal/testserver"
+	"github.com/evenpace-go/evenpace/throttle/internal/storetest"
 	"github.com/evenpace-go/evenpace/throttle/redisstore"
 )
 
@@ -28,22 +26,7 @@ func testContract(t *testing.T, address string) {
 	prefix := "test:" + rand.Text() + ":"
 	store := redisstore.New(rdb).WithPrefix(prefix)
 
-	increment := func(_ time.Time, state []byte) ([]byte, error) {
-		count, _ := strconv.Atoi(string(state))
-		return strconv.AppendInt(nil, int64(count+1), 10), nil
-	}
-	var writers sync.WaitGroup
-	for range 8 {
-		writers.Go(func() {
-			for range 10 {
-				assert.NoError(t, store.Update(t.Context(), "count", time.Minute, increment))
-			}
-		})
-	}
-	writers.Wait()
-	abort := errors.New("abort")
-	assert.ErrorIs(t, store.Update(t.Context(), "count", time.Minute, func(time.Time, []byte) ([]byte, error) { return []byte("0"), abort }), abort)
-
+	storetest.Contract(t, store)
 	assert.Equal(t, "80", rdb.HGet(t.Context(), prefix+"count", "state").Val())
 	assert.InDelta(t, 45, rdb.TTL(t.Context(), prefix+"count").Val().Seconds(), 15)
 }
