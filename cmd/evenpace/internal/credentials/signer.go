@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+	"net/url"
 
 	"golang.org/x/oauth2"
 
@@ -26,6 +27,11 @@ type Config struct {
 	// TokenURL, if set, is where OAuth2 tokens come from.
 	TokenURL    string
 	TokenScopes []string
+	// TokenParams and TokenHeader are added to each request for a token.
+	TokenParams url.Values
+	TokenHeader http.Header
+	// Relay leaves responses as they are, so that they can stream. Nothing in them is masked.
+	Relay bool
 }
 
 // signer adds credentials beneath the pacer, so that none goes stale in the queue.
@@ -34,11 +40,12 @@ type signer struct {
 	query   string
 	tokens  *tokens // nil without OAuth2
 	secrets []string
+	relay   bool
 }
 
 // Add returns a transport that adds the credentials, or base if there are none.
 func Add(base http.RoundTripper, c Config) (_ http.RoundTripper, err error) {
-	s := &signer{base: base, query: c.Query, secrets: c.Secrets}
+	s := &signer{base: base, query: c.Query, secrets: c.Secrets, relay: c.Relay}
 	switch {
 	case c.TokenURL != "":
 		s.tokens, err = newTokens(c, base)
@@ -59,18 +66,39 @@ func (s *signer) RoundTrip(req *http.Request) (resp *http.Response, err error) {
 		}
 		token.SetAuthHeader(signed)
 	}
+	// The layers above cannot mask an echo of credentials that they never saw.
+	mask := func(text []byte) []byte { return secret.Hide(secret.Scrub(text, signed), s.secrets...) }
 	if resp, err = s.base.RoundTrip(signed); err != nil {
+		if text := string(mask([]byte(err.Error()))); text != err.Error() {
+			err = maskedError{err, text}
+		}
 		return nil, err
 	}
 	if token != nil && resp.StatusCode == http.StatusUnauthorized {
 		s.tokens.discard(token)
 	}
-	// The layers above cannot mask an echo of credentials that they never saw.
+	// The body of a 101 is the connection itself, and no timeout ends a read of it.
+	if s.relay || resp.StatusCode == http.StatusSwitchingProtocols {
+		return resp, nil
+	}
+	if location := resp.Header.Get("Location"); location != "" {
+		resp.Header.Set("Location", string(mask([]byte(location))))
+	}
 	// A read error is met again when they read on.
 	start, _ := io.ReadAll(io.LimitReader(resp.Body, scrubbed))
 	resp.Body = struct {
 		io.Reader
 		io.Closer
-	}{io.MultiReader(bytes.NewReader(secret.Hide(secret.Scrub(start, signed), s.secrets...)), resp.Body), resp.Body}
+	}{io.MultiReader(bytes.NewReader(mask(start)), resp.Body), resp.Body}
 	return resp, nil
 }
+
+// maskedError is a transport's error that quoted a credential, as net/http does
+// with a reply that it cannot parse.
+type maskedError struct {
+	cause error
+	text  string
+}
+
+func (e maskedError) Error() string { return e.text }
+func (e maskedError) Unwrap() error { return e.cause }

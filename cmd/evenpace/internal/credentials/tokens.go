@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/httptext"
 	"github.com/evenpace-go/evenpace/internal/secret"
 )
 
@@ -31,8 +33,9 @@ const (
 // tokens holds the current token. Unlike oauth2's own cache it drops one that
 // the API refuses, and does not ask a failing endpoint once for every row.
 type tokens struct {
-	config clientcredentials.Config
-	client *http.Client
+	config  clientcredentials.Config
+	client  *http.Client
+	secrets []string
 
 	mu      sync.Mutex
 	current *oauth2.Token
@@ -45,10 +48,32 @@ func newTokens(c Config, base http.RoundTripper) (*tokens, error) {
 	if id == "" || password == "" {
 		return nil, fmt.Errorf("--token-url needs %s and %s in the environment", ClientIDVariable, ClientSecretVariable)
 	}
+	endpoint, err := httptext.ParseURL(c.TokenURL)
+	if err != nil {
+		return nil, fmt.Errorf("--token-url: %w", err)
+	}
 	return &tokens{
-		config: clientcredentials.Config{ClientID: id, ClientSecret: password, TokenURL: c.TokenURL, Scopes: c.TokenScopes},
-		client: &http.Client{Transport: base, Timeout: tokenTimeout},
+		config: clientcredentials.Config{
+			ClientID: id, ClientSecret: password, TokenURL: c.TokenURL, Scopes: c.TokenScopes, EndpointParams: c.TokenParams,
+		},
+		client:  &http.Client{Transport: tokenHeaders{base, endpoint.Host, c.TokenHeader}, Timeout: tokenTimeout},
+		secrets: append([]string{password}, c.Secrets...),
 	}, nil
+}
+
+// tokenHeaders adds headers to the requests for one host, so that no redirect takes them elsewhere.
+type tokenHeaders struct {
+	base   http.RoundTripper
+	host   string
+	header http.Header
+}
+
+func (t tokenHeaders) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.URL.Host == t.host {
+		req = req.Clone(req.Context())
+		maps.Copy(req.Header, t.header)
+	}
+	return t.base.RoundTrip(req)
 }
 
 func (t *tokens) get() (*oauth2.Token, error) {
@@ -56,7 +81,7 @@ func (t *tokens) get() (*oauth2.Token, error) {
 	defer t.mu.Unlock()
 	if !t.current.Valid() && (t.failure == nil || time.Since(t.fetched) >= tokenPause) {
 		token, err := t.config.Token(context.WithValue(context.Background(), oauth2.HTTPClient, t.client))
-		if t.fetched, t.failure = time.Now(), tokenError(err); err == nil {
+		if t.fetched, t.failure = time.Now(), t.explain(err); err == nil {
 			t.current = token
 		}
 	}
@@ -75,14 +100,17 @@ func (t *tokens) discard(refused *oauth2.Token) {
 	}
 }
 
-// tokenError leaves out the endpoint's own words, which may echo the secret.
-func tokenError(err error) error {
-	var refusal *oauth2.RetrieveError
-	switch {
-	case err == nil:
+// explain leaves out the endpoint's own words but for its error code. Even that
+// may echo a secret, or hold a terminal's escape codes.
+func (t *tokens) explain(err error) error {
+	if err == nil {
 		return nil
-	case errors.As(err, &refusal):
-		return fmt.Errorf("no OAuth2 token: the endpoint answered %s", strings.TrimSpace(refusal.Response.Status+" "+refusal.ErrorCode))
 	}
-	return fmt.Errorf("no OAuth2 token: %s", secret.WithoutURL(err).Error())
+	cause := secret.WithoutURL(err).Error()
+	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		status := refusal.Response.StatusCode
+		cause = strings.TrimSpace(fmt.Sprint("the endpoint answered ", status, " ", http.StatusText(status), " ", refusal.ErrorCode))
+	}
+	quoted := fmt.Sprintf("%.300q", secret.Hide([]byte(cause), t.secrets...))
+	return errors.New("no OAuth2 token: " + strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`))
 }

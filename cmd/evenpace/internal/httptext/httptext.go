@@ -4,6 +4,7 @@ package httptext
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -40,3 +41,28 @@ func JoinQueries(a, b string) string {
 	}
 	return a + "&" + b
 }
+
+// ExpandHeaders reads headers written as "Name: value", and passes each value through expand.
+func ExpandHeaders(texts []string, expand func(string) (string, error)) (http.Header, error) {
+	header := http.Header{}
+	for i, text := range texts {
+		name, value, err := SplitHeader(text)
+		if err == nil {
+			value, err = expand(value)
+		}
+		if err == nil && strings.ContainsFunc(value, IsControl) {
+			err = ErrControl
+		}
+		if err != nil {
+			return nil, fmt.Errorf("number %d: %w", i+1, err)
+		}
+		header.Add(name, value)
+	}
+	return header, nil
+}
+
+// ErrControl is the fault of a header's value that holds a character for which IsControl is true.
+var ErrControl = errors.New("the value holds a line break or another control character")
+
+// IsControl says whether a character cannot stand in a header's value.
+func IsControl(char rune) bool { return char < ' ' && char != '\t' || char == 0x7f }

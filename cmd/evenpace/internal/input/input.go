@@ -41,11 +41,14 @@ type Options struct {
 	HeaderLine int
 	// AllRows accepts CSV rows that look like totals, units or notes.
 	AllRows bool
-	// Columns are names that the CSV header is expected to hold.
-	Columns []string
+	// Columns are those that the CSV header is expected to hold.
+	Columns []Names
 	// OnLayout, if set, is told in words how the file was understood.
 	OnLayout func(string)
 }
+
+// Names are the names that one field may go by. The first that exists wins.
+type Names []string
 
 // LineError is a fault at a known place in the file.
 type LineError struct {
@@ -84,6 +87,9 @@ func read(file io.Reader, options Options, yield func(*Row, error) bool) error {
 	}
 	if options.OnLayout == nil {
 		options.OnLayout = func(string) {}
+	}
+	if start := bytes.TrimLeft(sample, lineSpace); isFence(start) && options.HeaderLine == 0 {
+		return &LineError{1 + bytes.Count(sample[:len(sample)-len(start)], []byte("\n")), errFence}
 	}
 	switch formatOf(options, sample) {
 	case JSONLines:

@@ -1,8 +1,11 @@
 package input
 
 import (
+	"encoding/csv"
+	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -57,7 +60,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"padded title":        {text: "March payments,,\n,,\n" + clean},
 		"title with a quote":  {text: "The 5\" run\n" + clean},
 		"title block":         {text: "Payments\nExported,yesterday\n\n" + clean},
-		"title, named column": {"Payments, March, final\n" + semicolons, Options{Columns: []string{" ID"}}},
+		"title, named column": {"Payments, March, final\n" + semicolons, Options{Columns: []Names{{"id|null", " ID"}}}},
 		"title, header line":  {"a,b,c\n" + clean, Options{HeaderLine: 2}},
 		"spaces in header":    {text: " id ,name , sum\n" + body},
 		"space after commas":  {text: "id, name, sum\n007, Café, \"1,50\"\n8, \"a \"\"b\"\"\", \"2,00\"\n"},
@@ -90,13 +93,25 @@ func TestFaultsNameTheLineAndTheCause(t *testing.T) {
 		{text: "a,b\nx,y\nz\nv,w\n", want: `^line 3: the header on line 1 has 2 cells and this row has 1`},
 		{text: "a,b\nx,y,z\nv,w\n", want: `^line 2: .*this row has 3`},
 		{text: "Title\n\na,b\nx,\"y\nz,w\n", want: `^line 4: .*quote`},
+		{text: "a,b\nx,\"y\nz,27\" w\nv,w\n", want: `^line 2: .*quote`},
+		{text: "a,b\nx,\"y\" z\nv,\"w\"\n", want: `^line 2: .*quote`},
+		{text: "a,b\nx,\"y", want: `^line 2: .*quote`},
+		{text: "a,b\nx, \"y\"\n", want: `^line 2: a space stands before a quoted cell`},
+		{text: "a,b\nx,y\n#later\nv,w\n", want: `^line 3: .*comment`},
+		{text: "a,b\nx,y\n# sent twice, once\nv,w\n", want: `^line 3: .*comment.*--all-rows`},
+		{text: "a,b\nx,y\n# the,\"old\" ones\nv,w\n", want: `^line 3: .*comment`},
+		{text: "{}\n// later\n{}\n", want: `^line 2: .*comment`},
+		{text: "[\n{},\n// later\n{}]", want: `^line 3: .*comment`},
+		{text: "\n```csv\na,b\nx,y\n```\n", want: `^line 2: .*Markdown`},
+		{text: "```json\n[{}]\n```\n", want: `^line 1: .*Markdown`},
+		{text: "Your rows:\n```\na,b\nx,y\n```\n", want: `^line 5: .*Markdown`},
 		{text: "a,,c\nx,y,z\n", want: `^line 2: column 2 has a value but no name`},
 		{text: "a,a\nx,y\n", want: `^line 1: more than one column is named "a"`},
 		{text: "a,b\nx,y\na,b\n", want: `^line 3: the header is repeated`},
 		{text: "x,12.50\ny,13.00\n", want: `^line 1: "12.50" does not look like a column name`},
 		{text: "Title\n\nid\nx\n", want: `^line 1: .*--header-line`},
 		{text: "a;b,c\nx;y,z\n", want: `^line 1: .*--delimiter`},
-		{text: "a,b\nx,y\n", options: Options{Columns: []string{"id"}}, want: `^line 1: there is no column "id"; found "a", "b"`},
+		{text: "a,b\nx,y\n", options: Options{Columns: []Names{{"id"}}}, want: `^line 1: there is no column "id"; found "a", "b"`},
 		{text: "a,b\nx,y\n", options: Options{HeaderLine: 9}, want: `^line 9: .*--header-line`},
 		{text: "{}\n\n{\"a\":}\n", want: `^line 3: not valid JSON`},
 		{text: "{}\n12\n", want: `^line 2: a row must be a JSON object or array`},
@@ -132,6 +147,35 @@ func TestTotalsUnitsAndNotesAreNotSentUnasked(t *testing.T) {
 	for _, last := range []string{"Total,fuel,4,m\n", "d,Total,4,\n", "d,,4,\n"} {
 		_, _, faults := readAll(strings.NewReader(header+data+last), Options{})
 		assert.Empty(t, faults, last)
+	}
+}
+
+func TestAQuoteInsideACellIsText(t *testing.T) {
+	const text = "size,name\n27\",Screen 27\" black\n\n\"a\n\"\"b\"\"\",say \"hi\"\n#12,\"\"\n"
+	for _, delimiter := range []string{",", "\t", ", "} {
+		rows, _, faults := readAll(strings.NewReader(strings.ReplaceAll(text, ",", delimiter)), Options{})
+		assert.Empty(t, faults)
+		assert.Equal(t, []string{
+			`{"size":"27\"","name":"Screen 27\" black"}`, `{"size":"a\n\"b\"","name":"say \"hi\""}`, `{"size":"#12","name":""}`,
+		}, rows)
+	}
+}
+
+// encoding/csv in its strict mode is the reference for what was accepted before bare quotes were.
+func TestWellQuotedFilesAreReadAsTheStandardSays(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 3000 {
+		text := "a,b\n"
+		for range random.IntN(9) {
+			text += []string{`"`, `""`, ",", "x", "\n"}[random.IntN(5)]
+		}
+		_, strict := csv.NewReader(strings.NewReader(text)).ReadAll()
+		_, _, faults := readAll(strings.NewReader(text), Options{HeaderLine: 1, Delimiter: ',', AllRows: true})
+		if strict == nil {
+			require.Empty(t, faults, "%q", text)
+		} else if errors.Is(strict, csv.ErrQuote) {
+			require.NotEmpty(t, faults, "%q", text)
+		}
 	}
 }
 

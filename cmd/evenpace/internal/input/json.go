@@ -41,6 +41,9 @@ func readLines(text io.Reader, yield func(*Row, error) bool) error {
 
 func jsonRow(line int, text []byte) (*Row, error) {
 	if !json.Valid(text) {
+		if markup := orMarkup(text, nil); markup != nil {
+			return nil, &LineError{line, markup}
+		}
 		var syntax *json.SyntaxError
 		if errors.As(json.Unmarshal(text, new(json.RawMessage)), &syntax) && int(syntax.Offset) < len(text) {
 			return nil, faultAt(line, "not valid JSON at byte %d: %w", syntax.Offset, syntax)
@@ -120,7 +123,7 @@ func (a *arrayReader) fault(err error) error {
 		if errors.As(json.NewDecoder(bytes.NewReader(ahead[offset:])).Decode(new(json.RawMessage)), &syntax) {
 			offset += max(0, int(syntax.Offset)-1)
 		}
-		err = fmt.Errorf("not valid JSON: %w", err)
+		err = orMarkup(ahead[offset:], fmt.Errorf("not valid JSON: %w", err))
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		err = errors.New("the file ends before the array does")
 	}

@@ -82,7 +82,6 @@ func sampleOf(sample []byte, delimiter rune, firstLine int) (rows []sampleRow) {
 		}
 	}
 	reader := newCSVReader(bytes.NewReader(sample), delimiter)
-	reader.LazyQuotes = true
 	for len(rows) < sampleRows {
 		cells, err := reader.Read()
 		if errors.Is(err, io.EOF) || len(cells) == 0 {
@@ -123,10 +122,12 @@ func width(cells []string) int {
 	return len(cells)
 }
 
-func headerOf(rows []sampleRow, wanted []string) (at int, pinned bool) {
+func headerOf(rows []sampleRow, wanted []Names) (at int, pinned bool) {
 	holdsWanted := func(row sampleRow) bool {
-		return !slices.ContainsFunc(wanted, func(name string) bool {
-			return !slices.ContainsFunc(row.cells, func(cell string) bool { return sameName(strings.Trim(cell, ` "`), name) })
+		return !slices.ContainsFunc(wanted, func(names Names) bool {
+			return !slices.ContainsFunc(row.cells, func(cell string) bool {
+				return slices.ContainsFunc(names, func(name string) bool { return sameName(strings.Trim(cell, ` "`), name) })
+			})
 		})
 	}
 	if at := slices.IndexFunc(rows, holdsWanted); at >= 0 && len(wanted) > 0 {

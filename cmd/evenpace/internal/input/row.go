@@ -64,6 +64,22 @@ func (r *Row) JSON() []byte {
 	return append(object, '}')
 }
 
+// Columns returns a CSV row's named cells, or the Text of a JSON object's members, in order.
+func (r *Row) Columns() (names, cells []string) {
+	if r.table == nil {
+		for _, member := range r.Members() {
+			names, cells = append(names, member.Name), append(cells, ValueOf(member.Value).Text)
+		}
+		return names, cells
+	}
+	for i, name := range r.table.names {
+		if name != "" {
+			names, cells = append(names, name), append(cells, r.cells[i])
+		}
+	}
+	return names, cells
+}
+
 // AppendString appends text as a JSON string. The encoding is spelt out here
 // because rows are known by these bytes, which no Go release may change.
 func AppendString(to []byte, text string) []byte {
@@ -108,82 +124,4 @@ func membersOf(object []byte) (members []Member) {
 		members = append(members, member)
 	}
 	return members
-}
-
-// Field finds a column or a member, whatever its letter case and stray spaces.
-// In JSON, "a.b" also reaches into nested objects.
-func (r *Row) Field(name string) (Value, error) {
-	if r.table == nil {
-		return fieldOf(r.Members(), name)
-	}
-	i, err := r.table.column(name)
-	if err != nil {
-		return Value{}, err
-	}
-	return Value{Text: r.cells[i], DecimalComma: r.table.delimiter == ';'}, nil
-}
-
-func fieldOf(members []Member, name string) (Value, error) {
-	names := make([]string, len(members))
-	for i, member := range members {
-		names[i] = member.Name
-	}
-	i, err := find(names, name, "field")
-	if err == nil {
-		return ValueOf(members[i].Value), nil
-	}
-	if outer, inner, nested := strings.Cut(name, "."); nested {
-		if i, outerErr := find(names, outer, "field"); outerErr == nil {
-			return fieldOf(membersOf(members[i].Value), inner)
-		}
-	}
-	return Value{}, err
-}
-
-// ValueOf takes valid JSON.
-func ValueOf(raw json.RawMessage) Value {
-	value := Value{JSON: raw}
-	if raw[0] != '"' || json.Unmarshal(raw, &value.Text) != nil {
-		value.Text = string(raw)
-	}
-	return value
-}
-
-func sameName(a, b string) bool {
-	return strings.EqualFold(a, b) || strings.EqualFold(strings.Join(strings.Fields(a), " "), strings.Join(strings.Fields(b), " "))
-}
-
-// find prefers the exact name to one that is only spelt alike.
-func find(names []string, name, noun string) (int, error) {
-	for _, matches := range []func(a, b string) bool{func(a, b string) bool { return a == b }, sameName} {
-		found := -1
-		for i, candidate := range names {
-			if !matches(candidate, name) {
-				continue
-			}
-			if found >= 0 {
-				return 0, fmt.Errorf("more than one %s is named %q", noun, name)
-			}
-			found = i
-		}
-		if found >= 0 {
-			return found, nil
-		}
-	}
-	return 0, fmt.Errorf("there is no %s %q; found %s", noun, name, listOf(names))
-}
-
-func listOf(names []string) string {
-	const most = 12
-	if len(names) == 0 {
-		return "none"
-	}
-	var quoted []string
-	for _, name := range names[:min(len(names), most)] {
-		quoted = append(quoted, fmt.Sprintf("%.40q", name))
-	}
-	if len(names) > most {
-		quoted = append(quoted, "...")
-	}
-	return strings.Join(quoted, ", ")
 }

@@ -2,6 +2,7 @@ package input
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -17,13 +18,14 @@ type table struct {
 	layout
 	names   []string // empty for an unused column
 	columns map[string]int
+	misses  map[string]error
 	allRows bool
 	edges   edges
 }
 
 func newCSVReader(text io.Reader, delimiter rune) *csv.Reader {
 	reader := csv.NewReader(text)
-	reader.Comma, reader.FieldsPerRecord = delimiter, -1
+	reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes = delimiter, -1, true
 	return reader
 }
 
@@ -50,7 +52,8 @@ func readTable(text *bufio.Reader, sample []byte, options Options, yield func(*R
 			return err
 		}
 	}
-	leashed := &leash{Reader: text}
+	var unparsed bytes.Buffer
+	leashed := &leash{Reader: io.TeeReader(text, &unparsed)}
 	reader := newCSVReader(leashed, found.delimiter)
 	reader.TrimLeadingSpace = found.spaced
 	var t *table
@@ -59,11 +62,15 @@ func readTable(text *bufio.Reader, sample []byte, options Options, yield func(*R
 		if errors.Is(err, io.EOF) && t != nil {
 			return t.edges.stray()
 		} else if err != nil {
-			return csvFault(err, above, next)
+			return csvFault(err, next)
 		}
 		line, _ := reader.FieldPos(0)
 		lastLine, _ := reader.FieldPos(len(cells) - 1)
 		line, next = above+line, above+lastLine+strings.Count(cells[len(cells)-1], "\n")+1
+		written := bytes.TrimLeft(unparsed.Next(int(reader.InputOffset()-leashed.rowStart)), "\n")
+		if err := found.checkQuotes(written, cells); err != nil {
+			return &LineError{line, orMarkup(written, err)}
+		}
 		switch {
 		case reader.InputOffset()-leashed.rowStart > MaxRow+1:
 			return &LineError{line, errTooLong}
@@ -73,27 +80,24 @@ func readTable(text *bufio.Reader, sample []byte, options Options, yield func(*R
 				return &LineError{line, err}
 			}
 			options.OnLayout(fmt.Sprintf("CSV, with columns %s on line %d", listOf(t.names), line))
-		case !yield(t.row(line, cells)):
+		case !yield(t.row(line, written, cells)):
 			return nil
 		}
 	}
 }
 
-func csvFault(err error, above, line int) error {
-	var parse *csv.ParseError
+func csvFault(err error, line int) error {
 	switch {
 	case errors.Is(err, io.EOF):
 		return nil
 	case errors.Is(err, errTooLong):
 		return faultAt(line, "%w; is a quote left open?", errTooLong)
-	case errors.As(err, &parse):
-		return faultAt(above+parse.StartLine, `%w; put a cell that holds a quote in quotes, and double the quote inside`, parse.Err)
 	}
 	return err
 }
 
 func newTable(found layout, header []string, options Options) (*table, error) {
-	t := &table{layout: found, columns: map[string]int{}, allRows: options.AllRows}
+	t := &table{layout: found, columns: map[string]int{}, misses: map[string]error{}, allRows: options.AllRows}
 	for i, cell := range header {
 		name := strings.TrimSpace(cell)
 		if _, repeated := t.columns[name]; repeated {
@@ -106,8 +110,8 @@ func newTable(found layout, header []string, options Options) (*table, error) {
 	for t.names[len(t.names)-1] == "" {
 		t.names = t.names[:len(t.names)-1]
 	}
-	for _, name := range options.Columns {
-		if _, err := t.column(name); err != nil {
+	for _, names := range options.Columns {
+		if _, _, err := (&Row{table: t, cells: header}).First(names); err != nil {
 			return nil, err
 		}
 	}
@@ -118,17 +122,23 @@ func (t *table) column(name string) (int, error) {
 	if i, known := t.columns[name]; known {
 		return i, nil
 	}
+	if err := t.misses[name]; err != nil {
+		return 0, err
+	}
 	i, err := find(t.names, name, "column")
 	if err == nil {
 		t.columns[name] = i
+	} else {
+		t.misses[name] = err
 	}
 	return i, err
 }
 
-func (t *table) row(line int, cells []string) (*Row, error) {
+func (t *table) row(line int, written []byte, cells []string) (*Row, error) {
 	if len(cells) < len(t.names) || filled(cells[len(t.names):]) > 0 {
-		return nil, faultAt(line, "the header on line %d has %d cells and this row has %d; a cell that holds %q needs quotes, and %s",
-			t.headerLine, len(t.names), len(cells), t.delimiter, headerHint)
+		return nil, &LineError{line, orMarkup(written, fmt.Errorf(
+			"the header on line %d has %d cells and this row has %d; a cell that holds %q needs quotes, and %s",
+			t.headerLine, len(t.names), len(cells), t.delimiter, headerHint))}
 	}
 	for i, name := range t.names {
 		if name == "" && !isBlank(cells[i]) {
@@ -144,6 +154,9 @@ func (t *table) row(line int, cells []string) (*Row, error) {
 	row := &Row{Line: line, table: t, cells: cells}
 	if t.allRows {
 		return row, nil
+	}
+	if isProse(written) {
+		return nil, faultAt(line, "%w, or pass --all-rows to send it", orMarkup(written, errComment))
 	}
 	if isTotal(cells) {
 		return nil, faultAt(line, "this row looks like a total; %s", strayHint)

@@ -50,6 +50,19 @@ func (c *envelopeChoice) isEnvelope(row *input.Row) (bool, error) {
 	return envelope, nil
 }
 
+// wrapperHint recognises a row of Anthropic's batch files. It is sent whole, as
+// a route that takes many requests wants it, but most routes want what is inside.
+func wrapperHint(row *input.Row) string {
+	if len(row.Members()) != 2 {
+		return ""
+	}
+	_, noID := row.Field("custom_id")
+	if params, err := row.Field("params"); noID != nil || err != nil || params.Scalar() {
+		return ""
+	}
+	return ". Each row is sent whole; to send only its params, pass --id custom_id --body '{{params}}'"
+}
+
 func (r *Recipe) openEnvelope(row *input.Row) (item batch.Item, err error) {
 	if r.options.Body != nil || len(r.url.Fields()) > 0 {
 		return item, errors.New("an envelope has its own URL and body; drop --body and the fields in --url, or pass --envelopes=false")
@@ -65,7 +78,7 @@ func (r *Recipe) openEnvelope(row *input.Row) (item batch.Item, err error) {
 		}
 		met = append(met, name)
 		if err := r.setEnvelopeField(&item, name, input.ValueOf(member.Value)); err != nil {
-			return item, fmt.Errorf("the envelope's %.40s: %w", name, err)
+			return item, fmt.Errorf("the envelope's %.40q: %w", name, err)
 		}
 	}
 	if method := cmp.Or(item.Method, r.options.Method); call.IsRead(method) {
@@ -112,7 +125,7 @@ func resolve(base *url.URL, reference string) (string, error) {
 	under := strings.TrimSuffix(base.Path, "/") + "/"
 	if resolved.Scheme != base.Scheme || !strings.EqualFold(resolved.Host, base.Host) ||
 		!strings.HasPrefix(path.Clean("/"+resolved.Path)+"/", under) {
-		return "", fmt.Errorf("%s://%s%s does not lie under --url", resolved.Scheme, resolved.Host, resolved.EscapedPath())
+		return "", fmt.Errorf("%.200q does not lie under --url", resolved.Scheme+"://"+resolved.Host+resolved.EscapedPath())
 	}
 	resolved.User, resolved.RawQuery = base.User, httptext.JoinQueries(resolved.RawQuery, base.RawQuery)
 	resolved.RawQuery = strings.ReplaceAll(resolved.RawQuery, " ", "%20")

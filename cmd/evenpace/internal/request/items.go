@@ -12,23 +12,49 @@ import (
 	"github.com/evenpace-go/evenpace/internal/call"
 )
 
-// Items reads file once. onLayout may be nil.
-func (r *Recipe) Items(file io.Reader, onLayout func(string)) iter.Seq2[batch.Item, error] {
-	return func(yield func(batch.Item, error) bool) {
-		options := r.options.Input
-		options.Columns, options.OnLayout = r.fields(), onLayout
+// Entry is a row and the request that it makes. Row is valid until the next is yielded.
+type Entry struct {
+	Item batch.Item
+	Row  *input.Row
+}
+
+// Rows reads file once. onLayout, if not nil, is told in words how the file was
+// understood. It may be told again, with more to say.
+func (r *Recipe) Rows(file io.Reader, onLayout func(string)) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		options, layout, first := r.options.Input, "", true
+		options.Columns, options.OnLayout = r.fields(), func(found string) {
+			if layout = found; onLayout != nil {
+				onLayout(found)
+			}
+		}
 		var kind envelopeChoice
 		if r.options.Envelopes != nil {
 			kind = envelopeChoice{chosen: true, envelopes: *r.options.Envelopes}
 		}
 		for row, err := range input.Rows(file, options) {
-			var item batch.Item
+			entry := Entry{Row: row}
 			if err == nil {
-				if item, err = r.item(row, &kind); err != nil {
+				if first && r.options.Body == nil && !kind.chosen {
+					options.OnLayout(layout + wrapperHint(row))
+				}
+				first = false
+				if entry.Item, err = r.item(row, &kind); err != nil {
 					err = &input.LineError{Line: row.Line, Err: err}
 				}
 			}
-			if !yield(item, err) {
+			if !yield(entry, err) {
+				return
+			}
+		}
+	}
+}
+
+// Items is Rows with the requests alone.
+func (r *Recipe) Items(file io.Reader, onLayout func(string)) iter.Seq2[batch.Item, error] {
+	return func(yield func(batch.Item, error) bool) {
+		for entry, err := range r.Rows(file, onLayout) {
+			if !yield(entry.Item, err) {
 				return
 			}
 		}
@@ -44,6 +70,9 @@ func (r *Recipe) item(row *input.Row, kind *envelopeChoice) (item batch.Item, er
 		item, err = r.openEnvelope(row)
 	} else {
 		item, err = r.fill(row)
+	}
+	if err == nil && r.form && !r.formText && len(item.Body) > 0 {
+		item.Body, err = formOf(item.Body)
 	}
 	if err != nil {
 		return item, err

@@ -41,6 +41,8 @@ type Recipe struct {
 	body        *template.Template
 	shared      http.Header
 	rowHeaders  []rowHeader
+	// form says that bodies are form-encoded, and formText that the template is written as a form.
+	form, formText bool
 }
 
 type rowHeader struct {
@@ -59,6 +61,8 @@ func NewRecipe(o Options) (*Recipe, error) {
 			return nil, fmt.Errorf("--header number %d: %w", i+1, err)
 		}
 	}
+	mediaType, _, _ := strings.Cut(r.shared.Get("Content-Type"), ";")
+	r.form = strings.EqualFold(strings.TrimSpace(mediaType), formType)
 	if err := r.parseBody(o.Body); err != nil {
 		return nil, fmt.Errorf("--body: %w", err)
 	}
@@ -136,7 +140,15 @@ func (r *Recipe) parseBody(given *string) (err error) {
 			return err
 		}
 	}
-	r.body, err = template.Body(strings.TrimSpace(text))
+	text = strings.TrimSpace(text)
+	if r.body, err = template.Body(text); err == nil || !formLike.MatchString(text) {
+		return err
+	}
+	if !r.form {
+		return fmt.Errorf("not valid JSON; to send a form, add -H 'Content-Type: %s'", formType)
+	}
+	r.formText = true
+	r.body, err = template.Form(text)
 	return err
 }
 
@@ -150,10 +162,10 @@ func ParseMethod(text string) (string, error) {
 }
 
 // fields returns every field that a flag names.
-func (r *Recipe) fields() []string {
+func (r *Recipe) fields() []input.Names {
 	names := r.url.Fields()
 	if r.options.ID != "" {
-		names = append(names, r.options.ID)
+		names = append(names, input.Names{r.options.ID})
 	}
 	if r.body != nil {
 		names = append(names, r.body.Fields()...)
@@ -163,6 +175,9 @@ func (r *Recipe) fields() []string {
 	}
 	return names
 }
+
+// IsForm says whether bodies are form-encoded, and so are not JSON.
+func (r *Recipe) IsForm() bool { return r.form }
 
 // Target is the URL with its fields unfilled, by which the journal knows the job.
 func (r *Recipe) Target() *url.URL { return r.target }

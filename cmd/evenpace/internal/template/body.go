@@ -1,6 +1,7 @@
 package template
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,7 +23,7 @@ const probeMark = "\ue000"
 
 // Body parses a JSON template. Inside a string a placeholder adds text to it.
 // Outside one it is a whole value: a JSON field as it is, or a cell that holds a
-// number, true, false or null.
+// number, true, false or null. The filters |json and |null allow other cells.
 func Body(text string) (*Template, error) {
 	parts, err := split(text)
 	if err != nil {
@@ -30,12 +31,18 @@ func Body(text string) (*Template, error) {
 	}
 	var probe []byte
 	inString := false
+	var wholeStrings []int
 	for i, p := range parts {
+		before, quoted := strings.CutSuffix(p.literal, `"`)
+		opens := quoted && !endsInString(before, inString)
 		inString = endsInString(p.literal, inString)
 		switch probe = append(probe, p.literal...); {
 		case p.field == "":
 		case inString:
 			parts[i].escape, probe = appendInString, append(probe, probeMark...)
+			if opens && strings.HasPrefix(parts[i+1].literal, `"`) {
+				wholeStrings = append(wholeStrings, i)
+			}
 		default:
 			parts[i].escape, probe = appendValue, append(probe, "null"...)
 		}
@@ -46,7 +53,12 @@ func Body(text string) (*Template, error) {
 	if probeAsName.Match(probe) {
 		return nil, errors.New("a field can be a value, but not a member's name")
 	}
-	return &Template{parts: parts}, nil
+	// A placeholder that is a whole string writes its own quotes, so that it can write null instead.
+	for _, i := range wholeStrings {
+		parts[i].literal, parts[i+1].literal = strings.TrimSuffix(parts[i].literal, `"`), parts[i+1].literal[1:]
+		parts[i].escape = appendString
+	}
+	return &Template{parts, bodyLimit}, nil
 }
 
 func endsInString(literal string, inString bool) bool {
@@ -61,15 +73,33 @@ func endsInString(literal string, inString bool) bool {
 	return inString
 }
 
-func appendInString(to []byte, value input.Value) ([]byte, error) {
-	if !value.Scalar() {
+func appendString(to []byte, value input.Value, asked filters) ([]byte, error) {
+	switch {
+	case asked.json:
+		return nil, errors.New("would be text inside quotes; remove the quotes around the placeholder")
+	case asked.null && isEmpty(value):
+		return append(to, "null"...), nil
+	case !value.Scalar():
 		return nil, errNotText
 	}
-	quoted := input.AppendString(nil, value.Text)
+	return input.AppendString(to, value.Text), nil
+}
+
+func appendInString(to []byte, value input.Value, asked filters) ([]byte, error) {
+	if asked != (filters{}) {
+		return nil, errors.New("takes no filter in the middle of a string")
+	}
+	quoted, err := appendString(nil, value, asked)
+	if err != nil {
+		return nil, err
+	}
 	return append(to, quoted[1:len(quoted)-1]...), nil
 }
 
-func appendValue(to []byte, value input.Value) ([]byte, error) {
+func appendValue(to []byte, value input.Value, asked filters) ([]byte, error) {
+	if asked.null && isEmpty(value) {
+		return append(to, "null"...), nil
+	}
 	if value.JSON != nil {
 		return append(to, value.JSON...), nil
 	}
@@ -78,13 +108,28 @@ func appendValue(to []byte, value input.Value) ([]byte, error) {
 	case word == "true", word == "false", word == "null":
 		return append(to, word...), nil
 	case cell == "":
-		return nil, errors.New("is empty; write a number or null in the cell, or quote the placeholder to send text")
+		return nil, errors.New("is empty; add |null to the placeholder to send null, or quote it to send text")
+	case strings.ContainsAny(cell[:1], `[{"`):
+		return appendJSON(to, cell, asked)
 	case value.Rounded():
 		return nil, errors.New("a spreadsheet may have rounded; format the column to show every digit")
 	case value.DecimalComma && maybeThousands.MatchString(cell):
 		return nil, fmt.Errorf("could mean %s or %s0 in a file with semicolons; write one of those", strings.Replace(cell, ".", "", 1), cell)
-	case !jsonNumber.MatchString(cell):
-		return nil, errors.New("is not a plain number such as 1234.50; mend the cell, or quote the placeholder to send text")
+	case jsonNumber.MatchString(cell):
+		return append(to, cell...), nil
+	case asked.json:
+		return nil, errors.New("is not one JSON value; text needs double quotes around it")
 	}
-	return append(to, cell...), nil
+	return nil, errors.New("is not a plain number such as 1234.50; mend the cell, or quote the placeholder to send text")
+}
+
+func appendJSON(to []byte, cell string, asked filters) ([]byte, error) {
+	if !asked.json {
+		return nil, errors.New("is not a plain number; add |json to the placeholder to send it as JSON, or quote it to send text")
+	}
+	compact := bytes.NewBuffer(to)
+	if err := json.Compact(compact, []byte(cell)); err != nil {
+		return nil, fmt.Errorf("is not one JSON value: %w", err)
+	}
+	return compact.Bytes(), nil
 }

@@ -1,5 +1,5 @@
-// Package template fills {{field}} placeholders in a URL, a header or a JSON
-// body, escaping each value for where it lands.
+// Package template fills {{field}} placeholders in a URL, a header, a JSON
+// body or a form, escaping each value for where it lands.
 package template
 
 import (
@@ -7,28 +7,46 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/httptext"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/input"
 )
 
 // Fields is a row of input.
 type Fields interface {
-	Field(name string) (input.Value, error)
+	First(names input.Names) (value input.Value, index int, err error)
 }
 
 // escaper appends a value in the form that its place needs.
-type escaper func(to []byte, value input.Value) ([]byte, error)
+type escaper func(to []byte, value input.Value, asked filters) ([]byte, error)
 
 // part is literal text, followed by a field unless escape is nil.
 type part struct {
 	literal, field string
 	escape         escaper
+	// names[i] is the field's name if it is followed by filters[i].
+	names   input.Names
+	filters []filters
 }
+
+// limit bounds a filled template, which may name a large field many times.
+type limit struct {
+	bytes   int
+	message string
+}
+
+// MaxBody is the most bytes that a body built from a row may take.
+const MaxBody = 32 << 20
+
+var (
+	urlLimit    = limit{64 << 10, "the URL is longer than the limit of 64 KiB"}
+	headerLimit = limit{1 << 20, "the header is longer than the limit of 1 MiB"}
+	bodyLimit   = limit{MaxBody, "the body is larger than the limit of 32 MiB"}
+)
 
 // Template is text with placeholders.
 type Template struct {
 	parts []part
-	// check, if set, vets the filled text.
-	check func([]byte) error
+	limit limit
 }
 
 // split parts text at its placeholders, and leaves the choice of escapers to the caller.
@@ -43,15 +61,17 @@ func split(text string) ([]part, error) {
 		if field = strings.TrimSpace(field); !closed || field == "" || strings.ContainsAny(field, `{}"`) {
 			return nil, errors.New("a {{ is not followed by a field's name and }}")
 		}
-		parts, text = append(parts, part{literal: literal, field: field}), rest
+		p := part{literal: literal, field: field}
+		p.names, p.filters = readings(field)
+		parts, text = append(parts, p), rest
 	}
 }
 
 // Fields returns the names that the template uses.
-func (t *Template) Fields() (names []string) {
+func (t *Template) Fields() (names []input.Names) {
 	for _, p := range t.parts {
 		if p.field != "" {
-			names = append(names, p.field)
+			names = append(names, p.names)
 		}
 	}
 	return names
@@ -63,18 +83,21 @@ func (t *Template) Fill(row Fields) (filled []byte, err error) {
 		if filled = append(filled, p.literal...); p.field == "" {
 			continue
 		}
-		value, err := row.Field(p.field)
+		value, reading, err := row.First(p.names)
 		if err != nil {
 			return nil, err
 		}
-		if filled, err = p.escape(filled, value); err != nil {
+		if filled, err = p.escape(filled, value, p.filters[reading]); err != nil {
 			return nil, fmt.Errorf("{{%s}} is %.60q, which %w", p.field, value.Text, err)
 		}
+		if len(filled) > t.limit.bytes {
+			break
+		}
 	}
-	if t.check != nil {
-		err = t.check(filled)
+	if len(filled) > t.limit.bytes {
+		return nil, errors.New(t.limit.message)
 	}
-	return filled, err
+	return filled, nil
 }
 
 // Outline returns the text with each placeholder replaced by its name in lower
@@ -93,7 +116,10 @@ var errNotText = errors.New("is not a string, a number or a boolean")
 
 // asText adapts an escaper of text. Spaces around a value mean nothing in a URL or a header.
 func asText(escape func(string) (string, error)) escaper {
-	return func(to []byte, value input.Value) ([]byte, error) {
+	return func(to []byte, value input.Value, asked filters) ([]byte, error) {
+		if asked != (filters{}) {
+			return nil, errors.New("takes no filter here; |json and |null belong in --body")
+		}
 		if !value.Scalar() {
 			return nil, errNotText
 		}
@@ -113,17 +139,15 @@ func Header(text string, expand func(string) (string, error)) (*Template, error)
 		if parts[i].literal, err = expand(parts[i].literal); err != nil {
 			return nil, err
 		}
-		if strings.ContainsFunc(parts[i].literal, isControl) {
-			return nil, errors.New("the value holds a line break or another control character")
+		if strings.ContainsFunc(parts[i].literal, httptext.IsControl) {
+			return nil, httptext.ErrControl
 		}
 		parts[i].escape = asText(func(value string) (string, error) {
-			if strings.ContainsFunc(value, isControl) {
+			if strings.ContainsFunc(value, httptext.IsControl) {
 				return "", errors.New("holds a control character and cannot go in a header")
 			}
 			return value, nil
 		})
 	}
-	return &Template{parts: parts}, nil
+	return &Template{parts, headerLimit}, nil
 }
-
-func isControl(char rune) bool { return char < ' ' && char != '\t' || char == 0x7f }

@@ -16,7 +16,9 @@ import (
 // only is a row whose every field has the same value.
 type only input.Value
 
-func (o only) Field(string) (input.Value, error) { return input.Value(o), nil }
+func (o only) First(names input.Names) (input.Value, int, error) {
+	return input.Value(o), len(names) - 1, nil
+}
 
 func asIs(text string) (string, error) { return text, nil }
 

@@ -50,7 +50,7 @@ func URL(text string) (*Template, error) {
 		}
 	}
 	parts[0].literal = site + parts[0].literal
-	return &Template{parts: parts, check: checkLength}, nil
+	return &Template{parts, urlLimit}, nil
 }
 
 // escapeLiteral escapes what a URL cannot hold. Given one such character,
@@ -76,12 +76,4 @@ func escapeSegment(value string) (string, error) {
 		return "", errors.New("would lead to another path")
 	}
 	return url.PathEscape(value), nil
-}
-
-func checkLength(filled []byte) error {
-	const longest = 64 << 10
-	if len(filled) > longest {
-		return errors.New("the URL is longer than the limit of 64 KiB")
-	}
-	return nil
 }

@@ -1,7 +1,6 @@
 package wiring
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -9,8 +8,6 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/evenpace-go/evenpace/client"
-	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/credentials"
-	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/httptext"
 	"github.com/evenpace-go/evenpace/internal/call"
 	"github.com/evenpace-go/evenpace/throttle/redisstore"
 )
@@ -27,6 +24,8 @@ type Use struct {
 	SecretQuery string
 	// Secrets are masked in responses.
 	Secrets []string
+	// Relay says that responses go to another program, unread and unmasked.
+	Relay bool
 	// Notices is told when the store is lost and when it is back.
 	Notices io.Writer
 }
@@ -66,20 +65,6 @@ func Connect(f *Flags, use Use) (*API, error) {
 	}
 	a.Paced = a.Client.Transport.(call.Paced)
 	return a, nil
-}
-
-func (f *Flags) withCredentials(base http.RoundTripper, use Use) (http.RoundTripper, error) {
-	if f.TokenURL != "" {
-		if use.Header.Get("Authorization") != "" {
-			return nil, errors.New("--token-url sets the Authorization header; drop one or the other")
-		}
-		if _, err := httptext.ParseURL(f.TokenURL); err != nil {
-			return nil, fmt.Errorf("--token-url: %w", err)
-		}
-	}
-	return credentials.Add(base, credentials.Config{
-		Query: use.SecretQuery, Secrets: use.Secrets, TokenURL: f.TokenURL, TokenScopes: f.tokenScopes,
-	})
 }
 
 // Close releases the connections.

@@ -31,7 +31,7 @@ type Flags struct {
 	keysHonored      bool
 	repeatableWrites bool
 
-	tokenScopes []string
+	tokenScopes, tokenParams, tokenHeaders []string
 
 	redis string
 
@@ -58,6 +58,8 @@ func (f *Flags) Register(cmd *cobra.Command) {
 	help.Group(cmd, "OAuth2", func(flags *pflag.FlagSet) {
 		flags.StringVar(&f.TokenURL, "token-url", "", "get tokens at this `URL`, with $"+credentials.ClientIDVariable+" and $"+credentials.ClientSecretVariable)
 		flags.StringArrayVar(&f.tokenScopes, "token-scope", nil, "a `scope` to ask for; may be repeated")
+		flags.StringArrayVar(&f.tokenParams, "token-param", nil, "add `name=value` to the token request; may be repeated")
+		flags.StringArrayVar(&f.tokenHeaders, "token-header", nil, "add a header, as `'Name: value'`, to the token request; may be repeated")
 	})
 	help.Group(cmd, "Sharing the limit with other processes", func(flags *pflag.FlagSet) {
 		flags.StringVar(&f.redis, "redis", "", "share through the Redis at this `URL`")
@@ -74,6 +76,7 @@ func (f *Flags) Validate() error {
 		{f.given("attempt-timeout") && f.AttemptTimeout <= 0, "--attempt-timeout must be positive"},
 		{f.given("wait-limit") && f.waitLimit <= 0, "--wait-limit must be positive"},
 		{len(f.tokenScopes) > 0 && f.TokenURL == "", "--token-scope needs --token-url"},
+		{len(f.tokenParams)+len(f.tokenHeaders) > 0 && f.TokenURL == "", "--token-param and --token-header need --token-url"},
 	} {
 		if rule.broken {
 			return errors.New(rule.message)

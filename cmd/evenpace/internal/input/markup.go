@@ -1,0 +1,31 @@
+package input
+
+import (
+	"bytes"
+	"errors"
+)
+
+var (
+	errFence   = errors.New("this line is a Markdown code fence; remove the fences above and below the data")
+	errComment = errors.New("this line looks like a comment, which the format does not allow; remove it")
+)
+
+func isFence(line []byte) bool {
+	return bytes.HasPrefix(line, []byte("```"))
+}
+
+// orMarkup returns the fault of a line that could not be read, unless the line
+// is a comment or a fence, which is then the better explanation.
+func orMarkup(line []byte, fault error) error {
+	switch line = bytes.TrimSpace(line); {
+	case isFence(line):
+		return errFence
+	case bytes.HasPrefix(line, []byte("#")), bytes.HasPrefix(line, []byte("//")), bytes.HasPrefix(line, []byte("/*")):
+		return errComment
+	}
+	return fault
+}
+
+// isProse says whether a line that fits the table is a comment all the same.
+// Order numbers and colours begin with # too, but have no space after it.
+func isProse(line []byte) bool { return bytes.HasPrefix(line, []byte("# ")) || isFence(line) }
