@@ -3,9 +3,11 @@ package secret
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -34,40 +36,68 @@ func NamesCredential(name string) bool {
 	return name == "key" || name == "sig"
 }
 
+// Credentials returns the credentials in a request's headers and URL.
+func Credentials(req *http.Request) (found []string) {
+	for _, fields := range []map[string][]string{req.Header, req.URL.Query()} {
+		for name, values := range fields {
+			if NamesCredential(name) {
+				for _, value := range values {
+					found = append(found, partsOf(value)...)
+				}
+			}
+		}
+	}
+	if user, password, basic := req.BasicAuth(); basic {
+		// An API key is often the user name, with no password.
+		found = append(found, cmp.Or(password, user))
+	}
+	return found
+}
+
+// partsOf returns what a server might echo of one value: its last word, which
+// is the credential without its scheme, and the value of each name=value in it,
+// as in a cookie.
+func partsOf(value string) []string {
+	parts := []string{value[strings.LastIndexByte(value, ' ')+1:]}
+	for pair := range strings.FieldsFuncSeq(value, func(char rune) bool { return char == ';' || char == ',' }) {
+		if _, held, named := strings.Cut(pair, "="); named {
+			parts = append(parts, strings.Trim(held, ` "`))
+		}
+	}
+	return parts
+}
+
 // Scrub masks the request's credentials where a server has echoed them in body.
 func Scrub(body []byte, req *http.Request) []byte {
 	if req == nil || len(body) < shortest {
 		return body
 	}
-	for _, fields := range []map[string][]string{req.Header, req.URL.Query()} {
-		for name, values := range fields {
-			if !NamesCredential(name) {
-				continue
-			}
-			for _, value := range values {
-				// The last word is the credential without its scheme.
-				body = Hide(body, value[strings.LastIndexByte(value, ' ')+1:])
-			}
-		}
-	}
-	return body
+	return Hide(body, Credentials(req)...)
 }
 
-// Hide masks credentials in body, as they are and as a URL or JSON would spell them.
+// Hide masks credentials in body, in each of their Spellings.
 func Hide(body []byte, credentials ...string) []byte {
-	for _, credential := range credentials {
-		for _, spelling := range []string{credential, url.QueryEscape(credential), strings.ReplaceAll(credential, "/", `\/`)} {
-			body = mask(body, spelling)
+	for _, spelling := range Spellings(credentials...) {
+		if bytes.Contains(body, []byte(spelling)) {
+			body = bytes.ReplaceAll(body, []byte(spelling), []byte(Mask))
 		}
 	}
 	return body
 }
 
-func mask(body []byte, credential string) []byte {
-	if len(credential) < shortest || !bytes.Contains(body, []byte(credential)) {
-		return body
+// Spellings returns the credentials that are long enough to mask, as they are
+// and as a URL or JSON would spell them. The longest come first, so that
+// masking one inside another leaves no part of the longer one.
+func Spellings(credentials ...string) (spellings []string) {
+	for _, credential := range credentials {
+		if len(credential) >= shortest {
+			inPath := (&url.URL{Path: credential}).EscapedPath()
+			spellings = append(spellings,
+				credential, url.QueryEscape(credential), url.PathEscape(credential), inPath, strings.ReplaceAll(credential, "/", `\/`))
+		}
 	}
-	return bytes.ReplaceAll(body, []byte(credential), []byte(Mask))
+	slices.SortFunc(spellings, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	return slices.Compact(spellings)
 }
 
 // WithoutURL removes the url.Error around err, whose text quotes the whole URL.
