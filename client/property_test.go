@@ -40,7 +40,7 @@ func randomServer(random *rand.Rand, options testserver.Options) (*testserver.Se
 // caller is told is true, no retry is early, and the client does not stall.
 func TestWritesAreAccountedFor(t *testing.T) {
 	const calls, workers = 200, 20
-	for seed := range 20 * *seeds {
+	for seed := range 40 * *seeds {
 		virtually(t, fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 3))
 			chance := func() float64 { return 0.04 * random.Float64() }

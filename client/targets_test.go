@@ -2,20 +2,22 @@ package client_test
 
 import (
 	"flag"
-	"net/http"
+	"fmt"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
-
-	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/evenpace-go/evenpace/client"
 	"github.com/evenpace-go/evenpace/internal/sim"
 	"github.com/evenpace-go/evenpace/internal/testserver"
 )
 
-var seeds = flag.Uint64("seeds", 2, "how many seeds each scenario runs with")
+var (
+	seeds     = flag.Uint64("seeds", 1, "how many seeds each scenario runs with")
+	firstSeed = flag.Uint64("first-seed", 0, "the seed to start from")
+	history   = flag.Bool("history", false, "log the requests accepted and refused in each second of a scenario")
+)
 
 func meetsTarget(t *testing.T, scenario sim.Scenario) {
 	t.Run(scenario.Name, func(t *testing.T) {
@@ -23,20 +25,28 @@ func meetsTarget(t *testing.T, scenario sim.Scenario) {
 			t.Skip("too long for -short")
 		}
 		t.Parallel()
-		var ratio, refused float64
-		defer func() { t.Logf("worst: %.3f of ideal, %.2f%% refused", ratio, 100*refused) }()
-		for seed := range *seeds {
-			synctest.Test(t, func(t *testing.T) {
-				result := scenario.Run(seed, func(base http.RoundTripper) []*http.Client {
-					hc, err := client.Wrap(&http.Client{Transport: base}, scenario.Profile)
-					require.NoError(t, err)
-					return []*http.Client{hc}
-				})
-				assert.NoError(t, scenario.Check(result), "seed %d", seed)
-				ratio, refused = max(ratio, result.Ratio()), max(refused, result.RefusedShare())
-			})
+		for n := range *seeds {
+			holdTo(t, scenario, *firstSeed+n)
 		}
 	})
+}
+
+func holdTo(t *testing.T, scenario sim.Scenario, seed uint64) {
+	var result sim.Result
+	synctest.Test(t, func(*testing.T) { result = scenario.Try(seed) })
+	t.Logf("%s, seed %d: %v", scenario.Name, seed, result)
+	if *history {
+		var text strings.Builder
+		for at, second := range result.History {
+			if second.Requests > 0 {
+				fmt.Fprintf(&text, " %d:%d/%d", at, second.Accepted(), second.Refused)
+			}
+		}
+		t.Log("second:accepted/refused", &text)
+	}
+	if err := scenario.Check(result); err != nil {
+		t.Errorf("seed %d: %v", seed, err)
+	}
 }
 
 func TestTargets(t *testing.T) {

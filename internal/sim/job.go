@@ -3,13 +3,19 @@
 package sim
 
 import (
-	"fmt"
+	"context"
+	"errors"
 	"io"
 	"net/http"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/evenpace-go/evenpace/internal/testserver"
+	"github.com/evenpace-go/evenpace/retry"
 )
 
 // Account is the issuer, and the API key, that jobs use.
@@ -26,56 +32,181 @@ type Job struct {
 	URL string
 	// Name keeps the job's requests apart from those of other jobs.
 	Name string
+	// Shape changes the nth call, for a job whose calls are not all alike.
+	Shape func(n int, call *Call)
+	// Doomed are the calls that can never succeed. The job neither waits for them nor counts them.
+	Doomed []int
+	// Deadline bounds each call. Zero means no bound.
+	Deadline time.Duration
+	// Resubmits makes a failed call again a second later, as a user would after an outage.
+	Resubmits bool
 }
 
-// Writes is the number of the job's calls that are POSTs.
-func (j Job) Writes() int { return j.Calls/10*(10-j.Reads) + min(j.Calls%10, 10-j.Reads) }
+// Call is what a request is built from. Its ID must show in its URL or its Body.
+type Call struct {
+	ID, Method, URL, Body string
+	Header                http.Header
+}
+
+// Writes is the number of the job's calls that are POSTs and can succeed.
+func (j Job) Writes() int {
+	writes := j.Calls/10*(10-j.Reads) + min(j.Calls%10, 10-j.Reads)
+	for _, n := range j.Doomed {
+		if !j.reads(n) {
+			writes--
+		}
+	}
+	return writes
+}
+
+func (j Job) reads(n int) bool { return n%10 >= 10-j.Reads }
 
 // Request builds the job's nth call. No two are alike.
-func (j Job) Request(n int) *http.Request {
-	id := fmt.Sprintf("%s-%d", j.Name, n)
-	method, target, body := http.MethodPost, j.URL, io.Reader(strings.NewReader(`{"row":"`+id+`"}`))
-	if n%10 >= 10-j.Reads {
-		method, target, body = http.MethodGet, j.URL+"?row="+id, nil
+func (j Job) Request(n int) *http.Request { return j.request(context.Background(), n) }
+
+func (j Job) request(ctx context.Context, n int) *http.Request {
+	call := Call{ID: j.Name + "-" + strconv.Itoa(n), Method: http.MethodPost, URL: j.URL}
+	call.Header = http.Header{"Content-Type": {"application/json"}, "Authorization": {"Bearer " + Account}}
+	if slices.Contains(j.Doomed, n) {
+		call.ID += "-" + testserver.Doomed
 	}
-	req, err := http.NewRequest(method, target, body)
+	if j.reads(n) {
+		call.Method, call.URL = http.MethodGet, j.URL+"?row="+call.ID
+	} else {
+		call.Body = `{"row":"` + call.ID + `"}`
+	}
+	if j.Shape != nil {
+		j.Shape(n, &call)
+	}
+	var body io.Reader
+	if call.Body != "" {
+		body = strings.NewReader(call.Body)
+	}
+	req, err := http.NewRequestWithContext(ctx, call.Method, call.URL, body)
 	if err != nil {
 		panic(err)
 	}
-	req.Header.Set("Content-Type", "application/json")
-	req.Header.Set("Authorization", "Bearer "+Account)
+	req.Header = call.Header
 	return req
+}
+
+// Tally is how a job went, as its caller saw it.
+type Tally struct {
+	// Took is the time until the last call that was not doomed had ended.
+	Took time.Duration
+	// Failed counts the calls that did not end in a 2xx. Of those, FailedReads
+	// were GETs, and Unsent ended in retry.ErrNotSent, the first with the text UnsentError.
+	Failed, FailedReads, Unsent int
+	UnsentError                 string
+	// Waits has, for each call of a job with a Deadline, the time until its last attempt left.
+	Waits []time.Duration
 }
 
 // Run makes the calls, shared out between the clients' workers, and returns
 // how many did not end in a 2xx.
 func (j Job) Run(clients ...*http.Client) (lost int) {
-	var next, failed atomic.Int64
+	return j.Play(context.Background(), clients...).Failed
+}
+
+// Play is Run with a fuller account. Once ctx ends, the calls that are left count as failed.
+func (j Job) Play(ctx context.Context, clients ...*http.Client) Tally {
+	p := &play{Job: j, started: time.Now(), ctx: ctx}
+	p.left.Store(int64(j.Calls - len(j.Doomed)))
+	p.doomedCtx, p.dropDoomed = context.WithCancel(ctx)
+	defer p.dropDoomed()
+	var next atomic.Int64
 	var workers sync.WaitGroup
-	started := time.Now()
 	for worker := range j.Workers {
 		workers.Go(func() {
 			for n := int(next.Add(1)) - 1; n < j.Calls; n = int(next.Add(1)) - 1 {
-				if j.Offered > 0 {
-					time.Sleep(time.Until(started.Add(time.Duration(float64(n) / j.Offered * float64(time.Second)))))
-				}
-				if !Succeeds(clients[worker%len(clients)], j.Request(n)) {
-					failed.Add(1)
-				}
+				p.make(clients[worker%len(clients)], n)
 			}
 		})
 	}
 	workers.Wait()
-	return int(failed.Load())
+	return p.tally
+}
+
+type play struct {
+	Job
+	started        time.Time
+	ctx, doomedCtx context.Context
+	dropDoomed     context.CancelFunc
+	left           atomic.Int64
+
+	mu    sync.Mutex
+	tally Tally
+}
+
+func (p *play) make(hc *http.Client, n int) {
+	if p.Offered > 0 && p.ctx.Err() == nil {
+		time.Sleep(time.Until(p.started.Add(time.Duration(float64(n) / p.Offered * float64(time.Second)))))
+	}
+	if slices.Contains(p.Doomed, n) {
+		_ = outcome(hc, p.request(p.doomedCtx, n))
+		return
+	}
+	err := p.attempt(hc, n)
+	for err != nil && p.Resubmits && p.ctx.Err() == nil {
+		time.Sleep(time.Second)
+		err = p.attempt(hc, n)
+	}
+	if err != nil {
+		p.fail(n, err)
+	}
+	if p.left.Add(-1) == 0 {
+		p.tally.Took = time.Since(p.started)
+		p.dropDoomed()
+	}
+}
+
+// departure is the context's key to a *time.Time, which the scenario's transport sets at each attempt.
+type departure struct{}
+
+func (p *play) attempt(hc *http.Client, n int) error {
+	if err := p.ctx.Err(); err != nil {
+		return err
+	}
+	if p.Deadline == 0 {
+		return outcome(hc, p.request(p.ctx, n))
+	}
+	made := time.Now()
+	left := made.Add(p.Deadline)
+	ctx, cancel := context.WithTimeout(context.WithValue(p.ctx, departure{}, &left), p.Deadline)
+	defer cancel()
+	err := outcome(hc, p.request(ctx, n))
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.tally.Waits = append(p.tally.Waits, left.Sub(made))
+	return err
+}
+
+func (p *play) fail(n int, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.tally.Failed++; p.reads(n) {
+		p.tally.FailedReads++
+	}
+	if errors.Is(err, retry.ErrNotSent) {
+		if p.tally.Unsent++; p.tally.UnsentError == "" {
+			p.tally.UnsentError = err.Error()
+		}
+	}
+}
+
+var errStatus = errors.New("the status is not 2xx")
+
+func outcome(hc *http.Client, req *http.Request) error {
+	resp, err := hc.Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if _, err = io.Copy(io.Discard, resp.Body); err == nil && resp.StatusCode/100 != 2 {
+		return errStatus
+	}
+	return err
 }
 
 // Succeeds makes one call, and says whether it ended in a 2xx.
-func Succeeds(hc *http.Client, req *http.Request) bool {
-	resp, err := hc.Do(req)
-	if err != nil {
-		return false
-	}
-	defer resp.Body.Close()
-	_, err = io.Copy(io.Discard, resp.Body)
-	return err == nil && resp.StatusCode/100 == 2
-}
+func Succeeds(hc *http.Client, req *http.Request) bool { return outcome(hc, req) == nil }

@@ -1,11 +1,12 @@
 package sim
 
 import (
-	"errors"
-	"fmt"
+	"cmp"
+	"context"
 	"math/rand/v2"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/evenpace-go/evenpace/client"
@@ -17,66 +18,154 @@ type Scenario struct {
 	Name    string
 	Profile client.Option
 	// Server gets a phase below one second, to vary where its clock ticks.
-	Server  func(options testserver.Options, phase time.Duration) *testserver.Server
-	Account string
+	Server func(options testserver.Options, phase time.Duration) *testserver.Server
+	// Conditions go to the server. With no Latency, the seed picks one from 40 to 80 ms.
+	Conditions testserver.Options
+	Account    string
 	// Before runs first and is not timed. Pause follows it.
 	Before Job
 	Pause  time.Duration
 	Job    Job
+	// Beside runs at the same time as Job, through the same client unless Apart. It is not timed.
+	Beside Job
+	Apart  bool
 	// Neighbour is the requests a second that another service makes on the key.
 	Neighbour float64
+	// Lifelike starts the server between two seconds of the wall clock, and gives
+	// the ideal client the job's own workers. Otherwise it has any number.
+	Lifelike bool
+	// Baseline, if set, is run through evenpace, and its time stands for the ideal.
+	Baseline *Scenario
+	// Told is the true limit, for the benchmark's clients that have to be given one.
+	Told testserver.Limit
 
+	// The job may take MaxRatio times the ideal, plus Allowance, plus the Conditions' strays and outages.
 	MaxRatio, MaxRefused float64
+	Allowance            time.Duration
+	// WritesMayFail accepts a failed write, where nothing shows that it is safe to resend.
+	WritesMayFail bool
+	// Also are further checks.
+	Also []func(Result) error
 }
-
-// Result is what one run measured. Counts cover the whole run, and times only the job.
-type Result struct {
-	testserver.Stats
-	Elapsed, Ideal time.Duration
-	// Lost counts the calls that did not end in a 2xx, and Repeated the writes applied twice.
-	Lost, Repeated int
-	// Writes is how many should have been applied, and Calls how many the job made.
-	Writes, Calls int
-	History       []testserver.Second
-}
-
-// Ratio is the time over the ideal.
-func (r Result) Ratio() float64 { return r.Elapsed.Seconds() / r.Ideal.Seconds() }
-
-// RefusedShare is the refusals over the job's calls.
-func (r Result) RefusedShare() float64 { return float64(r.Refused) / float64(r.Calls) }
 
 // Run plays the scenario through the clients that connect builds over a base
-// transport. The seed picks a round trip from 40 to 80 ms, and the phase. It
-// sleeps for as long as the job takes, so call it in virtual time.
+// transport. The seed picks the round trip and the phase. It sleeps for as long
+// as the job takes, so call it in virtual time.
 func (s Scenario) Run(seed uint64, connect func(base http.RoundTripper) []*http.Client) Result {
-	random := rand.New(rand.NewPCG(seed, 2))
-	latency := 40*time.Millisecond + time.Duration(random.Int64N(int64(40*time.Millisecond)))
-	server := s.Server(testserver.Options{Latency: latency, Seed: seed}, time.Duration(random.Int64N(int64(time.Second))))
-	base := testserver.Direct{Handler: server}
+	var baseline time.Duration
+	if s.Baseline != nil {
+		baseline = s.Baseline.Try(seed).Elapsed
+	}
+	server := s.start(seed)
+	ctx, cutOff := context.WithCancel(context.Background())
+	defer cutOff()
+	calls := s.Before.Calls + s.Job.Calls + s.Beside.Calls
+	base := &meter{Direct: testserver.Direct{Handler: server}, most: int64(requestsPerCall*calls + spareRequests), cutOff: cutOff}
 	clients := connect(base)
 
-	result := Result{Writes: s.Before.Writes() + s.Job.Writes(), Calls: s.Job.Calls}
-	s.Before.URL, s.Before.Name = s.Job.URL, "before"
-	result.Lost = s.Before.Run(clients...)
+	s.Before.URL, s.Before.Name, s.Beside.Name = s.Job.URL, "before", "beside"
+	result := Result{Writes: s.Before.Writes() + s.Job.Writes() + s.Beside.Writes(), Calls: s.Job.Calls + s.Beside.Calls}
+	result.Lost = s.Before.Play(ctx, clients...).Failed
 	time.Sleep(s.Pause)
 
-	result.Ideal = server.Ideal(testserver.Demand{Account: s.Account, Calls: s.Job.Calls, Offered: s.Job.Offered, Others: s.Neighbour})
-	stopNeighbour := s.startNeighbour(&http.Client{Transport: base})
-	started := time.Now()
-	result.Lost += s.Job.Run(clients...)
-	result.Elapsed = time.Since(started)
-	stopNeighbour()
+	result.Ideal, result.Obeyed = s.ideal(server)
+	result.Ideal = cmp.Or(baseline, result.Ideal)
+	patience := idealsToWait*(result.Ideal+server.Ideal(s.demand(s.Beside))) + result.Obeyed + spareTime
+	defer time.AfterFunc(patience, cutOff).Stop()
 
-	result.Stats, result.History = server.Stats(), server.History()
-	seen := map[string]bool{}
-	for _, write := range server.Ledger() {
-		if seen[write.Body] {
-			result.Repeated++
-		}
-		seen[write.Body] = true
+	var beside sync.WaitGroup
+	besideClients := clients
+	if s.Apart {
+		besideClients = connect(base)
 	}
+	beside.Go(func() { result.Beside = s.Beside.Play(ctx, besideClients...) })
+	stopNeighbour := s.startNeighbour(&http.Client{Transport: base.Direct})
+	result.Started = time.Now()
+	result.Job = s.Job.Play(ctx, clients...)
+	stopNeighbour()
+	beside.Wait()
+
+	result.Elapsed, result.CutOff = result.Job.Took, ctx.Err() != nil
+	result.Lost += result.Job.Failed + result.Beside.Failed
+	result.audit(server)
 	return result
+}
+
+// Try is Run through one evenpace client with the scenario's Profile.
+func (s Scenario) Try(seed uint64) Result {
+	return s.Run(seed, func(base http.RoundTripper) []*http.Client {
+		hc, err := client.Wrap(&http.Client{Transport: base}, s.Profile)
+		if err != nil {
+			panic(err)
+		}
+		return []*http.Client{hc}
+	})
+}
+
+func (s Scenario) start(seed uint64) *testserver.Server {
+	random := rand.New(rand.NewPCG(seed, 2))
+	options := s.Conditions
+	options.Seed = seed
+	options.Latency = cmp.Or(options.Latency, 40*time.Millisecond+time.Duration(random.Int64N(int64(40*time.Millisecond))))
+	phase := time.Duration(random.Int64N(int64(time.Second)))
+	if s.Lifelike {
+		time.Sleep(time.Duration(random.Int64N(int64(time.Second))))
+	}
+	return s.Server(options, phase)
+}
+
+func (s Scenario) demand(job Job) testserver.Demand {
+	// The ideal client makes as many calls as can succeed.
+	job.Calls, job.Doomed = job.Calls-len(job.Doomed), nil
+	demand := testserver.Demand{Account: s.Account, Calls: job.Calls, Offered: job.Offered}
+	if s.Lifelike {
+		demand.Workers, demand.Request = job.Workers, job.Request
+	}
+	return demand
+}
+
+// ideal returns the least time for the job, and what obeying the strays and outages adds.
+func (s Scenario) ideal(server *testserver.Server) (ideal, obeyed time.Duration) {
+	demand := s.demand(s.Job)
+	if demand.Others = s.Neighbour; s.Apart {
+		demand.Others += s.Beside.Offered
+	}
+	ideal = server.Ideal(demand)
+	demand.Pauses = append(append(demand.Pauses, s.Conditions.Strays...), s.Conditions.Outages...)
+	if len(demand.Pauses) == 0 {
+		return ideal, 0
+	}
+	for _, pause := range demand.Pauses {
+		obeyed += pause.Until - pause.From
+	}
+	// A pause costs more than its length if it pushes calls past a fall in the limit.
+	return ideal, max(obeyed, server.Ideal(demand)-ideal)
+}
+
+// A run is cut off at these bounds, so that a client that collapses or hammers fails quickly.
+const (
+	idealsToWait    = 15
+	spareTime       = 5 * time.Minute
+	requestsPerCall = 3
+	spareRequests   = 15_000
+)
+
+// meter is the clients' base transport.
+type meter struct {
+	testserver.Direct
+	sent   atomic.Int64
+	most   int64
+	cutOff func()
+}
+
+func (m *meter) RoundTrip(req *http.Request) (*http.Response, error) {
+	if m.sent.Add(1) > m.most {
+		m.cutOff()
+	}
+	if left, timed := req.Context().Value(departure{}).(*time.Time); timed {
+		*left = time.Now()
+	}
+	return m.Direct.RoundTrip(req)
 }
 
 // startNeighbour reads at a steady rate, with no regard for the limit.
@@ -100,19 +189,4 @@ func (s Scenario) startNeighbour(hc *http.Client) (stop func()) {
 		}
 	})
 	return func() { close(done); running.Wait() }
-}
-
-// Check returns every way in which a result misses the scenario's target.
-func (s Scenario) Check(r Result) error {
-	var misses []error
-	if r.Lost > 0 || r.Repeated > 0 || r.Early > 0 || r.Applied != r.Writes {
-		misses = append(misses, fmt.Errorf("%d lost, %d repeated, %d retried early, %d of %d applied", r.Lost, r.Repeated, r.Early, r.Applied, r.Writes))
-	}
-	if r.Ratio() > s.MaxRatio {
-		misses = append(misses, fmt.Errorf("took %.3f of the ideal %v, over %.2f", r.Ratio(), r.Ideal, s.MaxRatio))
-	}
-	if r.RefusedShare() > s.MaxRefused {
-		misses = append(misses, fmt.Errorf("%d refused, over %.1f%% of %d", r.Refused, 100*s.MaxRefused, r.Calls))
-	}
-	return errors.Join(misses...)
 }

@@ -81,22 +81,26 @@ func (k *kardRamp) refill(now time.Time) {
 	k.at = now
 }
 
-func (k *kardRamp) take(now time.Time) decision {
+func (k *kardRamp) look(now time.Time, _ float64) decision {
 	for !now.Before(k.tick) {
 		k.refill(k.tick)
 		k.allowed = max(min(max(k.Floor, k.step(k.admitted)), k.step(k.allowed)), k.allowed-k.Fall)
 		k.admitted, k.tick = 0, k.tick.Add(time.Second)
 	}
 	k.refill(now)
-	admitted := k.tokens >= 1
-	if k.Strict {
-		admitted = k.admitted+1 <= k.allowed
+	d := decision{now: now, admitted: k.admitted+1 <= k.allowed, rate: k.allowed, soonest: k.tick.Sub(now)}
+	if !k.Strict {
+		d.admitted, d.soonest = k.tokens >= 1, min(d.soonest, seconds((1-k.tokens)/k.allowed))
 	}
-	if admitted {
-		k.tokens--
-		k.admitted++
-	}
-	return decision{now: now, admitted: admitted, rate: k.allowed}
+	return d
+}
+
+func (k *kardRamp) spend(time.Time, charge) { k.tokens, k.admitted = k.tokens-1, k.admitted+1 }
+
+func (k *kardRamp) release(time.Time, charge) {}
+
+func (k *kardRamp) resize(_ time.Time, factor float64) {
+	k.Floor, k.allowed = k.Floor*factor, k.allowed*factor
 }
 
 func (k *kardRamp) clone() limiter { c := *k; return &c }

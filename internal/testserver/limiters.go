@@ -2,14 +2,31 @@ package testserver
 
 import (
 	"math"
-	"slices"
 	"time"
 )
 
-// limiter is a server's own counter. A refusal leaves it unchanged.
+// Limit is the figures of one limiter: a Bucket, a Window, an OpenCap or NoLimit.
+type Limit interface {
+	start(now time.Time) limiter
+}
+
+// limiter is a server's own counter.
 type limiter interface {
-	take(now time.Time) decision
+	// look says what would become of a request of that cost, and spends nothing.
+	look(now time.Time, cost float64) decision
+	// spend charges a request, and release follows when the server has done its work.
+	spend(now time.Time, c charge)
+	release(now time.Time, c charge)
+	// resize multiplies the limit.
+	resize(now time.Time, factor float64)
 	clone() limiter
+}
+
+// charge is what one request takes from one limiter.
+type charge struct {
+	cost float64
+	// refund comes back, and flow is taken each second until, the work is done.
+	refund, flow float64
 }
 
 type decision struct {
@@ -17,125 +34,97 @@ type decision struct {
 	admitted  bool
 	limit     int
 	remaining int
-	rate      float64       // sustained requests a second
-	wait      time.Duration // until the next request would be admitted
+	rate      float64       // sustained units a second
+	length    time.Duration // of the window, or for an empty bucket to fill
+	wait      time.Duration // what the server would tell a refused caller
 	reset     time.Duration // until the window ends or the bucket is full
+	soonest   time.Duration // before which looking again is pointless, unless a request ends
+
+	// The server adds the rest.
+	name   string // of the claim that decided
+	banned bool
+	call   *incoming
+	each   []decision // one for each claim, if there are several
 }
+
+// forever is a wait that only the end of another request can cut short.
+const forever = 1000 * time.Hour
 
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
-// Bucket is a token bucket's size and refill.
+func scaled(count int, factor float64) int { return max(1, int(math.Round(float64(count)*factor))) }
+
+// Bucket is a token bucket's size and refill. GCRA and nginx's leaky bucket admit the same requests.
 type Bucket struct {
 	Capacity  int
 	PerSecond float64
 }
 
+// PerMinute is a bucket that holds, and refills in a minute, that many tokens.
+func PerMinute(tokens int) Bucket { return Bucket{tokens, float64(tokens) / 60} }
+
 type tokenBucket struct {
 	Bucket
-	spent float64
-	at    time.Time
+	spent, flow float64
+	at          time.Time
 }
 
 func (b Bucket) start(now time.Time) limiter { return &tokenBucket{Bucket: b, at: now} }
 
 func (b *tokenBucket) refill(now time.Time) {
-	b.spent = max(0, b.spent-now.Sub(b.at).Seconds()*b.PerSecond)
+	b.spent = max(0, b.spent-now.Sub(b.at).Seconds()*(b.PerSecond-b.flow))
 	b.at = now
 }
 
-func (b *tokenBucket) take(now time.Time) decision {
+func (b *tokenBucket) look(now time.Time, cost float64) decision {
+	const rounding = 1e-9
 	b.refill(now)
-	admitted := float64(b.Capacity)-b.spent >= 1-1e-9
-	if admitted {
-		b.spent++
-	}
 	left := float64(b.Capacity) - b.spent
+	wait := seconds(max(0, cost-left) / b.PerSecond)
 	return decision{
-		now: now, admitted: admitted, limit: b.Capacity, remaining: max(0, int(left+1e-9)), rate: b.PerSecond,
-		wait: seconds(max(0, 1-left) / b.PerSecond), reset: seconds(b.spent / b.PerSecond),
+		now: now, admitted: left >= cost-rounding, limit: b.Capacity, remaining: max(0, int(left+rounding)), rate: b.PerSecond,
+		length: seconds(float64(b.Capacity) / b.PerSecond), wait: wait, soonest: wait, reset: seconds(b.spent / b.PerSecond),
 	}
+}
+
+func (b *tokenBucket) spend(now time.Time, c charge) {
+	b.refill(now)
+	b.spent, b.flow = b.spent+c.cost, b.flow+c.flow
+}
+
+func (b *tokenBucket) release(now time.Time, c charge) {
+	b.refill(now)
+	b.spent, b.flow = max(0, b.spent-c.refund), b.flow-c.flow
+}
+
+func (b *tokenBucket) resize(now time.Time, factor float64) {
+	b.become(now, Bucket{scaled(b.Capacity, factor), b.PerSecond * factor})
+}
+
+// become keeps the tokens that are left, as far as they fit.
+func (b *tokenBucket) become(now time.Time, next Bucket) {
+	b.refill(now)
+	left := min(float64(b.Capacity)-b.spent, float64(next.Capacity))
+	b.Bucket, b.spent = next, float64(next.Capacity)-left
 }
 
 func (b *tokenBucket) clone() limiter { c := *b; return &c }
 
-// WindowKind is the way that a window counts.
-type WindowKind int
+// OpenCap is how many requests a server works on at once. Options.Work says how long each takes.
+type OpenCap int
 
-// The kinds of window.
-const (
-	Aligned  WindowKind = iota // fixed, on the server's own schedule
-	Anchored                   // fixed, opened by the first request
-	Sliding                    // each request counts for one length
-	Weighted                   // the previous window fades out over the current one
-)
+// NoLimit admits everything.
+const NoLimit = OpenCap(math.MaxInt32)
 
-// Window is a count of requests allowed in a length of time.
-type Window struct {
-	Limit  int
-	Length time.Duration
-	Kind   WindowKind
-	// Phase is how far into a window the server is when it starts.
-	Phase time.Duration
+type openCount struct{ limit, open int }
+
+func (c OpenCap) start(time.Time) limiter { return &openCount{limit: int(c)} }
+
+func (c *openCount) look(now time.Time, _ float64) decision {
+	return decision{now: now, admitted: c.open < c.limit, limit: c.limit, remaining: max(0, c.limit-c.open), soonest: forever}
 }
 
-func (w Window) start(now time.Time) limiter {
-	switch w.Kind {
-	case Sliding:
-		return &slidingLog{Window: w}
-	case Anchored:
-		return &countedWindow{Window: w}
-	default:
-		return &countedWindow{Window: w, end: now.Add(w.Length - w.Phase)}
-	}
-}
-
-func (w Window) decide(now time.Time, admitted bool, used int, reset time.Duration) decision {
-	return decision{
-		now: now, admitted: admitted, limit: w.Limit, remaining: max(0, w.Limit-used),
-		rate: float64(w.Limit) / w.Length.Seconds(), wait: reset, reset: reset,
-	}
-}
-
-type countedWindow struct {
-	Window
-	end            time.Time
-	used, previous int
-}
-
-func (w *countedWindow) take(now time.Time) decision {
-	if w.Kind == Anchored && !now.Before(w.end) {
-		w.end, w.used = now.Add(w.Length), 0
-	}
-	for !now.Before(w.end) {
-		w.end, w.previous, w.used = w.end.Add(w.Length), w.used, 0
-	}
-	carried := 0
-	if w.Kind == Weighted {
-		carried = int(math.Round(float64(w.previous) * float64(w.end.Sub(now)) / float64(w.Length)))
-	}
-	admitted := w.used+carried < w.Limit
-	if admitted {
-		w.used++
-	}
-	return w.decide(now, admitted, w.used+carried, w.end.Sub(now))
-}
-
-func (w *countedWindow) clone() limiter { c := *w; return &c }
-
-type slidingLog struct {
-	Window
-	expiries []time.Time
-}
-
-func (w *slidingLog) take(now time.Time) decision {
-	for len(w.expiries) > 0 && !now.Before(w.expiries[0]) {
-		w.expiries = w.expiries[1:]
-	}
-	admitted := len(w.expiries) < w.Limit
-	if admitted {
-		w.expiries = append(w.expiries, now.Add(w.Length))
-	}
-	return w.decide(now, admitted, len(w.expiries), w.expiries[0].Sub(now))
-}
-
-func (w *slidingLog) clone() limiter { return &slidingLog{w.Window, slices.Clone(w.expiries)} }
+func (c *openCount) spend(time.Time, charge)            { c.open++ }
+func (c *openCount) release(time.Time, charge)          { c.open-- }
+func (c *openCount) resize(_ time.Time, factor float64) { c.limit = scaled(c.limit, factor) }
+func (c *openCount) clone() limiter                     { d := *c; return &d }

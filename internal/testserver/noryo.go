@@ -45,10 +45,7 @@ func NewNoryo(bucket Bucket, options Options) *Server {
 func (s *Server) SetBucket(account string, bucket Bucket) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	current := s.limiter(account).(*tokenBucket)
-	current.refill(time.Now())
-	left := min(float64(current.Capacity)-current.spent, float64(bucket.Capacity))
-	current.Bucket, current.spent = bucket, float64(bucket.Capacity)-left
+	s.book.counter(&s.plainClaims(account)[0]).(*tokenBucket).become(time.Now(), bucket)
 }
 
 func noryoKey(r *http.Request) string {

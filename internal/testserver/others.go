@@ -7,10 +7,6 @@ import (
 	"time"
 )
 
-func tooMany(d decision) *reply {
-	return jsonReply(http.StatusTooManyRequests, `{"message":"too many requests"}`).set("Retry-After", wholeSeconds(d.wait))
-}
-
 // NewGitHub imitates GitHub's primary limit, on a clock that is off by skew.
 // Paths under /search/ are counted apart from the rest.
 func NewGitHub(window Window, skew time.Duration, options Options) *Server {
@@ -38,14 +34,7 @@ func NewGitHub(window Window, skew time.Duration, options Options) *Server {
 
 // NewIETF announces a window in the RateLimit and RateLimit-Policy fields.
 func NewIETF(window Window, options Options) *Server {
-	return newServer(api{
-		newLimiter: window.start,
-		refuse:     tooMany,
-		announce: func(_ *http.Request, answer *reply, d decision) {
-			answer.header.Set("RateLimit-Policy", fmt.Sprintf(`"default";q=%d;w=%d`, d.limit, wholeSeconds(window.Length)))
-			answer.header.Set("RateLimit", fmt.Sprintf(`"default";r=%d;t=%d`, d.remaining, wholeSeconds(d.reset)))
-		},
-	}, options)
+	return New(Rules{Limit: window, Style: IETF}, options)
 }
 
 // NewHTTPRate announces a window as go-chi/httprate does: its reset is rounded
@@ -78,25 +67,15 @@ func NewShopify(bucket Bucket, options Options) *Server {
 
 // NewOpenAI announces a bucket with the time until it is full again.
 func NewOpenAI(bucket Bucket, options Options) *Server {
-	return newServer(api{
-		newLimiter: bucket.start,
-		refuse:     tooMany,
-		announce: func(_ *http.Request, answer *reply, d decision) {
-			answer.set("X-RateLimit-Limit-Requests", d.limit).set("X-RateLimit-Remaining-Requests", d.remaining)
-			answer.header.Set("X-RateLimit-Reset-Requests", d.reset.Round(time.Millisecond).String())
-		},
-	}, options)
+	return New(Rules{Limit: bucket, Style: UntilFull}, options)
 }
 
 // NewSilent enforces a bucket and says nothing but a bare 429.
 func NewSilent(bucket Bucket, options Options) *Server {
-	return newServer(api{
-		newLimiter: bucket.start,
-		refuse:     func(decision) *reply { return jsonReply(http.StatusTooManyRequests, "{}") },
-	}, options)
+	return New(Rules{Limit: bucket, Style: Silent}, options)
 }
 
 // NewSilentWindow enforces a window and says nothing but 429 with Retry-After.
 func NewSilentWindow(window Window, options Options) *Server {
-	return newServer(api{newLimiter: window.start, refuse: tooMany}, options)
+	return New(Rules{Limit: window, Style: RetryAfter}, options)
 }

@@ -1,8 +1,8 @@
 package testserver
 
 import (
-	"fmt"
 	"net/http"
+	"strconv"
 )
 
 type storedKey struct{ account, key string }
@@ -66,6 +66,6 @@ func (s *Server) apply(r *http.Request, body []byte, write Write) *reply {
 	return created(s.stats.Applied)
 }
 
-func created(id int) *reply { return jsonReply(http.StatusOK, fmt.Sprintf(`{"id":%d}`, id)) }
+func created(id int) *reply { return jsonReply(http.StatusOK, `{"id":`+strconv.Itoa(id)+"}") }
 
 func isRead(r *http.Request) bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }

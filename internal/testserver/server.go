@@ -3,10 +3,9 @@
 package testserver
 
 import (
-	"io"
+	"context"
 	"math/rand/v2"
 	"net/http"
-	"slices"
 	"sync"
 	"time"
 )
@@ -17,7 +16,12 @@ const maxBody = 1 << 20
 type Options struct {
 	// Latency is the mean round trip. Each direction varies by half.
 	Latency time.Duration
-	Faults  Faults
+	// Work is how long the server spends on a request that it admitted.
+	Work   Span
+	Faults Faults
+	Nuisances
+	// Changes come in order of time.
+	Changes []Change
 	Seed    uint64
 	// NoLedger keeps counts only, so that memory stays flat. Keys are then forgotten too.
 	NoLedger bool
@@ -31,26 +35,6 @@ type Faults struct {
 	Hang      float64 // no answer until the client leaves, not applied
 }
 
-// Write is one entry in the ledger of what was applied.
-type Write struct {
-	Account, Method, URI, Key, Body string
-}
-
-// Stats counts what a server has seen.
-type Stats struct {
-	Requests int
-	Refused  int
-	Applied  int // writes that took effect
-	Replayed int // writes answered from the idempotency store
-	Early    int // retries that came before their Retry-After
-}
-
-// Second is one second of a server's history.
-type Second struct {
-	Requests, Refused int
-	Allowed           float64 // the sustained rate that the limit allowed
-}
-
 // Server is an http.Handler for one imitated API.
 type Server struct {
 	api     api
@@ -59,7 +43,10 @@ type Server struct {
 
 	mu        sync.Mutex
 	random    *rand.Rand
-	limiters  map[string]limiter
+	book      *book
+	plain     map[string][]claim
+	bans      map[string]*sentence
+	date      dateLine
 	notBefore map[Write]time.Time
 	keys      map[storedKey]*storedWrite
 	ledger    []Write
@@ -71,61 +58,90 @@ type Server struct {
 type api struct {
 	newLimiter func(started time.Time) limiter
 	// account names the limiter that a request is counted against.
-	account func(*http.Request) string
+	account        func(*http.Request) string
+	ban            Ban
+	countsRefusals bool
+	// claims lists a request's limits, in place of the account's one.
+	claims func(*incoming) []claim
 	// screen answers, free of charge, a request that never reaches the limiter.
 	screen func(*http.Request, []byte) *reply
 	// validate answers an admitted request that cannot be applied.
 	validate func(*http.Request, []byte) *reply
 	refuse   func(decision) *reply
+	// succeed dresses the reply to a request that went through, and noise makes the reply to one that Noise struck.
+	succeed func(*incoming, *reply)
+	noise   func() *reply
+	// readsLate states the counters as they are after the work, not before.
+	readsLate bool
 	// announce adds the limit's headers to a reply.
 	announce    func(*http.Request, *reply, decision)
 	honoursKeys bool
 }
 
 func newServer(a api, options Options) *Server {
+	started := time.Now()
 	return &Server{
 		api:       a,
 		options:   options,
-		started:   time.Now(),
+		started:   started,
 		random:    rand.New(rand.NewPCG(options.Seed, 1)),
-		limiters:  map[string]limiter{},
+		book:      newBook(started, options.Changes),
+		plain:     map[string][]claim{},
+		bans:      map[string]*sentence{},
 		notBefore: map[Write]time.Time{},
 		keys:      map[storedKey]*storedWrite{},
 	}
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	body, err := io.ReadAll(io.LimitReader(r.Body, maxBody+1))
+	body, err := readBody(r)
 	if err != nil {
 		panic(http.ErrAbortHandler)
 	}
-	s.travel()
+	time.Sleep(s.travel())
 	answer := s.handle(r, body)
-	s.travel()
+	if !pause(r.Context(), answer.work) {
+		panic(http.ErrAbortHandler)
+	}
+	if answer.finish != nil {
+		answer.finish()
+	}
+	time.Sleep(s.travel())
 	if answer.hang {
 		<-r.Context().Done()
 	}
 	if answer.hang || answer.lost {
 		panic(http.ErrAbortHandler)
 	}
-	answer.writeTo(w)
+	answer.writeTo(r.Context(), w)
 }
 
-func (s *Server) travel() {
+// pause says whether the caller stayed to its end.
+func pause(ctx context.Context, d time.Duration) bool {
+	if d <= 0 {
+		return true
+	}
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// travel draws the time of one direction.
+func (s *Server) travel() time.Duration {
 	if s.options.Latency == 0 {
-		return
+		return 0
 	}
 	s.mu.Lock()
-	share := 0.25 + s.random.Float64()/2
-	s.mu.Unlock()
-	time.Sleep(time.Duration(share * float64(s.options.Latency)))
+	defer s.mu.Unlock()
+	return time.Duration((0.25 + s.random.Float64()/2) * float64(s.options.Latency))
 }
 
 func (s *Server) handle(r *http.Request, body []byte) *reply {
-	write := Write{Method: r.Method, URI: r.URL.RequestURI(), Key: r.Header.Get("Idempotency-Key"), Body: string(body)}
-	if s.api.account != nil {
-		write.Account = s.api.account(r)
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := time.Now()
@@ -135,65 +151,99 @@ func (s *Server) handle(r *http.Request, body []byte) *reply {
 			return answer
 		}
 	}
-	if now.Before(s.notBefore[write]) {
-		s.stats.Early++
-	}
-	delete(s.notBefore, write)
-
-	verdict := s.limiter(write.Account).take(now)
-	s.record(now, verdict)
-	var answer *reply
-	if verdict.admitted {
-		answer = s.process(r, body, write)
-	} else {
-		answer = s.api.refuse(verdict)
-		if !s.options.NoLedger {
-			s.notBefore[write] = now.Add(answer.retryAfter())
+	call := s.receive(r, body)
+	if len(s.notBefore) > 0 {
+		if now.Before(s.notBefore[call.Write]) {
+			s.stats.Early++
 		}
+		delete(s.notBefore, call.Write)
 	}
-	answer.header.Set("Date", now.UTC().Format(http.TimeFormat))
-	if s.api.announce != nil {
-		s.api.announce(r, answer, verdict)
+	s.book.advance(now)
+	answer := s.answer(now, call)
+	if wait := answer.retryAfter(); wait > 0 && !s.options.NoLedger {
+		s.notBefore[call.Write] = now.Add(wait)
+	}
+	if answer.header["Date"] == nil {
+		answer.header["Date"] = s.date.at(now.Add(answer.work))
 	}
 	return answer
 }
 
-func (s *Server) limiter(account string) limiter {
-	if s.limiters[account] == nil {
-		s.limiters[account] = s.api.newLimiter(s.started)
+func (s *Server) answer(now time.Time, call *incoming) *reply {
+	at := now.Sub(s.started)
+	if answer := s.nuisance(at, call); answer != nil {
+		s.record(at, 0).Spurious++
+		s.stats.Spurious++
+		return answer
 	}
-	return s.limiters[account]
+	verdict, wasted := s.decide(now, call)
+	second := s.record(at, verdict.rate)
+	var answer *reply
+	switch {
+	case wasted:
+		second.Spurious++
+		s.stats.Spurious++
+		answer = s.noise()
+	case !verdict.admitted:
+		second.Refused++
+		s.stats.Refused++
+		answer = s.api.refuse(verdict)
+	default:
+		answer = s.process(call.request, call.body, call.Write)
+		if answer.work = call.work; s.api.succeed != nil && answer.status == http.StatusOK {
+			s.api.succeed(call, answer)
+		}
+	}
+	switch {
+	case s.api.announce == nil:
+	case s.api.readsLate && answer.work > 0:
+		answer.finish = func() { s.announceLate(call, answer) }
+	default:
+		s.misstate(at, &verdict)
+		s.api.announce(call.request, answer, verdict)
+	}
+	return answer
 }
 
-func (s *Server) record(now time.Time, verdict decision) {
-	index := int(now.Sub(s.started) / time.Second)
+// decide puts a request to its limits. It is wasted if noise strikes once they have admitted it.
+func (s *Server) decide(now time.Time, call *incoming) (verdict decision, wasted bool) {
+	obstacle, _ := s.book.obstacle(now, call.claims)
+	ban := s.serving(now, call.Account)
+	switch {
+	case ban != nil:
+	case obstacle != nil:
+		if s.book.refuse(now, call.claims); obstacle.ban.For > 0 {
+			ban = s.impose(now, call.Account, obstacle)
+		}
+	case s.options.Noise.Charged && s.options.Noise.strikes(now.Sub(s.started), s.random):
+		s.book.admit(now, call.claims, 0)
+		wasted = true
+	default:
+		s.book.admit(now, call.claims, call.work)
+	}
+	verdict = s.book.read(now, call.claims, obstacle)
+	if verdict.call = call; ban != nil {
+		verdict.admitted, verdict.banned, verdict.name, verdict.wait = false, true, ban.name, ban.until.Sub(now)
+	}
+	return verdict, wasted
+}
+
+func (s *Server) announceLate(call *incoming, answer *reply) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now := time.Now()
+	s.book.advance(now)
+	verdict := s.book.read(now, call.claims, nil)
+	verdict.call = call
+	s.api.announce(call.request, answer, verdict)
+}
+
+// record counts a request in its second.
+func (s *Server) record(at time.Duration, allowed float64) *Second {
+	index := int(at / time.Second)
 	for len(s.history) <= index {
-		s.history = append(s.history, Second{Allowed: verdict.rate})
+		s.history = append(s.history, Second{Allowed: allowed})
 	}
 	s.history[index].Requests++
-	if !verdict.admitted {
-		s.history[index].Refused++
-		s.stats.Refused++
-	}
-}
-
-// Stats returns the counts so far.
-func (s *Server) Stats() Stats {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.stats
-}
-
-// Ledger returns every write that took effect, in order.
-func (s *Server) Ledger() []Write {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Clone(s.ledger)
-}
-
-// History returns one entry for each second since the server started.
-func (s *Server) History() []Second {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Clone(s.history)
+	return &s.history[index]
 }

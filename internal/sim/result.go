@@ -1,0 +1,96 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/evenpace-go/evenpace/internal/testserver"
+)
+
+// Unbounded is a MaxRatio or MaxRefused that any result meets.
+const Unbounded = math.MaxFloat64
+
+// Result is what one run measured. Counts cover the whole run, and times only the job.
+type Result struct {
+	testserver.Stats
+	Started        time.Time
+	Elapsed, Ideal time.Duration
+	// Obeyed is the time that stray waits and outages may add.
+	Obeyed time.Duration
+	// Lost counts the calls that did not end in a 2xx, or did and were not
+	// applied. Repeated counts the writes applied twice.
+	Lost, Repeated int
+	// Writes is how many should have been applied, and Calls how many the timed part made.
+	Writes, Calls int
+	// CutOff says that the run was stopped for taking too long or sending too much.
+	CutOff      bool
+	Job, Beside Tally
+	History     []testserver.Second
+}
+
+func (r *Result) audit(server *testserver.Server) {
+	r.Stats, r.History = server.Stats(), server.History()
+	ledger := server.Ledger()
+	seen := make(map[string]struct{}, len(ledger))
+	for _, write := range ledger {
+		seen[write.Body] = struct{}{}
+	}
+	r.Repeated = len(ledger) - len(seen)
+	r.Lost = max(r.Lost, r.Writes-r.Applied+r.Repeated)
+}
+
+// Ratio is the time over the ideal.
+func (r Result) Ratio() float64 { return r.Elapsed.Seconds() / r.Ideal.Seconds() }
+
+// RefusedShare is the refusals over the job's calls. It leaves out those of the server's nuisances.
+func (r Result) RefusedShare() float64 { return float64(r.Refused) / float64(r.Calls) }
+
+// AcceptedRate is the mean of the requests that went through in each second of a period.
+func (r Result) AcceptedRate(period testserver.Period) float64 {
+	from, until := int(period.From/time.Second), int(period.Until/time.Second)
+	accepted := 0
+	for _, second := range r.History[min(from, len(r.History)):min(until, len(r.History))] {
+		accepted += second.Accepted()
+	}
+	return float64(accepted) / float64(until-from)
+}
+
+func (r Result) String() string {
+	text := fmt.Sprintf("%.3f of the ideal %v, %.2f%% refused (%d)", r.Ratio(), r.Ideal.Round(100*time.Millisecond), 100*r.RefusedShare(), r.Refused)
+	for _, count := range []struct {
+		n    int
+		name string
+	}{{r.Spurious, "unavoidable"}, {r.Bans, "bans"}, {r.Lost, "lost"}} {
+		if count.n > 0 {
+			text += fmt.Sprintf(", %d %s", count.n, count.name)
+		}
+	}
+	return text
+}
+
+// Check returns every way in which a result misses the scenario's target.
+func (s Scenario) Check(r Result) error {
+	var misses []error
+	if r.CutOff {
+		misses = append(misses, fmt.Errorf("cut off after %v and %d requests", r.Elapsed.Round(time.Second), r.Requests))
+	}
+	excused := 0
+	if s.WritesMayFail {
+		excused = r.Job.Failed - r.Job.FailedReads
+	}
+	if r.Lost > excused || r.Repeated > 0 || r.Early > 0 || r.Applied != r.Writes-excused {
+		misses = append(misses, fmt.Errorf("%d lost, %d repeated, %d retried early, %d of %d applied", r.Lost, r.Repeated, r.Early, r.Applied, r.Writes))
+	}
+	if spare := s.Allowance + r.Obeyed; (r.Elapsed-spare).Seconds()/r.Ideal.Seconds() > s.MaxRatio {
+		misses = append(misses, fmt.Errorf("took %v, %.3f of the ideal %v: over %.2f plus %v", r.Elapsed, r.Ratio(), r.Ideal, s.MaxRatio, spare))
+	}
+	if r.RefusedShare() > s.MaxRefused {
+		misses = append(misses, fmt.Errorf("%d refused, over %.1f%% of %d", r.Refused, 100*s.MaxRefused, r.Calls))
+	}
+	for _, check := range s.Also {
+		misses = append(misses, check(r))
+	}
+	return errors.Join(misses...)
+}

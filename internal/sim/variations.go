@@ -1,0 +1,64 @@
+package sim
+
+import (
+	"time"
+
+	"github.com/evenpace-go/evenpace/client"
+	"github.com/evenpace-go/evenpace/internal/testserver"
+)
+
+// MessyVariations are the situations of Messy with other figures, limiters,
+// workers and round trips, so that the client is not fitted to one server.
+func MessyVariations() []Scenario {
+	const bare, stated = 0, second
+	var (
+		quiet, waits = testserver.Silent, testserver.RetryAfter
+		lockout      = func(length time.Duration) testserver.Ban { return testserver.Ban{For: length} }
+		extending    = func(length time.Duration) testserver.Ban { return testserver.Ban{For: length, Extends: true} }
+	)
+	return []Scenario{
+		silent(perSecond(30, 10), 4000, 16).doomed(3, 0, 30*second).Target("bad rows from the first, 30 a second", 1.15, 0.01),
+		styled(waits, perSecond(20, 40), 4000, 200).doomed(20, 70, 2*second).roundTrip(250*ms).Target("20 bad rows, 200 workers", 1.15, 0.01),
+		styled(testserver.IETF, aligned(200, 5*second), 4000, 32).doomed(5, 200, 2*minute).Target("bad rows on a stated window", 1.15, 0.01),
+		noryo(testserver.NoryoSandbox, 800, 32).doomed(2, 100, minute).Target("bad rows on Noryo's sandbox", 1.15, 0.01),
+		silent(perSecond(25, 5), 4000, 48).noisy(0.03, stated).Target("3% noise with Retry-After, 25 a second", 1.20, 0.02),
+		styled(waits, perSecond(8, 16), 2500, 24).noisy(0.08, stated).roundTrip(200*ms).Target("8% noise, 8 a second", 1.20, 0.02),
+		silent(perSecond(60, 20), 6000, 128).noisy(0.02, bare).wasteful().roundTrip(10*ms).Target("2% noise that costs a token", 1.20, 0.02),
+		styled(testserver.Express, aligned(300, 10*second), 4000, 64).noisy(0.04, stated).Target("4% noise on a stated window", 1.20, 0.02),
+		silent(perSecond(40, 40), 4000, 32).noisy(0.03, stated).with(client.WithRate(40, 40)).Target("3% noise, WithRate 40", 1.20, 0.02),
+		silent(perSecond(45, 15), 5000, 100).noisy(0.04, stated).changing(70*second, 0.25).Target("4% noise, the limit falls to a quarter", 1.20, 0.03),
+		silent(perSecond(60, 30), 5000, 40).noisy(0.01, bare).changing(40*second, 0.5).with(client.WithRate(60, 10)).
+			Target("1% noise, the limit halves under WithRate", 1.20, 0.03),
+		strays(5000, 16, pause(0, 30*second), pause(8*second, 90*second)).Target("a stray wait on the first call", 1, 0),
+		spent(anchored(250, 2*time.Hour), 3000, 20).roundTrip(150*ms).Target("250 in two hours", Unbounded, 100.0/3000),
+		banning(quiet, sliding(10, second), lockout(20*second), 4000, 50).roundTrip(120*ms).Target("a 20 s lockout past 10 a second", 1.6, 0.05),
+		banning(quiet, aligned(3, second), lockout(45*second), 2000, 8).roundTrip(20*ms).Target("a 45 s lockout past 3 in each second", 1.6, 0.05),
+		banning(quiet, sliding(8, second), lockout(30*second), 3200, 32).with(client.WithRate(8, 1)).Target("a lockout under WithRate 8", 1.25, 0.05),
+		banning(quiet, sliding(20, second), extending(45*second), 4000, 64).Target("a 45 s ban that extends", 5, 0.05),
+		banning(waits, perSecond(5, 20), extending(2*minute), 2000, 16).Target("a stated 120 s ban that extends", 5, 0.05),
+		capped(quiet, 5, 100*ms, 300*ms, 3000, 32).Target("5 open", 1.10, 0.02),
+		capped(waits, 10, 2*second, 2*second, 2000, 64).Target("10 open, even answers", 1.10, 0.02),
+		capped(quiet, 64, 500*ms, 10*second, 4000, 500).Target("64 open, answers up to 10 s", 1.10, 0.02),
+		banning(quiet, testserver.OpenCap(40), lockout(90*second), 3000, 300).working(second, 5*second).
+			also(atMostBans(2)).Target("a silent 90 s ban past 40 open", Unbounded, Unbounded),
+		rising(perSecond(2, 4), 330*second, 10, 16).Target("tenfold from 2 a second", Unbounded, 0.015),
+		rising(perSecond(10, 20), 95*second, 4, 64).roundTrip(200*ms).Target("fourfold from 10 a second", Unbounded, 0.015),
+		styled(testserver.Nginx, perSecond(50, 20), 4000, 64).Reading(10).roundTrip(5*ms).Target("503 at 50 a second", 1.20, 0.04),
+		styled(testserver.Nginx, perSecond(20, 5), 3000, 16).writesMayFail().Target("503 at 20 a second, writes", 1.20, 0.04),
+		styled(testserver.Express, anchored(25, 2*second), 2500, 8).roundTrip(15*ms).Target("Unix reset, 25 in 2 s", 1.15, 0.01),
+		styled(testserver.Express, aligned(40, second), 4000, 100).roundTrip(150*ms).Target("Unix reset, 40 in each second", 1.15, 0.01),
+		styled(testserver.GCRA, perSecond(40, 10), 4000, 64).Target("GCRA 40 a second, burst 10", 1.10, 0.01),
+		styled(testserver.GCRA, perSecond(2, 20), 1000, 8).roundTrip(200*ms).Target("GCRA 2 a second, burst 20", 1.10, 0.01),
+		styled(waits, sliding(120, minute), 4000, 64).Target("sliding 120 a minute, Retry-After", 1.20, 0.02),
+		silent(weighted(200, 10*second), 6000, 16).Target("weighted 200 in 10 s", 1.20, 0.02),
+		silent(sliding(150, 30*second), 4000, 100).roundTrip(200*ms).Target("sliding 150 in 30 s", 1.20, 0.02),
+		service(perSecond(12, 100), 2, 400, 32).Target("a service at 2 a second, Noryo 100 at 12", 1.08, 0.005),
+		noryo(perSecond(15, 150), 3000, 32).Reading(10).roundTrip(150*ms).Target("Noryo GETs, 150 at 15", 1.30, 0.01),
+		noryo(perSecond(60, 1000), 7000, 200).Reading(10).Target("Noryo GETs, 1,000 at 60", 1.30, 0.01),
+		silent(perSecond(4, 8), 3000, 300).working(10*second, 50*second).Target("silent 4 a second, answers in 10 to 50 s", 1.5, 0.03),
+		styled(testserver.UntilFull, testserver.PerMinute(300), 4000, 500).working(15*second, 45*second).Target("a stated bucket, answers in 15 to 45 s", 1/0.9, 0.01),
+		styled(testserver.Express, anchored(100, 10*second), 4000, 600).working(20*second, 20*second).Target("a stated 10 s window, 20 s answers", 1/0.9, 0.01),
+		styled(testserver.IETF, aligned(50, 5*second), 1500, 1).falselyEmpty(42*second).allowing(minute).Target("a false empty balance, one worker", 1.12, 0.01),
+		counting(testserver.RetryAfter, sliding(60, 20*second), 2000, 16).Target("a sliding log that counts refusals", 1.25, 0.04),
+	}
+}

@@ -1,0 +1,3 @@
+package testserver
+
+type prompt struct{}
