@@ -21,7 +21,7 @@ func Kard() Option {
 func Noryo() Option {
 	return profile("Noryo", func(s *settings) {
 		sandbox := dialect.NoryoSandbox
-		s.throttle.Assume = throttle.Quota{Name: sandbox.Name, Limit: int(sandbox.Limit), Window: dialect.Duration(sandbox.Window)}
+		s.throttle.Assume = throttle.Quota{Name: sandbox.Name, Limit: int(sandbox.Limit), Window: sandbox.Window.Duration()}
 		s.throttle.Scope = func(req *http.Request) string { return req.URL.Host + " " + route.Credential(req) }
 		s.retry.KeysHonored = true
 	})

@@ -169,14 +169,14 @@ func (c *Config) limits() limit.Config {
 		Ramp: limit.RampRule{
 			Floor: min(c.Ramp.Floor, maxFigure), Growth: min(c.Ramp.Growth, maxFigure), MinStep: min(c.Ramp.MinStep, maxFigure),
 			Fall: c.Ramp.Fall, Burst: float64(c.Ramp.Burst),
-			Period: cmp.Or(c.Ramp.Period, time.Second).Seconds(), Provisional: c.Ramp.Provisional,
+			Period: limit.SecondsOf(cmp.Or(c.Ramp.Period, time.Second)), Provisional: c.Ramp.Provisional,
 		},
 		StartRate: min(c.StartRate, maxFigure),
 		Rate:      min(c.Rate, maxFigure),
 		Burst:     int(min(float64(c.Burst), math.MaxInt32)),
 		MaxRate:   min(c.MaxRate, maxFigure),
 		Assume:    Quota{Name: c.Assume.Name, Limit: c.Assume.Limit, Window: c.Assume.Window}.reading(),
-		WaitLimit: cmp.Or(c.WaitLimit, defaultWaitLimit).Seconds(),
+		WaitLimit: limit.SecondsOf(cmp.Or(c.WaitLimit, defaultWaitLimit)),
 		Slack:     timerSlack,
 	}
 }
@@ -184,7 +184,7 @@ func (c *Config) limits() limit.Config {
 func (q Quota) reading() limit.Reading {
 	reading := limit.Reading{
 		Name: q.Name, Partition: q.Partition, Limit: float64(q.Limit), Remaining: float64(q.Remaining),
-		Reset: q.Reset.Seconds(), Window: q.Window.Seconds(),
+		Reset: limit.SecondsOf(q.Reset), Window: limit.SecondsOf(q.Window),
 	}
 	if q.Reset != 0 {
 		reading.Precision = 1

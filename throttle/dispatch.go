@@ -3,14 +3,12 @@ package throttle
 import (
 	"context"
 	"errors"
-	"math"
 	"net/http"
 	"time"
 
 	"github.com/evenpace-go/evenpace/internal/call"
-	"github.com/evenpace-go/evenpace/internal/dialect"
 	"github.com/evenpace-go/evenpace/internal/limit"
-	"github.com/evenpace-go/evenpace/internal/queue"
+	"github.com/evenpace-go/evenpace/throttle/internal/queue"
 )
 
 var errWaitLimit = errors.New("the wait limit passed before a slot was free")
@@ -28,7 +26,7 @@ type grant struct {
 	decided    bool
 	err        error
 	ticket     limit.Ticket
-	admittedAt float64
+	admittedAt limit.Instant
 }
 
 // waiter is a queued attempt. Transport.mu guards it until ready is closed.
@@ -76,7 +74,7 @@ func (t *Transport) admit(a *attempt, state *call.State) error {
 
 	err := t.await(ctx, w, state.AdmitBy)
 	*a = w.attempt
-	a.waited = dialect.Duration(t.now() - queuedAt)
+	a.waited = t.now().Sub(queuedAt).Duration()
 	if t.config.OnWait != nil {
 		t.config.OnWait(ctx, Wait{Scope: a.scope.name, Host: a.req.URL.Host, Priority: priority, Duration: a.waited})
 	}
@@ -112,7 +110,7 @@ func (t *Transport) await(ctx context.Context, a *waiter, deadline time.Time) er
 }
 
 // dispatch admits waiters until the limit or the cap says no.
-func (t *Transport) dispatch(now float64, s *scope) {
+func (t *Transport) dispatch(now limit.Instant, s *scope) {
 	for queued := s.queue.Len(); queued > 0; queued-- {
 		answer := t.tryAdmit(now, s, queued)
 		if !answer.decided {
@@ -125,19 +123,22 @@ func (t *Transport) dispatch(now float64, s *scope) {
 }
 
 // tryAdmit answers the first of the queued calls, or else arranges to be asked again.
-func (t *Transport) tryAdmit(now float64, s *scope, queued int) grant {
+func (t *Transport) tryAdmit(now limit.Instant, s *scope, queued int) grant {
 	if t.full(s.family) {
 		if !s.blocked {
 			s.blocked, s.family.blocked = true, append(s.family.blocked, s)
 		}
 		return grant{}
 	}
-	ticket, wait, err := s.limiter.Admit(now, queued)
-	if wait > 0 {
-		t.wakeIn(s, wait)
+	var ticket limit.Ticket
+	demand := limit.Demand{Backlog: queued}
+	hold, err := s.limiter.Check(now, demand)
+	if hold.Wait > 0 {
+		t.wakeIn(s, hold.Wait)
 		return grant{}
 	}
 	if err == nil {
+		ticket = s.limiter.Spend(now, demand)
 		s.inFlight++
 		if t.config.MaxInFlight > 0 {
 			s.open++
@@ -147,13 +148,13 @@ func (t *Transport) tryAdmit(now float64, s *scope, queued int) grant {
 	return grant{decided: true, err: err, ticket: ticket, admittedAt: now}
 }
 
-func (t *Transport) wakeIn(s *scope, seconds float64) {
+func (t *Transport) wakeIn(s *scope, seconds limit.Seconds) {
 	switch {
-	case math.IsInf(seconds, 1):
+	case seconds == limit.Forever:
 	case s.timer != nil:
-		s.timer.Reset(dialect.Duration(seconds))
+		s.timer.Reset(seconds.Duration())
 	default:
-		s.timer = time.AfterFunc(dialect.Duration(seconds), func() {
+		s.timer = time.AfterFunc(seconds.Duration(), func() {
 			t.mu.Lock()
 			defer t.mu.Unlock()
 			t.dispatch(t.now(), s)
@@ -186,7 +187,7 @@ func (t *Transport) release(s *scope) {
 func (t *Transport) settle(a *attempt, outcome limit.Outcome) {
 	t.mu.Lock()
 	now, from, f := t.now(), a.scope, a.scope.family
-	outcome.RoundTrip = now - a.admittedAt
+	outcome.RoundTrip = now.Sub(a.admittedAt)
 	from.inFlight--
 	moved := f.router.Learn(a.req, outcome.Readings)
 	owner := from
@@ -202,14 +203,12 @@ func (t *Transport) settle(a *attempt, outcome limit.Outcome) {
 	f.divided = f.divided || moved
 
 	if owner == from {
-		outcome.Unseen = float64(f.strays)
 		from.limiter.Observe(now, a.ticket, outcome)
 	} else {
 		// The old scope's other requests in flight probably belong here too.
 		f.strays = from.inFlight
-		outcome.Unseen = float64(f.strays)
 		from.limiter.Observe(now, a.ticket, limit.Outcome{Result: limit.Free})
-		owner.limiter.Adopt(now, a.admittedAt, outcome)
+		owner.limiter.Observe(now, owner.limiter.Join(now, a.admittedAt, limit.Demand{}), outcome)
 		f.strayedFrom = from
 	}
 	if f.strayedFrom == from {
@@ -235,7 +234,7 @@ func (t *Transport) settle(a *attempt, outcome limit.Outcome) {
 }
 
 // reroute moves a scope's waiters to where the router now sends them.
-func (t *Transport) reroute(now float64, from *scope) {
+func (t *Transport) reroute(now limit.Instant, from *scope) {
 	waiting := from.queue
 	from.queue = queue.Queue[*waiter]{}
 	touched := map[*scope]bool{}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/evenpace-go/evenpace/internal/dialect"
+	"github.com/evenpace-go/evenpace/internal/limit"
 )
 
 // Wait reports an attempt that had to queue, once it has stopped.
@@ -76,12 +76,12 @@ func (t *Transport) Forecast(calls int) time.Duration {
 	defer t.mu.Unlock()
 	now := t.now()
 	if latest := t.recent.Front(); latest != nil {
-		return dialect.Duration(latest.Value.(*scope).limiter.Forecast(now, calls))
+		return latest.Value.(*scope).limiter.Forecast(now, calls).Duration()
 	}
-	return dialect.Duration(newLocal(now, &t.limits).Forecast(now, calls))
+	return newLocal(now, &t.limits).Forecast(now, calls).Duration()
 }
 
-func (s *scope) rateChange(now float64) (RateChange, bool) {
+func (s *scope) rateChange(now limit.Instant) (RateChange, bool) {
 	from, to := s.reportedRate, s.limiter.Status(now).Rate
 	if from == to || math.Abs(to-from) < notableChange*min(from, to) {
 		return RateChange{}, false

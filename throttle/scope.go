@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/evenpace-go/evenpace/internal/fleet"
 	"github.com/evenpace-go/evenpace/internal/limit"
-	"github.com/evenpace-go/evenpace/internal/queue"
 	"github.com/evenpace-go/evenpace/internal/route"
+	"github.com/evenpace-go/evenpace/throttle/internal/fleet"
+	"github.com/evenpace-go/evenpace/throttle/internal/queue"
 )
 
 const (
@@ -21,21 +21,21 @@ const (
 
 // limiter is a scope's models, held here or shared through a Store.
 type limiter interface {
-	Admit(now float64, queued int) (ticket limit.Ticket, wait float64, err error)
-	Observe(now float64, ticket limit.Ticket, outcome limit.Outcome)
-	Adopt(now, admittedAt float64, outcome limit.Outcome)
-	Status(now float64) limit.Status
-	Forecast(now float64, calls int) float64
-	BusyUntil(now float64) float64
+	Check(now limit.Instant, demand limit.Demand) (limit.Hold, error)
+	Spend(now limit.Instant, demand limit.Demand) limit.Ticket
+	Join(now, leftAt limit.Instant, demand limit.Demand) limit.Ticket
+	Observe(now limit.Instant, ticket limit.Ticket, outcome limit.Outcome)
+	Status(now limit.Instant) limit.Status
+	Forecast(now limit.Instant, calls int) limit.Seconds
+	BusyUntil(now limit.Instant) limit.Instant
 }
 
 type local struct{ *limit.Set }
 
-func newLocal(now float64, config *limit.Config) local { return local{limit.NewSet(now, config)} }
+func newLocal(now limit.Instant, config *limit.Config) local { return local{limit.NewSet(now, config)} }
 
-func (l local) Admit(now float64, _ int) (limit.Ticket, float64, error) {
-	_, ticket, wait := l.Take(now, 1)
-	return ticket, wait, nil
+func (l local) Check(now limit.Instant, demand limit.Demand) (limit.Hold, error) {
+	return l.Set.Check(now, demand), nil
 }
 
 // origin is a host, or a name from Config.Scope.
@@ -75,7 +75,7 @@ type scope struct {
 	blocked    bool
 
 	element *list.Element
-	usedAt  float64
+	usedAt  limit.Instant
 
 	inFlight, open int
 	sent, refused  int64
@@ -102,7 +102,7 @@ func (t *Transport) familyOf(o origin) *family {
 }
 
 // scopeFor finds or makes the request's scope, and marks it as used.
-func (t *Transport) scopeFor(now float64, f *family, req *http.Request) *scope {
+func (t *Transport) scopeFor(now limit.Instant, f *family, req *http.Request) *scope {
 	key := scopeKey{f.origin, f.router.Lane(req)}
 	s := t.scopes[key]
 	if s == nil {
@@ -130,7 +130,7 @@ func (k scopeKey) String() string {
 	return name
 }
 
-func (t *Transport) newLimiter(now float64, s *scope) limiter {
+func (t *Transport) newLimiter(now limit.Instant, s *scope) limiter {
 	limits := &t.limits
 	if s.key.lane.Partition == route.Unrouted {
 		cautious := t.limits
@@ -156,7 +156,7 @@ func (t *Transport) newLimiter(now float64, s *scope) limiter {
 
 // evict looks at a few of the least recently used scopes on every call, which
 // removes them faster than calls can make them.
-func (t *Transport) evict(now float64) {
+func (t *Transport) evict(now limit.Instant) {
 	for range 3 {
 		oldest := t.recent.Back()
 		if oldest == nil {

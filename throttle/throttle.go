@@ -54,7 +54,7 @@ func New(base http.RoundTripper, config Config) (*Transport, error) {
 	return t, nil
 }
 
-func (t *Transport) now() float64 { return time.Since(t.started).Seconds() }
+func (t *Transport) now() limit.Instant { return limit.Instant(time.Since(t.started).Seconds()) }
 
 // RoundTrip implements http.RoundTripper.
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -137,7 +137,7 @@ func clearToSend(ctx context.Context) error {
 
 func outcomeOf(status int, v verdict.Verdict) limit.Outcome {
 	outcome := limit.Outcome{
-		Readings: v.Readings, RetryAfter: v.RetryAfter.Seconds(), Ramped: v.Ramped,
+		Readings: v.Readings, RetryAfter: limit.SecondsOf(v.RetryAfter), Ramped: v.Ramped,
 		Succeeded: status/100 == 2, Failed: v.Kind == verdict.Failed,
 	}
 	switch {

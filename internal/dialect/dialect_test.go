@@ -72,7 +72,7 @@ func TestRead(t *testing.T) {
 	for name, example := range spoken {
 		var got []figures
 		for _, r := range Read(headerOf(example.lines), now, nil) {
-			got = append(got, figures{r.Limit, r.Remaining, r.Reset, r.Window, r.Partition})
+			got = append(got, figures{r.Limit, r.Remaining, float64(r.Reset), float64(r.Window), r.Partition})
 		}
 		assert.Equal(t, example.want, got, name)
 	}
@@ -109,8 +109,8 @@ func FuzzRetryAfter(f *testing.F) {
 }
 
 func sane(r limit.Reading) bool {
-	sum := r.Limit + r.Remaining + r.Reset + r.Window + r.Precision
-	return !math.IsNaN(sum) && !math.IsInf(sum, 0) && min(r.Limit, r.Remaining, r.Reset, r.Window) >= 0
+	sum := r.Limit + r.Remaining + float64(r.Reset) + float64(r.Window) + float64(r.Precision)
+	return !math.IsNaN(sum) && !math.IsInf(sum, 0) && min(r.Limit, r.Remaining, float64(r.Reset), float64(r.Window)) >= 0
 }
 
 // fuzzHeaders fills the named headers, so that the fuzzer need not find their names.

@@ -38,9 +38,11 @@ func (f fields) read(header http.Header, clock time.Time) []limit.Reading {
 			}
 		}
 		if text := line(header, i, f.resets...); text != "" {
-			if reading.Reset, reading.Precision, ok = reset(text, clock); !ok {
+			seconds, precision, ok := reset(text, clock)
+			if !ok {
 				continue
 			}
+			reading.Reset, reading.Precision = limit.Seconds(seconds), limit.Seconds(precision)
 		}
 		if len(lines) > 1 {
 			reading.Name = nameBySize(f.limit, reading.Limit)

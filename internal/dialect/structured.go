@@ -15,8 +15,9 @@ const maxPolicies = 8
 
 // policy is one member of a RateLimit-Policy field. Before draft 8 it has no name.
 type policy struct {
-	name          string
-	quota, window float64
+	name   string
+	quota  float64
+	window limit.Seconds
 	// foreign says that it counts something other than requests.
 	foreign bool
 }
@@ -61,7 +62,7 @@ func readDraft7(text string) (limit.Reading, bool) {
 	reading := limit.Reading{Name: "Ratelimit"}
 	reading.Limit, _ = figure("limit")
 	if seconds, ok := figure("reset"); ok {
-		reading.Reset, reading.Precision = seconds, 1
+		reading.Reset, reading.Precision = limit.Seconds(seconds), 1
 	}
 	reading.Remaining, ok = figure("remaining")
 	return reading, ok
@@ -72,7 +73,7 @@ func readNamed(item httpsfv.Item, policies []policy) (limit.Reading, bool) {
 	remaining, ok := parameter(item, "r", "a")
 	reading.Remaining = remaining
 	if seconds, ok := parameter(item, "t", "w"); ok {
-		reading.Reset, reading.Precision = seconds, 1
+		reading.Reset, reading.Precision = limit.Seconds(seconds), 1
 	}
 	for _, p := range policies {
 		if p.name == reading.Name {
@@ -92,7 +93,8 @@ func readPolicies(lines []string) []policy {
 			if p.quota, ok = itemNumber(item); !ok {
 				p.quota, _ = parameter(item, "q")
 			}
-			p.window, _ = parameter(item, "w", "window")
+			window, _ := parameter(item, "w", "window")
+			p.window = limit.Seconds(window)
 			unit, stated := item.Params.Get("qu")
 			p.foreign = stated && unit != "requests" && unit != "request"
 			policies = append(policies, p)

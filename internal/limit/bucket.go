@@ -15,9 +15,9 @@ const (
 	guessGrowth = 0.25
 )
 
-// bucket is the part of a quota that refills gradually, at a rate to be found.
-type bucket struct {
-	Marks marks
+// Bucket is the part of a quota that refills gradually, at a rate to be found.
+type Bucket struct {
+	Marks Marks
 	// Proven is a rate that the readings have shown the refill to reach.
 	Proven float64
 	// Slowest keeps an estimate from starving itself of readings.
@@ -28,14 +28,14 @@ type bucket struct {
 	Gap float64 `json:",omitempty"`
 	// Trickle lets requests into the reserve at half the rate, so that a
 	// neighbour who holds the balance low cannot shut us out.
-	Trickle              tokens
-	RefusedAt, LoweredAt float64
+	Trickle              Tokens
+	RefusedAt, LoweredAt Instant
 }
 
-func (q *quota) startBucket(now float64, reading Reading) {
+func (q *Quota) startBucket(now Instant, reading Reading) {
 	perSecond := max(q.Limit/guessedFillTime, slowestGuess)
 	if reading.Window > 0 {
-		perSecond = q.Limit / reading.Window
+		perSecond = rateOf(q.Limit, reading.Window)
 	}
 	q.refillAt(now, perSecond, min(perSecond, q.Limit/slowestFillTime))
 	if q.Bucket.Guessed = reading.Window == 0; q.Bucket.Guessed {
@@ -43,12 +43,12 @@ func (q *quota) startBucket(now float64, reading Reading) {
 	}
 }
 
-func (q *quota) refillAt(now, perSecond, slowest float64) {
-	q.Bucket = &bucket{Slowest: slowest, Trickle: newTokens(now, 0, 1, 0), RefusedAt: now}
+func (q *Quota) refillAt(now Instant, perSecond, slowest float64) {
+	q.Bucket = &Bucket{Slowest: slowest, Trickle: NewTokens(now, 0, 1, 0), RefusedAt: now}
 	q.setRefill(now, perSecond)
 }
 
-func (q *quota) setRefill(now, perSecond float64) {
+func (q *Quota) setRefill(now Instant, perSecond float64) {
 	perSecond = clamp(perSecond, q.Bucket.Slowest, 1e9)
 	q.Balance.reshape(now, perSecond, q.Limit)
 	trickle := perSecond / 2
@@ -62,7 +62,7 @@ func (q *quota) setRefill(now, perSecond float64) {
 // reserve absorbs reordering and leaves room for others on the key. It costs a
 // true bucket nothing in sustained speed, but a sliding window loses it anew
 // in every window.
-func (q *quota) reserve() float64 {
+func (q *Quota) reserve() float64 {
 	if q.Window != nil {
 		return min(q.Limit/10, q.Window.Setbacks+min(q.Limit/50, 1+q.Limit/100))
 	}
@@ -74,17 +74,17 @@ func (q *quota) reserve() float64 {
 	return min(reserve, q.Limit-1)
 }
 
-func (q *quota) bucketSupply(now float64) supply {
+func (q *Quota) bucketSupply(now Instant) supply {
 	plenty := q.Balance.above(now, min(q.reserve(), q.Limit-1))
 	return plenty.or(q.Balance.above(now, 0).and(q.Bucket.Trickle.above(now, 0)))
 }
 
-func (b *bucket) spend(now, count float64) {
+func (b *Bucket) spend(now Instant, count float64) {
 	b.Trickle.spend(now, clamp(b.Trickle.level(now), 0, count))
 }
 
 // probeRefill follows a request that was admitted and brought no reading.
-func (q *quota) probeRefill(now float64, traffic Traffic) {
+func (q *Quota) probeRefill(now Instant, traffic Traffic) {
 	// A reading may already have counted the requests that were in flight.
 	if q.Balance.level(now) < -traffic.InFlight {
 		q.Balance.set(now, -traffic.InFlight)
@@ -96,20 +96,20 @@ func (q *quota) probeRefill(now float64, traffic Traffic) {
 	if (q.Bucket.Guessed || q.Blind > blindPatience) && q.Balance.level(now) < q.reserve()+2 {
 		q.setRefill(now, q.Balance.rate()*(1+rise))
 		// The balance is at most full, which bounds the rate once a refusal comes.
-		q.Bucket.Marks.add(mark{
+		q.Bucket.Marks.add(Mark{
 			Early: now, Late: now, Doubtful: traffic.Doubtful, Spilled: true,
 			Low: traffic.Settled, High: q.Limit + traffic.Settled + traffic.InFlight,
 		})
 	}
 }
 
-func (q *quota) estimateRefill(s sighting) {
+func (q *Quota) estimateRefill(s sighting) {
 	b, estimate := q.Bucket, q.Balance.rate()
 	own := 1.0
 	if s.refused {
 		own = 0
 	}
-	latest := mark{
+	latest := Mark{
 		Early: s.ticket.At, Late: s.now, Doubtful: s.traffic.Doubtful,
 		Low:  s.Remaining + s.ticket.Settled + own,
 		High: s.Remaining + 1 + s.traffic.Settled + s.traffic.InFlight,

@@ -22,23 +22,26 @@ const (
 	outageExcuses, steadyRequests = 2, 200
 )
 
-// learner finds a limit that the server does not state. At two refusals the
+// Learner finds a limit that the server does not state. At two refusals the
 // server's allowance was equally empty, so what it accepted between them is
 // its rate. The learner holds just below that, then probes along a cubic:
 // slowly near the estimate, and faster the longer nothing is refused.
-type learner struct {
-	pacer
+type Learner struct {
+	Pacer
 	Estimate, Margin float64
 	// Cycle is the number of requests after which the rate reaches Estimate.
 	Cycle float64
 	// Accepted, Idle and Shut are measured from Since, the last refusal that
 	// counted or the end of the pause that it asked for. Shut is the time spent
 	// waiting on the server. Fresh leaves out what was already in flight.
-	Since, Accepted, Fresh, Idle, Shut float64
-	EpisodeAt, LastSend                float64
+	Since               Instant
+	Accepted, Fresh     float64
+	Idle, Shut          Seconds
+	heldUntil           Instant
+	EpisodeAt, LastSend Instant
 	// Streak counts episodes with nothing accepted between them.
 	Streak      int
-	PausedUntil float64
+	PausedUntil Instant
 	// Cuts counts the refusals in a row that came before any probe, and Peak
 	// is the estimate before them.
 	Cuts int
@@ -49,54 +52,54 @@ type learner struct {
 	Excuses int `json:",omitempty"`
 }
 
-func newLearner(now, pause, refusedAt, slack float64) *learner {
-	l := &learner{pacer: newPacer(now, refusedAt, 1, slack), LastSend: now}
+func newLearner(now Instant, pause Seconds, refusedAt float64, slack Seconds) *Learner {
+	l := &Learner{Pacer: newPacer(now, refusedAt, 1, slack), LastSend: now}
 	l.hold(now, refusedAt*blindCut, holdMargin, 20)
-	l.Since += pause
+	l.Since = l.Since.Add(pause)
 	return l
 }
 
-func (l *learner) hold(now, estimate, margin, cycle float64) {
+func (l *Learner) hold(now Instant, estimate, margin, cycle float64) {
 	l.Estimate, l.Margin, l.Cycle = max(estimate, slowestRate), margin, cycle
 	l.Since, l.EpisodeAt, l.Accepted, l.Fresh, l.Idle, l.Shut, l.Streak = now, now, 0, 0, 0, 0, 0
 	l.setRate(now, l.target())
 	// Skipping a token leaves the server one in hand for requests that bunch up.
-	l.Tokens.set(now, -min(1, cushion*l.rate()))
+	l.Tokens.set(now, -min(1, cushion.at(l.rate())))
 }
 
-func (l *learner) target() float64 {
+func (l *Learner) target() float64 {
 	past := l.Accepted/l.Cycle - 1
 	return l.Estimate * (1 + l.Margin*past*past*past)
 }
 
 // outgrown says that the probe has gone so far that the old limit is gone.
-func (l *learner) outgrown() bool { return l.rate() > max(20*l.Estimate, 1000) }
+func (l *Learner) outgrown() bool { return l.rate() > max(20*l.Estimate, 1000) }
 
-func (l *learner) supply(now float64) supply {
-	s := l.pacer.supply(now).and(closedUntil(now, l.PausedUntil))
+func (l *Learner) supply(now Instant, demand Demand) supply {
+	s := l.Pacer.supply(now, demand).and(closedUntil(now, l.PausedUntil))
 	if l.Streak > 0 {
 		s.room = min(s.room, 1)
 	}
-	return s
+	return s.by(ByLearner)
 }
 
-func (l *learner) pause() float64 {
-	return min(longestPause, firstPause*math.Pow(1.6, float64(l.Streak-1)))
+func (l *Learner) pause() Seconds {
+	return Seconds(min(longestPause, firstPause*math.Pow(1.6, float64(l.Streak-1))))
 }
 
 // spend takes heldUntil, the end of the scope's last pause, which is not idle time.
-func (l *learner) spend(now, count, heldUntil float64) {
-	openedAt := min(now, max(l.LastSend, l.PausedUntil, heldUntil))
-	l.Shut += max(0, openedAt-max(l.LastSend, l.Since))
-	l.Idle += max(0, now-openedAt-2*count/l.rate()-l.Slack)
+func (l *Learner) spend(now Instant, count float64, _ Demand) {
+	openedAt := min(now, max(l.LastSend, l.PausedUntil, l.heldUntil))
+	l.Shut += max(0, openedAt.Sub(max(l.LastSend, l.Since)))
+	l.Idle += max(0, now.Sub(openedAt)-timeFor(2*count, l.rate())-l.Slack)
 	l.LastSend = now
 	l.Tokens.spend(now, count)
 	if l.Streak > 0 {
-		l.PausedUntil = now + l.pause()
+		l.PausedUntil = now.Add(l.pause())
 	}
 }
 
-func (l *learner) accept(now float64, ticket Ticket) {
+func (l *Learner) accept(now Instant, ticket Ticket) {
 	if ticket.At > l.EpisodeAt {
 		l.Fresh++
 		l.Streak, l.PausedUntil = 0, min(l.PausedUntil, now)
@@ -106,10 +109,12 @@ func (l *learner) accept(now float64, ticket Ticket) {
 }
 
 // skip leaves a failed request's slot out of the measurement.
-func (l *learner) skip(now float64) { l.Since = max(l.Since, min(now, l.Since+1/l.rate())) }
+func (l *Learner) skip(now Instant) {
+	l.Since = max(l.Since, min(now, l.Since.Add(timeFor(1, l.rate()))))
+}
 
 // refuse takes the pause that the refusal put on the scope, or zero.
-func (l *learner) refuse(now, pause float64, ticket Ticket) {
+func (l *Learner) refuse(now Instant, pause Seconds, ticket Ticket) {
 	if ticket.At <= l.EpisodeAt {
 		if l.Streak == 0 && l.Deepened < deepestCut {
 			// With nothing measured, the more an episode refuses the further off we are.
@@ -122,19 +127,19 @@ func (l *learner) refuse(now, pause float64, ticket Ticket) {
 	if l.Fresh < 3 || l.Streak > 0 {
 		// The server is shut, which says nothing of its rate. Ask one at a time.
 		l.Streak++
-		l.EpisodeAt, l.PausedUntil = now, now+l.pause()
+		l.EpisodeAt, l.PausedUntil = now, now.Add(l.pause())
 		return
 	}
 	l.measure(now, pause)
-	l.Since, l.Deepened = l.Since+pause, deepestCut
+	l.Since, l.Deepened = l.Since.Add(pause), deepestCut
 }
 
 // measure times a window from one opening to the next, since refusals can fall anywhere in it.
-func (l *learner) measure(now, pause float64) {
-	elapsed := max(now-l.Since, 0.001) + pause
-	measured := min((l.Accepted+1)/elapsed, l.rate())
+func (l *Learner) measure(now Instant, pause Seconds) {
+	elapsed := max(now.Sub(l.Since), 0.001) + pause
+	measured := min(rateOf(l.Accepted+1, elapsed), l.rate())
 	// The count may be off by a request or two, and the time by how long the server was shut.
-	margin := clamp(max(2/l.Accepted, min(l.Shut+pause, 0.5)/elapsed), holdMargin, 0.2)
+	margin := clamp(max(2/l.Accepted, float64(min(l.Shut+pause, 0.5)/elapsed)), holdMargin, 0.2)
 	cycle := clamp(6*l.Accepted, 20, max(cycleRequests, cycleTime*measured))
 	probed, open := l.Accepted > l.Cycle, l.Shut+pause < elapsed/5
 	if open && l.Accepted >= steadyRequests {

@@ -1,61 +1,31 @@
 package limit
 
-import "slices"
+// shortestPause is Retry-After's resolution. A wait of no more than that may
+// stand for a millisecond, so it holds only the refused call.
+const shortestPause Seconds = 1
+
+// tripDrift lets FastestTrip rise a little with each answer, so that it follows a slower network.
+const tripDrift = 1.001
 
 // Observe feeds back the outcome of one admitted request.
-func (s *Set) Observe(now float64, ticket Ticket, outcome Outcome) {
+func (s *Set) Observe(now Instant, ticket Ticket, outcome Outcome) {
 	if outcome.Result == Unsent {
-		s.Return(now, 1)
+		s.Return(now, 1, ticket.Demand)
 		return
 	}
-	s.advance(now)
+	if s.Ramp != nil {
+		s.Ramp.advance(now)
+	}
 	// A ticket can be ahead of a fleet's state that was rebuilt after a loss.
-	ticket = Ticket{min(ticket.At, now), min(ticket.Settled, s.Traffic.Settled), min(ticket.Unread, s.Traffic.Unread)}
-	refused := outcome.Result == Refused
-	charged := !refused && outcome.Result != Free
+	ticket.At, ticket.Settled, ticket.Unread = min(ticket.At, now), min(ticket.Settled, s.Traffic.Settled), min(ticket.Unread, s.Traffic.Unread)
 	s.count(outcome)
-
-	explained, pause := false, outcome.RetryAfter
-	traffic := s.Traffic
-	traffic.InFlight += outcome.Unseen
-	var named [maxQuotas]bool
-	for _, reading := range outcome.Readings {
-		q := s.quotaFor(now, reading)
-		if q == nil {
-			continue
-		}
-		if reading.PolicyOnly {
-			q.Window.Unread = 0
-			continue
-		}
-		named[slices.Index(s.Quotas, q)] = true
-		seen := sighting{reading, now, ticket, refused, outcome.RetryAfter, traffic}
-		if seen.retryAfter > s.config.WaitLimit {
-			seen.retryAfter = 0
-		}
-		q.observe(seen)
-		if refused && reading.Exhausted() {
-			explained = true
-			if q.restatesWindow(seen) {
-				pause = 0
-			}
-		}
+	explained, pause := s.read(now, ticket, outcome)
+	if outcome.Divided && s.config.Ramp.Provisional {
+		s.Ramp = nil
 	}
-	for i, q := range s.Quotas {
-		switch {
-		case named[i]:
-		case outcome.Succeeded && len(outcome.Readings) == 0 && q.Window != nil && q.Read:
-			q.bypass(now, ticket, traffic)
-		case charged:
-			q.miss(now, ticket, traffic)
-		default:
-			q.Balance.add(now, 1)
-		}
-	}
-	s.retire()
 
 	switch {
-	case refused:
+	case outcome.Result == Refused:
 		s.refuse(now, ticket, outcome, explained, pause)
 	case outcome.Failed:
 		s.fail(now)
@@ -65,15 +35,6 @@ func (s *Set) Observe(now float64, ticket Ticket, outcome Outcome) {
 			s.Learner = nil
 		}
 	}
-}
-
-// Adopt is Observe for a request that another set admitted.
-func (s *Set) Adopt(now, admittedAt float64, outcome Outcome) {
-	for _, q := range s.Quotas {
-		q.spend(now, 1)
-	}
-	s.Traffic.InFlight++
-	s.Observe(now, Ticket{At: admittedAt, Unread: s.Traffic.Unread}, outcome)
 }
 
 func (s *Set) count(outcome Outcome) {
@@ -92,52 +53,11 @@ func (s *Set) count(outcome Outcome) {
 	} else if t.FastestTrip == 0 {
 		t.FastestTrip = outcome.RoundTrip
 	} else {
-		t.FastestTrip = min(outcome.RoundTrip, t.FastestTrip*1.001)
+		t.FastestTrip = min(outcome.RoundTrip, t.FastestTrip*tripDrift)
 	}
 }
 
-// quotaFor returns the quota that a reading speaks of, or nil to ignore it.
-func (s *Set) quotaFor(now float64, reading Reading) *quota {
-	q := s.quota(reading.Name)
-	// A long hold needs a balance that was seen to count down to it.
-	unproven := reading.Exhausted() && reading.Reset > s.config.WaitLimit && (q == nil || !q.Live && q.Remaining < 1)
-	switch {
-	case unproven || reading.Reset > longestReset && reading.Exhausted():
-		return nil
-	case q != nil && reading.PolicyOnly && q.Window == nil:
-		return nil
-	case q != nil && (q.Window != nil || reading.Precision == 0):
-		return q
-	case q != nil:
-		*q = *newQuota(now, reading, s.Traffic.InFlight)
-		return q
-	case len(s.Quotas) == maxQuotas || reading.PolicyOnly && reading.Window > longestReset:
-		return nil
-	}
-	q = newQuota(now, reading, s.Traffic.InFlight+1)
-	s.Quotas = append(s.Quotas, q)
-	return q
-}
-
-// retire drops the models that the server's own word has replaced.
-func (s *Set) retire() {
-	s.Quotas = slices.DeleteFunc(s.Quotas, func(q *quota) bool {
-		return q.Window != nil && (q.Window.Unread > 2 || q.Window.Bypassed >= maxBypassed || q.Bucket != nil && q.Blind > 2*q.Limit)
-	})
-	if !s.config.Ramp.Provisional {
-		return
-	}
-	for _, q := range s.Quotas {
-		switch {
-		case q.Live:
-			s.Ramp = nil
-		case s.Ramp != nil && q.Read && !s.Tested:
-			s.Tested, s.Ramp.Earned = true, max(s.Ramp.Earned, testBurst)
-		}
-	}
-}
-
-func (s *Set) fail(now float64) {
+func (s *Set) fail(now Instant) {
 	if s.Ramp != nil {
 		s.Ramp.Failed++
 	}
@@ -146,7 +66,7 @@ func (s *Set) fail(now float64) {
 	}
 }
 
-func (s *Set) refuse(now float64, ticket Ticket, outcome Outcome, explained bool, pause float64) {
+func (s *Set) refuse(now Instant, ticket Ticket, outcome Outcome, explained bool, pause Seconds) {
 	if outcome.RetryAfter > s.config.WaitLimit {
 		// Its caller gets this refusal at once. Obeying it would wedge the scope.
 		return
@@ -154,11 +74,11 @@ func (s *Set) refuse(now float64, ticket Ticket, outcome Outcome, explained bool
 	if !explained && pause <= shortestPause {
 		pause = 0
 	}
-	s.PausedUntil = max(s.PausedUntil, now+pause)
+	s.PausedUntil = max(s.PausedUntil, now.Add(pause))
 	switch {
 	case explained:
 	case s.Ramp != nil && (outcome.Ramped || !s.config.Ramp.Provisional):
-		s.Ramp.refuse(now, ticket, &s.config.Ramp)
+		s.Ramp.refuse(now, ticket)
 	case s.Learner != nil:
 		s.Learner.refuse(now, pause, ticket)
 	default:

@@ -1,63 +1,59 @@
 package limit
 
+// A pacer spaces requests evenly: at 10 a second with a burst of 1, one leaves
+// every 100 ms. It is a token bucket, and most other models hold one.
+//
+// Timers fire late. So while a request is waiting, the pacer keeps Slack
+// seconds of tokens beyond its burst, and the late waiter loses nothing.
+
 // lateness is how long after a token was due its waiter may still catch up.
-const lateness = 0.1
+const lateness Seconds = 0.1
 
-// pacer spaces requests evenly. Timers fire late, so while someone is waiting
-// it keeps Slack seconds of tokens beyond its burst.
-type pacer struct {
-	Tokens       tokens
-	Burst, Slack float64
-	WantedUntil  float64
+// Pacer is a token bucket at a rate that can change.
+type Pacer struct {
+	Tokens      Tokens
+	Burst       float64
+	Slack       Seconds
+	WantedUntil Instant
 }
 
-func newPacer(now, perSecond, burst, slack float64) pacer {
-	return pacer{Tokens: newTokens(now, perSecond, burst, burst), Burst: burst, Slack: slack}
+func newPacer(now Instant, perSecond, burst float64, slack Seconds) Pacer {
+	return Pacer{Tokens: NewTokens(now, perSecond, burst, burst), Burst: burst, Slack: slack}
 }
 
-func (p *pacer) rate() float64 { return p.Tokens.rate() }
+func (p *Pacer) rate() float64 { return p.Tokens.rate() }
 
-func (p *pacer) setRate(now, perSecond float64) {
+func (p *Pacer) setRate(now Instant, perSecond float64) {
 	depth := p.Burst
 	if now < p.WantedUntil {
-		depth = max(depth, 1+perSecond*p.Slack)
+		depth = max(depth, 1+p.Slack.at(perSecond))
 	}
 	if perSecond != p.rate() || grains(depth) != grains(p.Tokens.depth()) {
 		p.Tokens.reshape(now, perSecond, depth)
 	}
 }
 
-func (p *pacer) supply(now float64) supply {
+func (p *Pacer) supply(now Instant, _ Demand) supply {
 	p.setRate(now, p.rate())
-	return p.Tokens.above(now, 0)
+	return p.Tokens.above(now, 0).by(ByRate)
 }
+
+func (p *Pacer) spend(now Instant, count float64, _ Demand) { p.Tokens.spend(now, count) }
+
+func (p *Pacer) refund(now Instant, count float64, _ Demand) { p.Tokens.add(now, count) }
+
+func (p *Pacer) outlook(now Instant, calls float64) outlook {
+	level := p.Tokens.level(now)
+	return outlook{rate: p.rate(), takes: timeFor(calls-level, p.rate()), busyUntil: now.Add(timeFor(p.Burst-level, p.rate()))}
+}
+
+// pacing is how a Set finds the models that hold a pacer.
+func (p *Pacer) pacing() *Pacer { return p }
 
 // wanted notes that a request is waiting for the next token.
-func (p *pacer) wanted(now float64) {
+func (p *Pacer) wanted(now Instant) {
 	if s := p.Tokens.above(now, 0); s.wait > 0 {
-		p.WantedUntil = now + s.wait + p.Slack + lateness
+		p.WantedUntil = now.Add(s.wait + p.Slack + lateness)
 		p.setRate(now, p.rate())
-	}
-}
-
-// cushion is the pause after a known burst is spent. Without it the server's
-// bucket would stay empty, and any request that overtook another be refused.
-const cushion = 0.04
-
-// knownRate is a token bucket whose figures the user gave.
-type knownRate struct {
-	pacer
-	Cushioned bool
-}
-
-func (k *knownRate) spend(now, count float64) {
-	level := k.Tokens.level(now)
-	if level >= k.Burst-rounding && now >= k.WantedUntil {
-		k.Cushioned = false
-	}
-	k.Tokens.spend(now, count)
-	if !k.Cushioned && level-count < 1 {
-		k.Cushioned = true
-		k.Tokens.spend(now, min(cushion*k.rate(), (k.Burst-1)/2))
 	}
 }

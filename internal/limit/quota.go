@@ -1,18 +1,19 @@
 package limit
 
-// quota is a ledger of one limit that the server states. It charges each
+// Quota is a ledger of one limit that the server states. It charges each
 // request as it leaves and is corrected by readings. How it renews is up to
 // bucket.go, if it refills gradually, or window.go, if it does so in steps.
-type quota struct {
+type Quota struct {
 	Name    string
 	Limit   float64
-	Balance tokens
+	Balance Tokens
 
 	// SetAt is when a reading last replaced the balance. Only a request sent
 	// after that is sure to carry newer news.
-	SetAt float64
+	SetAt Instant
 	// Lowest is the least of the readings since, the last of them at LowestAt.
-	Lowest, LowestAt float64
+	Lowest   float64
+	LowestAt Instant
 
 	// Read is false until the first balance. Live says that the balance has
 	// been seen to move, which a nonsense header does not.
@@ -22,55 +23,65 @@ type quota struct {
 	// Blind counts the requests since the last reading.
 	Blind float64
 
-	Bucket *bucket `json:",omitempty"`
-	Window *window `json:",omitempty"`
+	Bucket *Bucket `json:",omitempty"`
+	Window *Window `json:",omitempty"`
 }
 
 // sighting is a reading with its circumstances.
 type sighting struct {
 	Reading
-	now     float64
+	now     Instant
 	ticket  Ticket
 	refused bool
 	// retryAfter is the wait that the refusal asked for, or zero.
-	retryAfter float64
+	retryAfter Seconds
 	traffic    Traffic
 }
 
-func newQuota(now float64, reading Reading, spent float64) *quota {
+func newQuota(now Instant, reading Reading, spent float64) *Quota {
 	limit := max(reading.Limit, reading.Remaining+1)
-	q := &quota{Name: reading.Name, Limit: limit, Balance: newTokens(now, 0, limit, limit-spent), SetAt: now, LowestAt: now}
+	q := &Quota{Name: reading.Name, Limit: limit, Balance: NewTokens(now, 0, limit, limit-spent), SetAt: now, LowestAt: now}
 	if reading.Precision > 0 || reading.PolicyOnly {
-		q.Window = &window{Length: reading.Window, ResetAt: now + reading.Window}
+		q.Window = &Window{Length: reading.Window, ResetAt: now.Add(reading.Window)}
 	} else {
 		q.startBucket(now, reading)
 	}
 	return q
 }
 
-func (q *quota) supply(now float64) supply {
+func (q *Quota) supply(now Instant, _ Demand) supply {
 	if q.Bucket != nil {
-		return q.bucketSupply(now)
+		return q.bucketSupply(now).by(ByQuota)
 	}
-	return q.windowSupply(now)
+	return q.windowSupply(now).by(ByQuota)
 }
 
-func (q *quota) rate() float64 {
+func (q *Quota) rate() float64 {
 	if q.Bucket != nil {
 		return q.Balance.rate()
 	}
-	return q.Limit / max(q.Window.Length, 1)
+	return rateOf(q.Limit, max(q.Window.Length, 1))
 }
 
-func (q *quota) spend(now, count float64) {
+func (q *Quota) spend(now Instant, count float64, _ Demand) {
 	q.Balance.spend(now, count)
 	if q.Bucket != nil {
 		q.Bucket.spend(now, count)
 	}
 }
 
+func (q *Quota) refund(now Instant, count float64, _ Demand) { q.Balance.add(now, count) }
+
+func (q *Quota) outlook(now Instant, calls float64) outlook {
+	ahead := outlook{rate: q.rate(), takes: timeFor(calls-q.Balance.level(now), q.rate())}
+	if q.Bucket == nil && q.Balance.level(now) < 1 {
+		ahead.busyUntil = q.Window.ResetAt
+	}
+	return ahead
+}
+
 // miss notes a response that was charged but did not mention this quota.
-func (q *quota) miss(now float64, ticket Ticket, traffic Traffic) {
+func (q *Quota) miss(now Instant, ticket Ticket, traffic Traffic) {
 	q.Blind++
 	q.Lowest--
 	if q.Bucket != nil {
@@ -80,7 +91,7 @@ func (q *quota) miss(now float64, ticket Ticket, traffic Traffic) {
 	}
 }
 
-func (q *quota) observe(s sighting) {
+func (q *Quota) observe(s sighting) {
 	resized := s.Limit > 0 && s.Limit != q.Limit || s.Remaining >= q.Limit+1
 	if resized {
 		q.Limit = max(s.Limit, s.Remaining)
@@ -106,12 +117,12 @@ func (q *quota) observe(s sighting) {
 }
 
 // settle corrects the balance. A reading that may be stale can only lower it.
-func (q *quota) settle(s sighting) {
+func (q *Quota) settle(s sighting) {
 	stated := s.Remaining - (s.traffic.Unread - s.ticket.Unread)
 	if q.Bucket != nil {
 		// The bucket went on refilling while the answer travelled, and will
 		// while the next request does.
-		stated += q.Bucket.Proven * s.traffic.FastestTrip
+		stated += s.traffic.FastestTrip.at(q.Bucket.Proven)
 	}
 	level := stated - s.traffic.InFlight
 	if s.ticket.At >= q.SetAt || !q.Read {

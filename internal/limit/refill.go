@@ -5,11 +5,11 @@ import (
 	"slices"
 )
 
-// mark bounds a quota's balance plus all that we have spent of it, at the
+// Mark bounds a quota's balance plus all that we have spent of it, at the
 // moment of one reading. That sum rises at the refill rate, less what others
 // take. Both it and the moment are ranges, since requests overtake each other.
-type mark struct {
-	Early, Late float64
+type Mark struct {
+	Early, Late Instant
 	Low, High   float64
 	// Doubtful is the count of lost requests then.
 	Doubtful float64
@@ -17,8 +17,8 @@ type mark struct {
 	Spilled bool
 }
 
-// marks are ordered from the oldest, and thinned so that their ages double.
-type marks []mark
+// Marks are ordered from the oldest, and thinned so that their ages double.
+type Marks []Mark
 
 const (
 	markSpacing = 0.25
@@ -28,16 +28,16 @@ const (
 // bounds returns the range of refill rates that agrees with the latest mark
 // and as many earlier ones as possible. It forgets the marks that disagree,
 // which date from before a change.
-func (m *marks) bounds(latest mark) (low, high float64) {
+func (m *Marks) bounds(latest Mark) (low, high float64) {
 	high = math.Inf(1)
 	for i, earlier := range slices.Backward(*m) {
 		if latest.Early <= earlier.Late {
 			continue
 		}
-		atLeast := (latest.Low - earlier.High) / (latest.Late - earlier.Early)
+		atLeast := rateOf(latest.Low-earlier.High, latest.Late.Sub(earlier.Early))
 		atMost := math.Inf(1)
 		if !earlier.Spilled {
-			atMost = max(0, latest.High-earlier.Low+latest.Doubtful-earlier.Doubtful) / (latest.Early - earlier.Late)
+			atMost = rateOf(max(0, latest.High-earlier.Low+latest.Doubtful-earlier.Doubtful), latest.Early.Sub(earlier.Late))
 		}
 		if atLeast > high || atMost < low {
 			*m = slices.Delete(*m, 0, i+1)
@@ -48,18 +48,18 @@ func (m *marks) bounds(latest mark) (low, high float64) {
 	return low, high
 }
 
-func (m marks) spill() {
+func (m Marks) spill() {
 	for i := range m {
 		m[i].Spilled = true
 	}
 }
 
-func (m *marks) add(latest mark) {
-	if n := len(*m); n > 0 && latest.Late-(*m)[n-1].Late < markSpacing {
+func (m *Marks) add(latest Mark) {
+	if n := len(*m); n > 0 && latest.Late.Sub((*m)[n-1].Late) < markSpacing {
 		return
 	}
 	for i := len(*m) - 2; i > 0; i-- {
-		if latest.Late-(*m)[i-1].Late < 2*(latest.Late-(*m)[i+1].Late) {
+		if latest.Late.Sub((*m)[i-1].Late) < 2*latest.Late.Sub((*m)[i+1].Late) {
 			*m = slices.Delete(*m, i, i+1)
 		}
 	}

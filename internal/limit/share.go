@@ -29,7 +29,7 @@ func (s *Set) RampRate() float64 {
 
 // RampContested says whether requests are waiting on the ramp, and how many
 // tokens it has left.
-func (s *Set) RampContested(now float64) (left float64, contested bool) {
+func (s *Set) RampContested(now Instant) (left float64, contested bool) {
 	if s.Ramp == nil || now >= s.Ramp.WantedUntil || s.Status(now).Rate < s.Ramp.rate() {
 		return 0, false
 	}
@@ -37,8 +37,9 @@ func (s *Set) RampContested(now float64) (left float64, contested bool) {
 }
 
 // SetRampRate moves the ramp, if there is one, to a rate or else its floor.
-func (s *Set) SetRampRate(now, perSecond float64) {
-	if s.advance(now); s.Ramp != nil {
+func (s *Set) SetRampRate(now Instant, perSecond float64) {
+	if s.Ramp != nil {
+		s.Ramp.advance(now)
 		s.Ramp.setRate(now, max(perSecond, s.config.Ramp.Floor))
 	}
 }
@@ -53,7 +54,7 @@ func (s *Set) Whole() bool {
 			return false
 		}
 	}
-	return len(s.Quotas) <= maxQuotas && !slices.ContainsFunc(s.Quotas, func(q *quota) bool {
+	return len(s.Quotas) <= maxQuotas && !slices.ContainsFunc(s.Quotas, func(q *Quota) bool {
 		return q == nil || q.Balance.limiter == nil || q.Bucket == nil && q.Window == nil || q.Bucket != nil && q.Bucket.Trickle.limiter == nil
 	})
 }

@@ -16,19 +16,20 @@ const (
 	rounding = 1e-6
 )
 
-// tokens is a rate.Limiter that holds fractions, can be set, and can be stored.
-type tokens struct {
+// Tokens is a rate.Limiter that holds fractions, can be set, and can be stored.
+type Tokens struct {
 	limiter *rate.Limiter
-	at      float64
+	at      Instant
 	// perSecond and most mirror the limiter, whose getters each take a lock.
 	perSecond, most float64
 }
 
-func instant(now float64) time.Time { return time.Unix(0, int64(now*1e9)) }
+func instant(now Instant) time.Time { return time.Unix(0, int64(now*1e9)) }
 
 func grains(count float64) int { return int(math.Round(min(count*grain, math.MaxInt/2))) }
 
-func newTokens(now, perSecond, depth, level float64) tokens {
+// NewTokens returns a bucket that holds level at that moment. A level below zero is a debt.
+func NewTokens(now Instant, perSecond, depth, level float64) Tokens {
 	held, owed := grains(clamp(level, 0, depth)), grains(max(0, -level))
 	// A limiter starts full and has no setter, so spend down to the level.
 	size := max(held, owed)
@@ -36,19 +37,19 @@ func newTokens(now, perSecond, depth, level float64) tokens {
 	limiter.ReserveN(instant(now), size-held)
 	limiter.ReserveN(instant(now), owed)
 	limiter.SetBurstAt(instant(now), grains(depth))
-	return tokens{limiter, now, perSecond, float64(grains(depth)) / grain}
+	return Tokens{limiter, now, perSecond, float64(grains(depth)) / grain}
 }
 
-func (t *tokens) rate() float64  { return t.perSecond }
-func (t *tokens) depth() float64 { return t.most }
+func (t *Tokens) rate() float64  { return t.perSecond }
+func (t *Tokens) depth() float64 { return t.most }
 
-func (t *tokens) level(now float64) float64 { return t.limiter.TokensAt(instant(now)) / grain }
+func (t *Tokens) level(now Instant) float64 { return t.limiter.TokensAt(instant(now)) / grain }
 
-func (t *tokens) set(now, level float64) { *t = newTokens(now, t.rate(), t.depth(), level) }
+func (t *Tokens) set(now Instant, level float64) { *t = NewTokens(now, t.rate(), t.depth(), level) }
 
-func (t *tokens) add(now, count float64) { t.set(now, t.level(now)+count) }
+func (t *Tokens) add(now Instant, count float64) { t.set(now, t.level(now)+count) }
 
-func (t *tokens) spend(now, count float64) {
+func (t *Tokens) spend(now Instant, count float64) {
 	// Time that runs backwards would mint tokens.
 	t.at = max(t.at, now)
 	if !t.limiter.ReserveN(instant(t.at), grains(count)).OK() {
@@ -56,32 +57,35 @@ func (t *tokens) spend(now, count float64) {
 	}
 }
 
-func (t *tokens) reshape(now, perSecond, depth float64) {
+func (t *Tokens) reshape(now Instant, perSecond, depth float64) {
 	t.at, t.perSecond, t.most = max(t.at, now), perSecond, float64(grains(depth))/grain
 	t.limiter.SetLimitAt(instant(t.at), rate.Limit(perSecond*grain))
 	t.limiter.SetBurstAt(instant(t.at), grains(depth))
 }
 
 // above is the supply of the tokens beyond a reserve.
-func (t *tokens) above(now, reserve float64) supply {
+func (t *Tokens) above(now Instant, reserve float64) supply {
 	room := t.level(now) - reserve + rounding
 	if room >= 1 {
 		return supply{room: room}
 	}
-	return supply{max(0, room), (1 + rounding - room) / t.rate()}
+	return supply{room: max(0, room), wait: timeFor(1+rounding-room, t.rate())}
 }
 
-type storedTokens struct{ At, Rate, Depth, Level float64 }
+type storedTokens struct {
+	At                 Instant
+	Rate, Depth, Level float64
+}
 
-func (t tokens) MarshalJSON() ([]byte, error) {
+func (t Tokens) MarshalJSON() ([]byte, error) {
 	return json.Marshal(storedTokens{t.at, t.rate(), t.depth(), t.level(t.at)})
 }
 
-func (t *tokens) UnmarshalJSON(data []byte) error {
+func (t *Tokens) UnmarshalJSON(data []byte) error {
 	var stored storedTokens
 	if err := json.Unmarshal(data, &stored); err != nil {
 		return err
 	}
-	*t = newTokens(stored.At, stored.Rate, stored.Depth, stored.Level)
+	*t = NewTokens(stored.At, stored.Rate, stored.Depth, stored.Level)
 	return nil
 }

@@ -7,19 +7,19 @@ const (
 	maxBypassed = 10
 )
 
-// window is the part of a quota that has a reset. Headers do not say whether
+// Window is the part of a quota that has a reset. Headers do not say whether
 // it is fixed, sliding or a bucket, so at the reset one request goes first and
 // its reading tells how much has come back.
-type window struct {
+type Window struct {
 	// Length is the stated window, or else the longest reset seen.
-	Length float64
+	Length Seconds
 	// ResetAt is the earliest time by which the reset is sure to have passed.
-	ResetAt float64
+	ResetAt Instant
 	// ProbedAt is when the first probe was let go, if none is answered yet.
-	ProbedAt float64
+	ProbedAt Instant
 	Probing  bool
 	// Pad is added to the resets of a server that rounds them down.
-	Pad float64
+	Pad Seconds
 	// Stepped says that gradual refill was tried and did not come.
 	Stepped bool
 	// Setbacks counts refusals under gradual refill, each of which widens the reserve.
@@ -30,7 +30,7 @@ type window struct {
 	Bypassed int `json:",omitempty"`
 }
 
-func (q *quota) windowSupply(now float64) supply {
+func (q *Quota) windowSupply(now Instant) supply {
 	w := q.Window
 	if now >= w.ResetAt {
 		if !q.Read {
@@ -40,7 +40,7 @@ func (q *quota) windowSupply(now float64) supply {
 				w.Probing, w.ProbedAt = true, now
 			}
 			q.Balance.set(now, 1)
-			w.ResetAt = now + probeInterval
+			w.ResetAt = now.Add(probeInterval)
 		}
 	}
 	if level := q.Balance.level(now) + rounding; level >= 1 {
@@ -49,15 +49,15 @@ func (q *quota) windowSupply(now float64) supply {
 	return closedUntil(now, w.ResetAt)
 }
 
-func (q *quota) renew(now, spent float64) {
+func (q *Quota) renew(now Instant, spent float64) {
 	w := q.Window
 	q.Balance.set(now, q.Limit-spent)
-	w.ResetAt, w.Probing = now+max(w.Length, probeInterval)+cushion, false
+	w.ResetAt, w.Probing = now.Add(max(w.Length, probeInterval)+cushion), false
 	w.Unread++
 }
 
 // assumeRenewed trusts the reset when a probe is answered without a reading.
-func (q *quota) assumeRenewed(now float64, ticket Ticket, traffic Traffic) {
+func (q *Quota) assumeRenewed(now Instant, ticket Ticket, traffic Traffic) {
 	if q.Window.Probing && ticket.At >= q.Window.ProbedAt {
 		q.renew(now, 1+traffic.InFlight)
 	}
@@ -65,18 +65,18 @@ func (q *quota) assumeRenewed(now float64, ticket Ticket, traffic Traffic) {
 
 // bypass refunds a success that named no quota: many servers limit one route,
 // such as their login, and state the limit only there.
-func (q *quota) bypass(now float64, ticket Ticket, traffic Traffic) {
+func (q *Quota) bypass(now Instant, ticket Ticket, traffic Traffic) {
 	q.Window.Bypassed++
 	q.assumeRenewed(now, ticket, traffic)
 	q.Balance.add(now, 1)
 }
 
-func (q *quota) observeReset(s sighting) {
+func (q *Quota) observeReset(s sighting) {
 	w := q.Window
 	probe := w.Probing && s.ticket.At >= w.ProbedAt
-	later := s.ticket.At+s.Reset-s.Precision > w.ResetAt
+	later := s.ticket.At.Add(s.Reset-s.Precision) > w.ResetAt
 	// A reset that recedes as we spend is the time until a bucket is full.
-	receding := q.Read && later && !w.Probing && s.now < w.ResetAt-s.Precision-w.Pad && s.Remaining < q.Remaining
+	receding := q.Read && later && !w.Probing && s.now < w.ResetAt.Add(-s.Precision-w.Pad) && s.Remaining < q.Remaining
 	// A new window that starts partly used carries the last one with it. In
 	// its first instants it has given nothing back, and refuses the probe.
 	stillFull := s.Exhausted() && s.Window == 0 && s.retryAfter > 0
@@ -95,13 +95,13 @@ func (q *quota) observeReset(s sighting) {
 	if early {
 		w.Pad = min(s.Precision, 1)
 	}
-	resetAt := s.now + min(s.Reset, longestReset) + w.Pad
+	resetAt := s.now.Add(min(s.Reset, longestReset) + w.Pad)
 	if s.Reset == 0 {
-		resetAt = s.now + min(s.Precision, 1)
+		resetAt = s.now.Add(min(s.Precision, 1))
 	}
 	switch {
 	case s.refused && s.Exhausted() && s.retryAfter > 0 && !q.restatesWindow(s):
-		w.ResetAt = s.now + s.retryAfter
+		w.ResetAt = s.now.Add(s.retryAfter)
 	case later || probe || !q.Read || s.ticket.At >= w.ResetAt:
 		w.ResetAt = resetAt
 	default:
@@ -111,7 +111,7 @@ func (q *quota) observeReset(s sighting) {
 
 	switch {
 	case q.Bucket == nil && !w.Stepped && (receding || carried):
-		perSecond := (q.Limit - s.Remaining) / max(s.Reset+min(s.Precision, 1)/2, w.Length/2)
+		perSecond := rateOf(q.Limit-s.Remaining, max(s.Reset+min(s.Precision, 1)/2, w.Length/2))
 		q.refillAt(s.now, perSecond, perSecond/4)
 	case q.Bucket != nil && s.refused && s.ticket.At > q.Bucket.RefusedAt:
 		w.Setbacks++
@@ -124,7 +124,7 @@ func (q *quota) observeReset(s sighting) {
 
 // restatesWindow says that a Retry-After only repeats the window's length, as
 // some sliding limiters do. It binds the refused call, but not the others.
-func (q *quota) restatesWindow(s sighting) bool {
+func (q *Quota) restatesWindow(s sighting) bool {
 	w := q.Window
 	return w != nil && q.Live && s.retryAfter >= w.Length-1 && s.retryAfter <= w.Length+1 &&
 		(q.Bucket != nil || s.Reset+s.Precision <= s.retryAfter)

@@ -80,7 +80,7 @@ func builtIn(resp *http.Response, clock func() time.Time, rules Rules) Verdict {
 	v.Wait = v.RetryAfter
 	for _, reading := range v.Readings {
 		if v.Kind == Refused && !timed && reading.Exhausted() {
-			v.Wait = max(v.Wait, dialect.Duration(reading.Reset))
+			v.Wait = max(v.Wait, reading.Reset.Duration())
 		}
 	}
 	v.obey(resp.Header)

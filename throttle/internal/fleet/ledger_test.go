@@ -30,7 +30,7 @@ func TestVersion1OpensWhole(t *testing.T) {
 	granted, err := newcomer.apply(opened.Clock+1, stored)
 	require.NoError(t, err)
 	assert.Zero(t, granted.permits)
-	assert.InDelta(t, 29, granted.wait, 0.01, "what is left of the stored pause")
+	assert.InDelta(t, 29, float64(granted.wait), 0.01, "what is left of the stored pause")
 }
 
 func TestNewerFormatIsLeftAlone(t *testing.T) {
@@ -61,5 +61,5 @@ func TestClockNeverRunsBackwards(t *testing.T) {
 	require.NoError(t, err)
 	later, err := v.apply(401, afterFailover.encoded)
 	require.NoError(t, err)
-	assert.Equal(t, []float64{1000, 1001}, []float64{afterFailover.ledger.Clock, later.ledger.Clock})
+	assert.Equal(t, []limit.Instant{1000, 1001}, []limit.Instant{afterFailover.ledger.Clock, later.ledger.Clock})
 }

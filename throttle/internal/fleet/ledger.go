@@ -16,19 +16,21 @@ type ledger struct {
 	Version int
 	// Clock is the time of the last update. It is the store's time plus Skew,
 	// which keeps it from running backwards when another node takes over.
-	Clock, Skew float64
+	Clock limit.Instant
+	Skew  limit.Seconds
 	// Born tells this ledger from one that was started after it was lost.
-	Born float64
+	Born limit.Instant
 	// RebuiltAt is when the fleet came back from an outage, and Rejoined the
 	// sum of the ramp's shares that members have brought back since.
-	RebuiltAt, Rejoined float64
-	Members             map[string]seat
-	Limits              *limit.Set
+	RebuiltAt limit.Instant
+	Rejoined  float64
+	Members   map[string]seat
+	Limits    *limit.Set
 }
 
 // seat is one active member.
 type seat struct {
-	Until float64 `json:"u"`
+	Until limit.Instant `json:"u"`
 	// Holding counts its permits and its requests in flight.
 	Holding int `json:"h,omitempty"`
 }
@@ -56,15 +58,16 @@ type visit struct {
 	inFlight int
 	queued   int
 	wanted   int
-	patience float64
+	patience limit.Seconds
 
 	// memory is the member's own copy of the ledger, if that is recent. born
 	// is that copy's Born, and clock the member's idea of the ledger's time.
 	memory      []byte
-	born, clock float64
+	born, clock limit.Instant
 	// down says that it has been pacing alone, at its share of the ramp.
-	down             bool
-	downSince, share float64
+	down      bool
+	downSince limit.Instant
+	share     float64
 
 	// crowd is how many members the visit has seen signs of, even if it fails.
 	crowd atomic.Int64
@@ -73,7 +76,6 @@ type visit struct {
 type report struct {
 	ticket  limit.Ticket
 	outcome limit.Outcome
-	adopted bool
 }
 
 // lease is what a member takes away.
@@ -82,10 +84,10 @@ type lease struct {
 	encoded []byte
 	permits int
 	ticket  limit.Ticket
-	wait    float64
+	wait    limit.Seconds
 }
 
-func (v *visit) apply(storeNow float64, data []byte) (lease, error) {
+func (v *visit) apply(storeNow limit.Instant, data []byte) (lease, error) {
 	l, err := v.open(storeNow, data)
 	if err != nil {
 		return lease{}, err
@@ -97,7 +99,7 @@ func (v *visit) apply(storeNow float64, data []byte) (lease, error) {
 	// What is in flight is counted afresh, so that a lost update cannot leak it.
 	holding := v.inFlight + v.unused
 	for _, r := range v.reports {
-		if !r.adopted {
+		if !r.ticket.Joined {
 			holding++
 		}
 	}
@@ -113,30 +115,29 @@ func (v *visit) apply(storeNow float64, data []byte) (lease, error) {
 	limits.Traffic.InFlight = float64(holding)
 	limits.Abandon(orphans)
 	if v.unused > 0 {
-		limits.Return(now, v.unused)
+		limits.Return(now, v.unused, limit.Demand{})
 	}
 	for _, r := range v.reports {
 		r.feed(now, limits)
 	}
 
 	granted := lease{ledger: l}
-	granted.permits, granted.ticket, granted.wait = limits.Take(now, v.wanted)
-	l.Members[v.id] = seat{Until: float64(int64(now + v.patience + 1)), Holding: v.inFlight + granted.permits}
+	granted.permits, granted.ticket, granted.wait = limits.Take(now, v.wanted, limit.Demand{})
+	l.Members[v.id] = seat{Until: limit.Instant(int64(now.Add(v.patience + 1))), Holding: v.inFlight + granted.permits}
 	granted.encoded, err = json.Marshal(l)
 	return granted, err
 }
 
-func (r report) feed(now float64, limits *limit.Set) {
-	if r.adopted {
-		limits.Adopt(now, r.ticket.At, r.outcome)
-	} else {
-		limits.Observe(now, r.ticket, r.outcome)
+func (r report) feed(now limit.Instant, limits *limit.Set) {
+	if r.ticket.Joined {
+		r.ticket = limits.Join(now, r.ticket.At, r.ticket.Demand)
 	}
+	limits.Observe(now, r.ticket, r.outcome)
 }
 
 // open picks the best ledger: the stored one, or else the member's memory if
 // the store has lost it or slept through an outage.
-func (v *visit) open(storeNow float64, data []byte) (*ledger, error) {
+func (v *visit) open(storeNow limit.Instant, data []byte) (*ledger, error) {
 	l, err := decode(data)
 	if err != nil {
 		return nil, err
@@ -144,9 +145,9 @@ func (v *visit) open(storeNow float64, data []byte) (*ledger, error) {
 	remembered := v.remembered(l)
 	if remembered != nil {
 		l = remembered
-		l.Skew = max(v.clock, l.Clock) - storeNow
+		l.Skew = max(v.clock, l.Clock).Sub(storeNow)
 		if v.down {
-			l.RebuiltAt, l.Rejoined = storeNow+l.Skew, 0
+			l.RebuiltAt, l.Rejoined = storeNow.Add(l.Skew), 0
 		}
 	}
 	if l == nil {
@@ -155,8 +156,8 @@ func (v *visit) open(storeNow float64, data []byte) (*ledger, error) {
 	if remembered != nil || v.down {
 		l.Limits.ForgetHistory()
 	}
-	l.Skew = max(l.Skew, l.Clock-storeNow)
-	l.Clock = storeNow + l.Skew
+	l.Skew = max(l.Skew, l.Clock.Sub(storeNow))
+	l.Clock = storeNow.Add(l.Skew)
 	l.Limits.Configure(l.Clock, &v.config)
 	if v.down && l.RebuiltAt >= v.downSince && l.Clock < l.RebuiltAt+freshFor {
 		// The server has seen the members' real shares, not their guesses at the whole.
@@ -182,6 +183,6 @@ func (v *visit) remembered(stored *ledger) *ledger {
 	return remembered
 }
 
-func newLedger(now float64, config *limit.Config) *ledger {
+func newLedger(now limit.Instant, config *limit.Config) *ledger {
 	return &ledger{Version: version, Clock: now, Born: now, Members: map[string]seat{}, Limits: limit.NewSet(now, config)}
 }

@@ -4,11 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"math"
 	"math/rand/v2"
 	"time"
 
-	"github.com/evenpace-go/evenpace/internal/dialect"
+	"github.com/evenpace-go/evenpace/internal/limit"
 )
 
 const (
@@ -27,18 +26,18 @@ const (
 
 var errSlow = errors.New("no answer within a second")
 
-func (m *Member) interval() float64 {
+func (m *Member) interval() limit.Seconds {
 	perMember := max(leaseTimePerMember, 2*m.visitTime)
-	return min(max(leaseTime, float64(m.members())*perMember), longestLease)
+	return min(max(leaseTime, limit.Seconds(m.members())*perMember), longestLease)
 }
 
 // visitBy makes sure of a visit to the store no later than the given time.
-func (m *Member) visitBy(now, due float64) {
+func (m *Member) visitBy(now, due limit.Instant) {
 	if m.visiting != nil || due >= m.dueAt {
 		return
 	}
 	m.dueAt = due
-	if delay := dialect.Duration(max(0, due-now)); m.timer == nil {
+	if delay := max(0, due.Sub(now)).Duration(); m.timer == nil {
 		m.timer = time.AfterFunc(delay, m.visit)
 	} else {
 		m.timer.Reset(delay)
@@ -53,19 +52,19 @@ func (m *Member) visit() {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	watchdog := time.AfterFunc(dialect.Duration(syncTimeout), func() {
+	watchdog := time.AfterFunc(limit.Seconds(syncTimeout).Duration(), func() {
 		m.finish(v, lease{}, 0, errSlow)
 		cancel()
 	})
 	var granted lease
-	var appliedAt float64
+	var appliedAt limit.Instant
 	err := m.config.Store.Update(ctx, m.config.Key, keepFor, func(now time.Time, data []byte) ([]byte, error) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 		var err error
 		appliedAt = m.config.Now()
-		granted, err = v.apply(float64(now.UnixMicro())/1e6, data)
+		granted, err = v.apply(instantOf(now), data)
 		return granted.encoded, err
 	})
 	watchdog.Stop()
@@ -82,7 +81,7 @@ func (m *Member) begin() *visit {
 	m.config.Lock.Lock()
 	defer m.config.Lock.Unlock()
 	now := m.config.Now()
-	m.dueAt = math.Inf(1)
+	m.dueAt = never
 	if m.visiting != nil {
 		return nil
 	}
@@ -96,7 +95,7 @@ func (m *Member) begin() *visit {
 		// A closed loop of workers queues few calls, however many it could make.
 		wanted:   m.queued + 2*m.used,
 		patience: 2 + 2*m.interval(),
-		clock:    now + m.offset,
+		clock:    now.Add(m.offset),
 	}
 	v.config.Slack = 2 * m.interval()
 	switch {
@@ -113,7 +112,7 @@ func (m *Member) begin() *visit {
 	return v
 }
 
-func (m *Member) finish(v *visit, granted lease, appliedAt float64, err error) {
+func (m *Member) finish(v *visit, granted lease, appliedAt limit.Instant, err error) {
 	m.config.Lock.Lock()
 	if m.visiting != v {
 		m.config.Lock.Unlock()
@@ -133,16 +132,16 @@ func (m *Member) finish(v *visit, granted lease, appliedAt float64, err error) {
 	}
 }
 
-func (m *Member) accept(now float64, v *visit, granted lease, appliedAt float64) {
-	m.last, m.alone, m.syncedAt, m.offset = granted, nil, now, granted.ledger.Clock-appliedAt
-	m.visitTime += (now - appliedAt - m.visitTime) / 4
+func (m *Member) accept(now limit.Instant, v *visit, granted lease, appliedAt limit.Instant) {
+	m.last, m.alone, m.syncedAt, m.offset = granted, nil, now, granted.ledger.Clock.Sub(appliedAt)
+	m.visitTime += (now.Sub(appliedAt) - m.visitTime) / 4
 	m.permits, m.satisfied, m.nextAt = granted.permits, granted.permits == v.wanted, now
 
 	// Jitter keeps members out of step, and gives each its turn at the front.
-	length := m.interval() * (shortestLease + rand.Float64()/2)
-	m.spacing = length / float64(max(1, m.permits))
+	length := m.interval() * limit.Seconds(shortestLease+rand.Float64()/2)
+	m.spacing = length / limit.Seconds(max(1, m.permits))
 	if m.satisfied {
-		m.spacing = min(m.spacing, 1/m.Status(now).Rate)
+		m.spacing = min(m.spacing, limit.Seconds(1/m.Status(now).Rate))
 	} else if m.permits == 0 {
 		length = max(length, min(granted.wait, 1))
 	}
@@ -150,23 +149,23 @@ func (m *Member) accept(now float64, v *visit, granted lease, appliedAt float64)
 		m.takeTurn(now, left, length, max(v.queued, m.queued))
 	}
 	if v.wanted > 0 || m.inFlight > 0 || len(m.reports) > 0 {
-		m.visitBy(now, now+length)
+		m.visitBy(now, now.Add(length))
 	}
 }
 
 // takeTurn sends permits a fixed time after they accrued, so that the members'
 // turns join into an even flow. A ramp falls back in every thin second, and a
 // full one does not make up for it.
-func (m *Member) takeTurn(now, left, length float64, queued int) {
+func (m *Member) takeTurn(now limit.Instant, left float64, length limit.Seconds, queued int) {
 	perSecond := m.Status(now).Rate
-	accruedIn, delay := float64(m.permits)/perSecond, m.interval()*shortestLease-left/perSecond
+	accruedIn, delay := limit.Seconds(float64(m.permits)/perSecond), m.interval()*shortestLease-limit.Seconds(left/perSecond)
 	// Calls beyond those queued must wait for a worker to come back.
 	ready := min(1, float64(queued)/float64(m.permits))
-	span := min(length, accruedIn+(1-ready)*max(0, delay-accruedIn))
-	m.nextAt, m.spacing = now+max(0, delay-span), span/float64(m.permits)
+	span := min(length, accruedIn+limit.Seconds(1-ready)*max(0, delay-accruedIn))
+	m.nextAt, m.spacing = now.Add(max(0, delay-span)), span/limit.Seconds(m.permits)
 }
 
-func (m *Member) fail(now float64, v *visit, err error) {
+func (m *Member) fail(now limit.Instant, v *visit, err error) {
 	m.cause, m.failedAt = err, now
 	if m.alone != nil {
 		m.alone.size = max(m.alone.size, int(v.crowd.Load()))
@@ -174,7 +173,7 @@ func (m *Member) fail(now float64, v *visit, err error) {
 	}
 	m.alone = m.goAlone(now, v)
 	for _, r := range append(v.reports, m.reports...) {
-		r.feed(now+m.offset, m.alone.ledger.Limits)
+		r.feed(now.Add(m.offset), m.alone.ledger.Limits)
 	}
 	m.reports = nil
 }

@@ -14,13 +14,13 @@ const guessedSize = 8
 // of its own.
 type solo struct {
 	ledger *ledger
-	since  float64
+	since  limit.Instant
 	size   int
 	// owed counts the others' requests that are not yet charged.
 	owed int
 }
 
-func (m *Member) goAlone(now float64, v *visit) *solo {
+func (m *Member) goAlone(now limit.Instant, v *visit) *solo {
 	s := &solo{ledger: m.last.ledger, since: v.clock, size: max(m.members(), m.config.Size, int(v.crowd.Load()))}
 	if m.config.Size == 0 && now > m.syncedAt+freshFor {
 		s.size = max(s.size, guessedSize)
@@ -28,10 +28,10 @@ func (m *Member) goAlone(now float64, v *visit) *solo {
 	// Members must not all take the first request.
 	s.owed = rand.IntN(s.size)
 	if s.ledger == nil {
-		s.ledger = newLedger(now+m.offset, &m.config.Limits)
+		s.ledger = newLedger(now.Add(m.offset), &m.config.Limits)
 	}
 	limits := s.ledger.Limits
-	limits.Configure(now+m.offset, &m.config.Limits)
+	limits.Configure(now.Add(m.offset), &m.config.Limits)
 	limits.Abandon(max(0, int(limits.Traffic.InFlight)-m.inFlight-len(v.reports)-len(m.reports)))
 	for id, other := range s.ledger.Members {
 		s.ledger.Members[id] = seat{Until: other.Until}
@@ -39,16 +39,17 @@ func (m *Member) goAlone(now float64, v *visit) *solo {
 	return s
 }
 
-func (s *solo) admit(now float64) (limit.Ticket, float64) {
+func (s *solo) check(now limit.Instant, demand limit.Demand) limit.Hold {
 	limits := s.ledger.Limits
-	granted, ticket, wait := limits.Take(now, s.owed+1)
-	limits.Abandon(min(granted, s.owed))
-	if granted <= s.owed {
-		s.owed -= granted
-		return ticket, wait
-	}
+	granted, _, _ := limits.Take(now, s.owed, demand)
+	limits.Abandon(granted)
+	s.owed -= granted
+	return limits.Check(now, demand)
+}
+
+func (s *solo) spend(now limit.Instant, demand limit.Demand) limit.Ticket {
 	s.owed = s.size - 1
-	return ticket, 0
+	return s.ledger.Limits.Spend(now, demand)
 }
 
 // share is the member's part of the ramp.
