@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/evenpace-go/evenpace/idempotency"
+	"github.com/evenpace-go/evenpace/internal/below"
 	"github.com/evenpace-go/evenpace/internal/call"
 	"github.com/evenpace-go/evenpace/retry"
 	"github.com/evenpace-go/evenpace/throttle"
@@ -49,7 +50,7 @@ func NewTransport(base http.RoundTripper, opts ...Option) (http.RoundTripper, er
 	if base == nil {
 		base = newBase()
 	}
-	pacer, err := throttle.New(base, s.throttle)
+	pacer, err := throttle.New(below.WithoutRetries(base), s.throttle)
 	if err != nil {
 		return nil, fmt.Errorf("client: %w", err)
 	}

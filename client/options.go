@@ -164,7 +164,8 @@ func WithFleetSize(processes int) Option {
 }
 
 // WithMaxAttempts bounds the attempts that end in a 408, a 5xx or a network
-// error. The default is 4. Refusals do not count.
+// error. The default is 4, or 10 after a bare 503 while other calls are
+// answered. Refusals do not count.
 func WithMaxAttempts(attempts int) Option {
 	return checked("WithMaxAttempts", attempts >= 1, "the number must be at least 1", func(s *settings) { s.retry.MaxAttempts = attempts })
 }

@@ -1,6 +1,7 @@
 package client_test
 
 import (
+	"context"
 	"crypto/tls"
 	"encoding/binary"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/hashicorp/go-retryablehttp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -56,6 +58,67 @@ func TestNetHTTPDoesNotResendAWriteByItself(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestARetryingBaseDoesNotRepeatAWrite(t *testing.T) {
+	retrying := func() http.RoundTripper {
+		theirs := retryablehttp.NewClient()
+		theirs.Logger, theirs.RetryWaitMin, theirs.RetryWaitMax = nil, 0, 0
+		return theirs.StandardClient().Transport
+	}
+	lose := func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }
+	for name, c := range map[string]struct {
+		base   http.RoundTripper
+		body   string
+		ending http.HandlerFunc
+	}{
+		"lost reply": {retrying(), payment, lose},
+		"500":        {retrying(), payment, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) }},
+		"redirect to a 429": {retrying(), payment, func(w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, "/receipt", http.StatusSeeOther)
+		}},
+		"lost reply, under a wrapper":          {opaque{retrying()}, payment, lose},
+		"lost reply, under a wrapper, no body": {opaque{retrying()}, "", lose},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var writes atomic.Int64
+			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if r.Method == get {
+					w.Header().Set("Retry-After", "9999")
+					w.WriteHeader(http.StatusTooManyRequests)
+					return
+				}
+				writes.Add(1)
+				c.ending(w, r)
+			}))
+			defer server.Close()
+			hc, err := client.Wrap(&http.Client{Transport: c.base})
+			require.NoError(t, err)
+			resp, err := hc.Post(server.URL, "application/json", strings.NewReader(c.body))
+			if err == nil {
+				defer resp.Body.Close()
+				err = client.ResponseError(resp)
+			}
+			assert.ErrorIs(t, err, retry.ErrUnknown)
+			assert.NotErrorIs(t, err, context.Canceled)
+			assert.EqualValues(t, 1, writes.Load())
+		})
+	}
+}
+
+func TestABaseMayFetchATokenBeforeAWrite(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok") }))
+	defer server.Close()
+	hc, err := client.Wrap(&http.Client{Transport: step(func(req *http.Request) (*http.Response, error) {
+		require.Equal(t, succeeded, do(server.Client(), request(req.Context(), post, server.URL+"/token")))
+		return server.Client().Transport.RoundTrip(req)
+	})})
+	require.NoError(t, err)
+	for _, body := range []string{payment, ""} {
+		req, err := http.NewRequest(post, server.URL, strings.NewReader(body))
+		require.NoError(t, err)
+		assert.Equal(t, succeeded, do(hc, req))
 	}
 }
 
@@ -112,10 +175,11 @@ func TestHTTP2WriteIsSentAgainOnlyIfUnprocessed(t *testing.T) {
 		body   io.Reader
 		resent int64
 	}{
-		"GOAWAY":                {goAway, strings.NewReader(payment), 1},
-		"GOAWAY, one-shot body": {goAway, io.MultiReader(strings.NewReader(payment)), 1},
-		"REFUSED_STREAM":        {refusedStream, strings.NewReader(payment), 1},
-		"PROTOCOL_ERROR":        {protocolError, strings.NewReader(payment), 0},
+		"GOAWAY":                  {goAway, strings.NewReader(payment), 1},
+		"GOAWAY, one-shot body":   {goAway, io.MultiReader(strings.NewReader(payment)), 1},
+		"REFUSED_STREAM":          {refusedStream, strings.NewReader(payment), 1},
+		"PROTOCOL_ERROR":          {protocolError, strings.NewReader(payment), 0},
+		"PROTOCOL_ERROR, no body": {protocolError, nil, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -9,6 +9,9 @@ const (
 	budgetSize      = 50.0
 	budgetPerAnswer = 0.5
 	budgetPerSecond = 1.0
+	// stillServing is how long after an answer a bare 503 is taken for a
+	// limiter's and not an outage's. It is short, since it waives the budget.
+	stillServing = 2 * time.Second
 )
 
 // budget keeps an outage from being multiplied. Retries of failures draw on
@@ -17,6 +20,10 @@ type budget struct {
 	mu    sync.Mutex
 	drawn float64
 	at    time.Time
+	// answeredAt is when a failure first found an answer before it. Answers
+	// only set the flag, which keeps the clock off their path.
+	answered   bool
+	answeredAt time.Time
 }
 
 func (b *budget) draw() bool {
@@ -34,5 +41,15 @@ func (b *budget) draw() bool {
 func (b *budget) reward() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.drawn = max(0, b.drawn-budgetPerAnswer)
+	b.drawn, b.answered = max(0, b.drawn-budgetPerAnswer), true
+}
+
+// lastAnswer is about when a call was last answered, or zero.
+func (b *budget) lastAnswer() time.Time {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.answered {
+		b.answered, b.answeredAt = false, time.Now()
+	}
+	return b.answeredAt
 }

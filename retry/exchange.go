@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"time"
 
@@ -25,6 +26,8 @@ type exchange struct {
 	number, failures int
 	schedule         *backoff.ExponentialBackOff
 	giveUpAt         time.Time
+	// answerBefore is the latest answer to any call at the time of this one's first failure.
+	answerBefore time.Time
 
 	resp    *http.Response
 	err     error
@@ -34,6 +37,7 @@ type exchange struct {
 	// held is the previous response, kept in case no other attempt gets to leave.
 	held        *http.Response
 	heldOutcome Outcome
+	heldVerdict *verdict.Verdict
 }
 
 func (t *Transport) newExchange(req *http.Request) *exchange {
@@ -87,19 +91,25 @@ func (e *exchange) attempt() {
 // send sets resp, err and outcome. It says whether another attempt would be pointless.
 func (e *exchange) send() (hopeless bool) {
 	e.resp, e.outcome = nil, NotSent
-	w := new(wire)
-	outgoing := &w.request
-	w.watch(&e.state, e.req)
-	if outgoing.Body, e.err = e.body.next(); e.err != nil {
+	var body io.ReadCloser
+	if body, e.err = e.body.next(); e.err != nil {
 		return true
 	}
+	w := new(wire)
+	w.watch(&e.state, e.req, e.write)
+	outgoing := &w.request
+	outgoing.Body = body
 	if e.body.reopen != nil {
 		outgoing.GetBody = e.body.reopen
 	}
 	respelt := e.write && forbidHiddenResend(outgoing)
 	resp, err := e.base.RoundTrip(outgoing) //nolint:bodyclose // Returned to the caller, or closed by setAside.
-	if err == nil && resp == nil {
+	w.guard.finish(resp)
+	switch {
+	case err == nil && resp == nil:
 		err = errors.New("the base transport returned neither a response nor an error")
+	case err != nil && w.guard.stopped.Load():
+		err = errResendStopped
 	}
 	if errors.Is(err, call.ErrHeldBack) {
 		e.err = bare(err)
@@ -115,7 +125,7 @@ func (e *exchange) send() (hopeless bool) {
 		return e.outcome == NotSent && traced && !w.asked.Load() || isPermanent(err)
 	}
 	// The caller sees its own headers, and can reach the call's state through the request.
-	if resp.Request = outgoing; respelt {
+	if resp.Request = outgoing; respelt || w.guard.cancel != nil {
 		resp.Request = e.req.WithContext(&e.state)
 	}
 	e.judge(resp)
@@ -130,13 +140,17 @@ func (e *exchange) judge(resp *http.Response) {
 		e.state.Verdict = verdict.Of(resp, time.Now, verdict.Rules{})
 	}
 	e.resp, e.outcome = resp, Answered
-	switch v := e.state.Verdict; {
-	case v.Kind == verdict.Refused || v.Kind == verdict.NotProcessed:
+	switch v := e.state.Verdict; v.Kind {
+	case verdict.Refused:
 		e.outcome = Refused
 		e.state.Uncertain = e.state.Uncertain || e.write && !v.Unprocessed
-	case v.Kind == verdict.Failed:
+	case verdict.NotProcessed:
+		e.outcome = NotProcessed
+	case verdict.Failed:
 		e.outcome = Failed
 		e.state.Uncertain = true
+	case verdict.Hopeless:
+		e.state.Uncertain = e.state.Uncertain || !v.Unprocessed
 	}
 }
 
@@ -148,11 +162,16 @@ func (e *exchange) keyInUse() bool {
 func (e *exchange) result() (*http.Response, error) {
 	if e.resp == nil && e.held != nil && e.outcome == NotSent && !errors.Is(e.req.Context().Err(), context.Canceled) {
 		e.resp, e.outcome = e.held, e.heldOutcome
+		e.state.Verdict = *e.heldVerdict
 	}
-	if e.resp != nil && e.outcome == Refused && e.resp.StatusCode < 500 && e.state.Uncertain && (e.write || e.state.AfterWrite) {
+	if e.resp != nil && e.state.Verdict.Unprocessed && e.resp.StatusCode < 500 && e.state.Uncertain && (e.write || e.state.AfterWrite) {
 		// Returned as it is, this refusal would say that nothing was processed.
 		_ = e.resp.Body.Close()
-		e.resp, e.err = nil, fmt.Errorf("a later attempt was refused with status %d", e.resp.StatusCode)
+		refusal := fmt.Errorf("a later attempt was refused with status %d", e.resp.StatusCode)
+		if e.err != nil {
+			refusal = fmt.Errorf("%w, and then: %w", refusal, e.err)
+		}
+		e.resp, e.err = nil, refusal
 	}
 	if e.resp != nil {
 		return e.resp, nil

@@ -58,7 +58,8 @@ func (e *exchange) setAside() {
 	e.held = nil
 	if e.resp != nil {
 		if _, whole := verdict.Peek(e.resp); whole {
-			e.held, e.heldOutcome = e.resp, e.outcome
+			judged := e.state.Verdict
+			e.held, e.heldOutcome, e.heldVerdict = e.resp, e.outcome, &judged
 		}
 		_ = e.resp.Body.Close()
 		e.resp = nil

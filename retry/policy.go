@@ -13,6 +13,12 @@ import (
 )
 
 const (
+	defaultAttempts = 4
+	// overloadAttempts take about a minute and a half: time for the pacer to
+	// find a limit that is enforced with bare 503s, and still an end for a call
+	// that always draws one.
+	overloadAttempts = 10
+
 	firstBackoff   = 250 * time.Millisecond
 	longestBackoff = 30 * time.Second
 	// longestSpread bounds the jitter that is added in proportion to Retry-After.
@@ -26,10 +32,9 @@ func (e *exchange) choosePause() time.Duration {
 	if e.single || e.body.once || !harmless || ctx.Err() != nil {
 		return 0
 	}
-	if e.outcome != Refused {
-		if e.failures++; e.failures >= e.config.MaxAttempts {
-			return 0
-		}
+	turnedAway := e.outcome == Refused || e.outcome == NotProcessed
+	if !turnedAway && !e.mayFailAgain() {
+		return 0
 	}
 	if e.schedule == nil {
 		e.giveUpAt = time.Now().Add(e.config.WaitLimit)
@@ -50,12 +55,32 @@ func (e *exchange) choosePause() time.Duration {
 		}
 		pause = v.Wait + rand.N((left-v.Wait)/2+1)
 	}
-	// A server that recycles a connection is not having an outage.
-	if e.outcome != Refused && (e.err == nil || !turnedBack(e.err)) && !e.budget.draw() {
+	if !turnedAway && e.suggestsOutage() && !e.budget.draw() {
 		return 0
 	}
 	e.state.AdmitBy = e.giveUpAt
 	return pause
+}
+
+// mayFailAgain counts a failure, and says whether the call has attempts left.
+func (e *exchange) mayFailAgain() bool {
+	lastAnswer := e.budget.lastAnswer()
+	if e.failures++; e.failures == 1 {
+		e.answerBefore = lastAnswer
+	}
+	if e.state.Verdict.Overloaded && lastAnswer.After(e.answerBefore) {
+		return e.failures < e.overloadAttempts
+	}
+	return e.failures < e.config.MaxAttempts
+}
+
+// suggestsOutage is false of a server that only recycles a connection, or that
+// sheds some calls with a bare 503 while it answers others.
+func (e *exchange) suggestsOutage() bool {
+	if e.err != nil {
+		return !turnedBack(e.err)
+	}
+	return !e.state.Verdict.Overloaded || time.Since(e.budget.lastAnswer()) > stillServing
 }
 
 // isPermanent recognises the network errors that waiting does not cure.

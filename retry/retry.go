@@ -19,13 +19,14 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/evenpace-go/evenpace/internal/below"
 	"github.com/evenpace-go/evenpace/internal/call"
 )
 
 // Config describes a Transport. Name the fields, as more may be added.
 type Config struct {
 	// MaxAttempts bounds the attempts that end in a failure. Refusals do not
-	// count. Zero means 4.
+	// count. Zero means 4, or 10 after a bare 503 while other calls are answered.
 	MaxAttempts int
 	// WaitLimit bounds the time from a call's first refusal or failure to its
 	// last attempt. Zero means 15 minutes.
@@ -52,11 +53,12 @@ type Outcome string
 
 // The outcomes.
 const (
-	Answered Outcome = "answered" // a response that is neither of the next two
-	Refused  Outcome = "refused"  // turned away by a limiter
-	Failed   Outcome = "failed"   // 408 or 5xx
-	NotSent  Outcome = "not_sent" // provably never left
-	Unknown  Outcome = "unknown"  // sent, and no response came
+	Answered     Outcome = "answered"      // a response that is none of the next three
+	Refused      Outcome = "refused"       // turned away by a limiter
+	NotProcessed Outcome = "not_processed" // turned away for a reason other than the rate
+	Failed       Outcome = "failed"        // 408 or 5xx
+	NotSent      Outcome = "not_sent"      // provably never left
+	Unknown      Outcome = "unknown"       // sent, and no response came
 )
 
 // Attempt reports one attempt. It holds no query, header or body.
@@ -84,6 +86,8 @@ type Transport struct {
 	base   http.RoundTripper
 	config Config
 	budget budget
+	// overloadAttempts stands for MaxAttempts while a server sheds load.
+	overloadAttempts int
 }
 
 // New returns a Transport over base. A nil base means http.DefaultTransport.
@@ -96,11 +100,13 @@ func New(base http.RoundTripper, config Config) (*Transport, error) {
 	case config.BodyBuffer < 0:
 		return nil, errors.New("retry: BodyBuffer must not be negative")
 	}
-	config.MaxAttempts = cmp.Or(config.MaxAttempts, 4)
+	t := &Transport{base: below.WithoutRetries(cmp.Or(base, http.DefaultTransport)), overloadAttempts: cmp.Or(config.MaxAttempts, overloadAttempts)}
+	config.MaxAttempts = cmp.Or(config.MaxAttempts, defaultAttempts)
 	config.WaitLimit = cmp.Or(config.WaitLimit, 15*time.Minute)
 	config.BodyBuffer = cmp.Or(config.BodyBuffer, 1<<20)
 	config.KeyHeader = cmp.Or(config.KeyHeader, "Idempotency-Key")
-	return &Transport{base: cmp.Or(base, http.DefaultTransport), config: config}, nil
+	t.config = config
+	return t, nil
 }
 
 // RoundTrip implements http.RoundTripper.

@@ -1,32 +1,38 @@
 package retry
 
 import (
+	"context"
 	"errors"
-	"maps"
 	"net/http"
 	"net/http/httptrace"
-	"slices"
 	"strings"
 	"sync/atomic"
 
 	"github.com/evenpace-go/evenpace/internal/call"
 )
 
-// replayHeaders make net/http resend a write by itself, below the pacer and
-// with no error, when a reused HTTP/1 connection dies.
-var replayHeaders = []string{"Idempotency-Key", "X-Idempotency-Key"}
-
 // wire is one attempt's request, and watches how far it gets.
 type wire struct {
 	request          http.Request
 	trace            httptrace.ClientTrace
 	asked, connected atomic.Bool
+	guard            resendGuard
 }
 
-func (w *wire) watch(state *call.State, req *http.Request) {
+// watch makes the attempt's request. guarded says that it must not be resent below us.
+func (w *wire) watch(ctx context.Context, req *http.Request, guarded bool) {
 	w.trace.GetConn = func(string) { w.asked.Store(true) }
-	w.trace.GotConn = func(httptrace.GotConnInfo) { w.connected.Store(true) }
-	w.request = *req.WithContext(httptrace.WithClientTrace(state, &w.trace))
+	w.trace.GotConn = func(info httptrace.GotConnInfo) {
+		w.connected.Store(true)
+		w.guard.gotConn(info.Conn)
+	}
+	if guarded {
+		w.trace.WroteHeaders, w.trace.GotFirstResponseByte = w.guard.wroteHeaders, w.guard.gotAnswer
+		if !hasBody(req) {
+			ctx, w.guard.cancel = context.WithCancel(ctx)
+		}
+	}
+	w.request = *req.WithContext(httptrace.WithClientTrace(ctx, &w.trace))
 }
 
 // neverLeft says whether a failed attempt provably wrote nothing. traced says
@@ -50,24 +56,4 @@ func turnedBack(err error) bool {
 		return cause == "http: server closed idle connection"
 	}
 	return strings.Contains(cause, "graceful shutdown GOAWAY") || strings.Contains(cause, "REFUSED_STREAM")
-}
-
-// forbidHiddenResend leaves the resending of a write to us, and says whether
-// it changed the headers. Over HTTP/2, net/http would resend even after a
-// PROTOCOL_ERROR, which does not promise that nothing was processed.
-func forbidHiddenResend(req *http.Request) (respelt bool) {
-	req.GetBody = nil
-	keyed := slices.ContainsFunc(replayHeaders, func(name string) bool { return req.Header[name] != nil })
-	if req.Body != nil && req.Body != http.NoBody || !keyed {
-		return false
-	}
-	// With no body to withhold, hide the key under a spelling that net/http does not look up.
-	req.Header = maps.Clone(req.Header)
-	for _, name := range replayHeaders {
-		if values, present := req.Header[name]; present {
-			delete(req.Header, name)
-			req.Header[strings.ToLower(name)] = values
-		}
-	}
-	return true
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
+	"github.com/evenpace-go/evenpace/internal/secret"
 )
 
 // maxEntries bounds each table. A full one is emptied, and learned again.
@@ -92,7 +93,7 @@ func (r *Router) sawIssuer(req *http.Request, issuer string) {
 func Credential(req *http.Request) string {
 	var secrets []string
 	for name, values := range req.Header {
-		if len(values) > 0 && namesCredential(name) {
+		if len(values) > 0 && secret.Identifies(name) {
 			secrets = append(secrets, values[0])
 		}
 	}
@@ -103,17 +104,8 @@ func Credential(req *http.Request) string {
 	return Hash(strings.Join(secrets, "\n"))
 }
 
-func namesCredential(name string) bool {
-	for _, suffix := range []string{"authorization", "api-key", "apikey", "api_key", "api-token", "auth-token", "access-token", "noryo-key"} {
-		if len(name) >= len(suffix) && strings.EqualFold(name[len(name)-len(suffix):], suffix) {
-			return true
-		}
-	}
-	return false
-}
-
 // Hash stands for a secret in memory, in hooks and in a store.
-func Hash(secret string) string {
-	sum := sha256.Sum256([]byte(secret))
+func Hash(text string) string {
+	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:12])
 }

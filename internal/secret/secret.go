@@ -17,25 +17,6 @@ const Mask = "***"
 // Shorter values would match ordinary data by chance.
 const shortest = 8
 
-var (
-	separators = strings.NewReplacer("-", "", "_", "")
-	telltales  = []string{"auth", "token", "secret", "password", "cookie", "signature", "apikey", "accesskey", "subscriptionkey"}
-)
-
-// NamesCredential says whether a header or a query parameter usually holds one.
-func NamesCredential(name string) bool {
-	name = separators.Replace(strings.ToLower(name))
-	if strings.Contains(name, "idempotency") || strings.HasSuffix(name, "author") {
-		return false
-	}
-	for _, telltale := range telltales {
-		if strings.Contains(name, telltale) {
-			return true
-		}
-	}
-	return name == "key" || name == "sig"
-}
-
 // Credentials returns the credentials in a request's headers and URL.
 func Credentials(req *http.Request) (found []string) {
 	for _, fields := range []map[string][]string{req.Header, req.URL.Query()} {

@@ -51,7 +51,7 @@ func Unexpand(text, source string) string {
 // credentials. Masking any other, such as an API version, would spoil responses.
 func Secrets(texts ...string) (secrets []string) {
 	for _, reference := range variable.FindAllStringSubmatch(strings.Join(texts, " "), -1) {
-		if name := reference[1]; secret.NamesCredential(name) || strings.HasSuffix(strings.ToUpper(name), "KEY") {
+		if name := reference[1]; secret.VariableNamesCredential(name) {
 			secrets = append(secrets, strings.TrimSpace(os.Getenv(name)))
 		}
 	}
