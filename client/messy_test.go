@@ -9,22 +9,10 @@ import (
 
 var phases = flag.Int("phases", 1, "at how many phases of its tick Kard's server runs")
 
-func TestMessyServers(t *testing.T) {
-	for _, scenario := range sim.Messy() {
-		meetsTarget(t, scenario)
-	}
-}
+func TestMessyServers(t *testing.T) { meetTargets(t, sim.Messy()) }
 
-func TestMessyVariations(t *testing.T) {
-	for _, scenario := range sim.MessyVariations() {
-		meetsTarget(t, scenario)
-	}
-}
+func TestMessyVariations(t *testing.T) { meetTargets(t, sim.MessyVariations()) }
 
 func TestTorrent(t *testing.T) { meetsTarget(t, sim.Torrent()) }
 
-func TestKardPhases(t *testing.T) {
-	for _, scenario := range sim.KardPhases(*phases) {
-		meetsTarget(t, scenario)
-	}
-}
+func TestKardPhases(t *testing.T) { meetTargets(t, sim.KardPhases(*phases)) }

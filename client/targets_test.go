@@ -3,6 +3,7 @@ package client_test
 import (
 	"flag"
 	"fmt"
+	"runtime/debug"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -18,6 +19,15 @@ var (
 	firstSeed = flag.Uint64("first-seed", 0, "the seed to start from")
 	history   = flag.Bool("history", false, "log the requests accepted and refused in each second of a scenario")
 )
+
+// The scenarios make much garbage and keep little, so the collector can afford to be lazy.
+func init() { debug.SetGCPercent(400) }
+
+func meetTargets(t *testing.T, scenarios []sim.Scenario) {
+	for _, scenario := range scenarios {
+		meetsTarget(t, scenario)
+	}
+}
 
 func meetsTarget(t *testing.T, scenario sim.Scenario) {
 	t.Run(scenario.Name, func(t *testing.T) {
@@ -49,11 +59,7 @@ func holdTo(t *testing.T, scenario sim.Scenario, seed uint64) {
 	}
 }
 
-func TestTargets(t *testing.T) {
-	for _, scenario := range sim.Targets() {
-		meetsTarget(t, scenario)
-	}
-}
+func TestTargets(t *testing.T) { meetTargets(t, sim.Targets()) }
 
 // variations are other figures and kinds of limiter than the targets', so that
 // the client is not fitted to those.
@@ -107,8 +113,4 @@ func variations() []sim.Scenario {
 	}
 }
 
-func TestOtherLimits(t *testing.T) {
-	for _, scenario := range variations() {
-		meetsTarget(t, scenario)
-	}
-}
+func TestOtherLimits(t *testing.T) { meetTargets(t, variations()) }

@@ -76,3 +76,13 @@ func failsAtOnce(quota testserver.Window) func(Result) error {
 		return fmt.Errorf("the error does not say that the quota reopens at %s: %q", reopens.UTC().Format(time.TimeOnly), r.Job.UnsentError)
 	}
 }
+
+// refusedAtLeast shows that requests which can never fit were sent, and not held back for ever.
+func refusedAtLeast(refusals int) func(Result) error {
+	return func(r Result) error {
+		if r.Refused < refusals {
+			return fmt.Errorf("%d refused, so some of the %d that cannot fit were never sent", r.Refused, refusals)
+		}
+		return nil
+	}
+}

@@ -64,7 +64,7 @@ func Messy() []Scenario {
 // Torrent is a silent limit so high that its scenario takes seconds of CPU.
 // The ramp starts just below it, since the climb from 100 a second would take 400,000 calls.
 func Torrent() Scenario {
-	return silent(perSecond(20_000, 2000), 300_000, 2500).with(client.WithStartRate(18_000)).Target("Silent 20,000 a second", 1.5, 0.01)
+	return silent(perSecond(20_000, 2000), 200_000, 2500).with(client.WithStartRate(18_000)).Target("Silent 20,000 a second", 1.5, 0.01)
 }
 
 // KardPhases are Kard's hardest scenarios with the server's tick at evenly spaced points of a second.

@@ -29,6 +29,9 @@ type Scenario struct {
 	// Beside runs at the same time as Job, through the same client unless Apart. It is not timed.
 	Beside Job
 	Apart  bool
+	// BesideAfter delays it, and BesideFails says that none of its calls can succeed.
+	BesideAfter time.Duration
+	BesideFails bool
 	// Neighbour is the requests a second that another service makes on the key.
 	Neighbour float64
 	// Lifelike starts the server between two seconds of the wall clock, and gives
@@ -37,7 +40,8 @@ type Scenario struct {
 	// Baseline, if set, is run through evenpace, and its time stands for the ideal.
 	Baseline *Scenario
 	// Told is the true limit, for the benchmark's clients that have to be given one.
-	Told testserver.Limit
+	Told   testserver.Limit
+	Tokens *TokenJob
 
 	// The job may take MaxRatio times the ideal, plus Allowance, plus the Conditions' strays and outages.
 	MaxRatio, MaxRefused float64
@@ -64,13 +68,16 @@ func (s Scenario) Run(seed uint64, connect func(base http.RoundTripper) []*http.
 	clients := connect(base)
 
 	s.Before.URL, s.Before.Name, s.Beside.Name = s.Job.URL, "before", "beside"
-	result := Result{Writes: s.Before.Writes() + s.Job.Writes() + s.Beside.Writes(), Calls: s.Job.Calls + s.Beside.Calls}
+	result := Result{Writes: s.Before.Writes() + s.Job.Writes(), Calls: s.Job.Calls + s.Beside.Calls}
 	result.Lost = s.Before.Play(ctx, clients...).Failed
 	time.Sleep(s.Pause)
 
 	result.Ideal, result.Obeyed = s.ideal(server)
 	result.Ideal = cmp.Or(baseline, result.Ideal)
-	patience := idealsToWait*(result.Ideal+server.Ideal(s.demand(s.Beside))) + result.Obeyed + spareTime
+	patience := idealsToWait*result.Ideal + result.Obeyed + spareTime
+	if !s.BesideFails {
+		patience += idealsToWait * server.Ideal(s.demand(s.Beside))
+	}
 	defer time.AfterFunc(patience, cutOff).Stop()
 
 	var beside sync.WaitGroup
@@ -78,7 +85,10 @@ func (s Scenario) Run(seed uint64, connect func(base http.RoundTripper) []*http.
 	if s.Apart {
 		besideClients = connect(base)
 	}
-	beside.Go(func() { result.Beside = s.Beside.Play(ctx, besideClients...) })
+	beside.Go(func() {
+		time.Sleep(s.BesideAfter)
+		result.Beside = s.Beside.Play(ctx, besideClients...)
+	})
 	stopNeighbour := s.startNeighbour(&http.Client{Transport: base.Direct})
 	result.Started = time.Now()
 	result.Job = s.Job.Play(ctx, clients...)
@@ -86,7 +96,9 @@ func (s Scenario) Run(seed uint64, connect func(base http.RoundTripper) []*http.
 	beside.Wait()
 
 	result.Elapsed, result.CutOff = result.Job.Took, ctx.Err() != nil
-	result.Lost += result.Job.Failed + result.Beside.Failed
+	if result.Lost += result.Job.Failed; !s.BesideFails {
+		result.Lost, result.Writes = result.Lost+result.Beside.Failed, result.Writes+s.Beside.Writes()
+	}
 	result.audit(server)
 	return result
 }

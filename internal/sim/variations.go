@@ -62,3 +62,42 @@ func MessyVariations() []Scenario {
 		counting(testserver.RetryAfter, sliding(60, 20*second), 2000, 16).Target("a sliding log that counts refusals", 1.25, 0.04),
 	}
 }
+
+// ProviderVariations are the situations of Providers and TokenJobs with other figures.
+func ProviderVariations() []Scenario {
+	uneven := eachModel(500, 30_000, 0)
+	uneven.Named = map[string]testserver.Model{"small": {Requests: 5000, Tokens: 200_000}}
+	dense, late, unavailable := eachModel(1000, 80_000, 40_000), eachModel(2000, 150_000, 60_000), eachModel(3000, 250_000, 0)
+	dense.CharsPerToken, late.CharsPerToken, late.ReadsLate, unavailable.Unavailable = 2.5, 5, true, true
+	prompts := func(calls, workers, least, most, maxTokens, streamed int) Prompts {
+		return Prompts{Calls: calls, Workers: workers, Least: least, Most: most, MaxTokens: maxTokens, Streamed: streamed}
+	}
+	mixed := prompts(1500, 1500, 50, 2000, 100, 0)
+	mixed.Models, mixed.Interleaved = []string{"large", "small", "small"}, true
+	return []Scenario{
+		shopify(perSecond(100, 2000), 100, 2000, 100).working(50*ms, 600*ms).Target("Shopify, uneven costs and refunds", 1.10, 0.04),
+		styled(testserver.Google, aligned(25, second), 4000, 100).Reading(5).roundTrip(150*ms).Target("Google, 25 in each second", 1.10, 0.03),
+		styled(testserver.AWSQuery, perSecond(5, 40), 2000, 16).Target("AWS in XML, 5 a second", 1.10, 0.03),
+		styled(testserver.Stripe, perSecond(25, 25), 4000, 32).noisy(0.10, 0).Target("Stripe at 25, 10% lock timeouts", 1.15, 0.01),
+		endpoints(testserver.Okta, anchored(100, minute), anchored(500, minute), 1200, 1200).Target("Okta, two endpoints", 1.08, 0.01),
+		styled(testserver.Okta, aligned(75, 15*minute), 400, 200).Reading(10).Target("X, 75 in 15 minutes", 1.08, 0.01),
+		hubSpot(aligned(190, 10*second), 4000, 100).roundTrip(200*ms).Target("HubSpot, 190 in a fixed 10 s", 1.15, 0.01),
+		gitHubTokens(5, anchored(200, time.Hour), 500, 2500).Target("five GitHub tokens, hourly", 1.10, 0.03),
+		gitHubCrawl(4000, 300, "/issues/", "/pulls/", "/releases/").working(2*second, 6*second).Target("a slow crawl of three endpoints", 1.10, 0),
+		gitHubWrites(1200, 200).working(300*ms, second).Target("GitHub creations", 1.10, 0),
+		discord(100, 15, anchored(5, 5*second), false).Target("100 Discord channels, under the global limit", 1.30, 0.05),
+		discord(7, 60, anchored(10, 10*second), true).roundTrip(200*ms).Target("7 Discord channels, interleaved", 1.30, 0.05),
+		slack(perSecond(20, 10), perSecond(1, 3), 3000, 16, 150, 16).Target("routes at 20 and 1 a second", 1.25, 0.04),
+		rotating(silent(perSecond(20, 20), 4000, 32), 100).Target("a silent limit under rotating tokens", 1.10, 0.02),
+		rotating(styled(testserver.Express, anchored(200, 30*second), 2000, 64), 70).Target("a stated limit under rotating tokens", 1.08, 0.01),
+		rotating(Kard("", testserver.KardLimits{}, 6000, 0, 0).Unprofiled(), 1000).Target("Kard under rotating tokens", 1.07, 0),
+		anthropic(dense, prompts(1500, 300, 50, 2000, 300, 10)).working(second, 15*second).noisy(0.05, 0).Target("Anthropic, dense text, all streamed", 1.08, 0.01),
+		anthropic(late, prompts(1500, 1000, 200, 4000, 200, 0)).working(5*second, 30*second).Target("Anthropic, balances read late", 1.08, 0.01),
+		anthropic(eachModel(1000, 400_000, 40_000), prompts(2000, 400, 50, 500, 1000, 5)).working(5*second, 25*second).Target("Anthropic, output binds", 1.08, 0.01),
+		anthropic(eachModel(50, 100_000, 50_000), prompts(600, 64, 50, 1000, 200, 0)).working(second, 8*second).Target("Anthropic, requests bind", 1.08, 0.01),
+		openAI(eachModel(3000, 200_000, 0), prompts(1500, 256, 20, 400, 2000, 0)).working(second, 20*second).Target("OpenAI, max_tokens binds", 1.08, 0.01),
+		openAI(uneven, mixed).working(500*ms, 5*second).Target("OpenAI, two unequal models", 1.10, 0.015),
+		rotating(openAI(unavailable, prompts(1500, 200, 100, 4000, 256, 5)), 200).working(second, 10*second).noisy(0.03, 0).
+			with(client.WithRepeatableWrites()).Target("OpenAI, 503s, repeatable writes and rotating keys", 1.08, 0.01),
+	}
+}

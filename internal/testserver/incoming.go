@@ -38,7 +38,7 @@ func readBody(r *http.Request) ([]byte, error) {
 
 func (s *Server) receive(r *http.Request, body []byte) *incoming {
 	call := &incoming{request: r, body: body}
-	call.Write = Write{Method: r.Method, URI: r.URL.RequestURI(), Key: r.Header.Get("Idempotency-Key"), Body: string(body)}
+	call.Write = Write{Method: r.Method, URI: r.URL.RequestURI(), Key: idempotencyKey(r.Header), Body: string(body)}
 	if s.api.account != nil {
 		call.Account = s.api.account(r)
 	}
@@ -52,6 +52,16 @@ func (s *Server) receive(r *http.Request, body []byte) *incoming {
 		call.claims = s.plainClaims(call.Account)
 	}
 	return call
+}
+
+// idempotencyKey finds the key however its name is spelt, which spares Direct a copy of the headers.
+func idempotencyKey(header http.Header) string {
+	for _, name := range [...]string{"idempotency-key", "Idempotency-Key"} {
+		if values := header[name]; len(values) > 0 {
+			return values[0]
+		}
+	}
+	return ""
 }
 
 // plainClaims is one request against the account's only limit.

@@ -53,7 +53,7 @@ func noryoKey(r *http.Request) string {
 }
 
 func noryoScreen(r *http.Request, body []byte) *reply {
-	key, idempotencyKey := noryoKey(r), r.Header.Get("Idempotency-Key")
+	key, writeKey := noryoKey(r), idempotencyKey(r.Header)
 	switch {
 	case key == "" || key == "revoked":
 		return noryoProblem(http.StatusUnauthorized, "unauthorized", "Unauthorized", "The API key is missing or not usable.")
@@ -67,7 +67,7 @@ func noryoScreen(r *http.Request, body []byte) *reply {
 		return noryoProblem(http.StatusUnsupportedMediaType, "unsupported_media_type", "Not JSON", "Send application/json.")
 	case !json.Valid(body):
 		return noryoProblem(http.StatusBadRequest, "invalid_json", "Invalid JSON", "The body is not JSON.")
-	case idempotencyKey != "" && uuid.Validate(idempotencyKey) != nil:
+	case writeKey != "" && uuid.Validate(writeKey) != nil:
 		return noryoProblem(http.StatusBadRequest, "invalid_idempotency_key", "Invalid key", "The key is not a UUID.")
 	}
 	return nil

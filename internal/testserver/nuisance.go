@@ -108,6 +108,9 @@ type sentence struct {
 
 // serving returns the ban that an account is under, if any.
 func (s *Server) serving(now time.Time, account string) *sentence {
+	if now.Before(s.api.bannedUntil) {
+		return &sentence{until: s.api.bannedUntil}
+	}
 	ban := s.bans[account]
 	if ban == nil || !now.Before(ban.until) {
 		return nil

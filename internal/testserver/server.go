@@ -61,6 +61,8 @@ type api struct {
 	account        func(*http.Request) string
 	ban            Ban
 	countsRefusals bool
+	// bannedUntil starts every account under a ban.
+	bannedUntil time.Time
 	// claims lists a request's limits, in place of the account's one.
 	claims func(*incoming) []claim
 	// screen answers, free of charge, a request that never reaches the limiter.
@@ -196,7 +198,7 @@ func (s *Server) answer(now time.Time, call *incoming) *reply {
 	}
 	switch {
 	case s.api.announce == nil:
-	case s.api.readsLate && answer.work > 0:
+	case s.api.readsLate && answer.work > 0 && answer.parts == nil:
 		answer.finish = func() { s.announceLate(call, answer) }
 	default:
 		s.misstate(at, &verdict)

@@ -18,7 +18,9 @@ func (d Direct) RoundTrip(req *http.Request) (resp *http.Response, err error) {
 	if inbound.Body == nil {
 		inbound.Body = http.NoBody
 	}
-	inbound.Header = canonical(req.Header)
+	if _, ours := d.Handler.(*Server); !ours {
+		inbound.Header = canonical(req.Header)
+	}
 	defer func() {
 		_ = inbound.Body.Close()
 		switch cause := recover(); cause {
