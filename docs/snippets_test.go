@@ -22,7 +22,7 @@ const module = "github.com/evenpace-go/evenpace/"
 var importable = []string{
 	"context", "errors", "fmt", "log", "log/slog", "net/http", "os", "strconv", "strings", "time",
 	module + "batch", module + "client", module + "idempotency", module + "otelpace", module + "retry",
-	module + "throttle", module + "throttle/redisstore", "golang.org/x/oauth2", "golang.org/x/oauth2/clientcredentials",
+	module + "throttle", module + "throttle/redisstore", module + "throttle/filestore", "golang.org/x/oauth2", "golang.org/x/oauth2/clientcredentials",
 	"go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp", "github.com/redis/go-redis/v9",
 }
 

@@ -1,7 +1,6 @@
 package wiring
 
 import (
-	"fmt"
 	"io"
 	"net/http"
 
@@ -9,7 +8,6 @@ import (
 
 	"github.com/evenpace-go/evenpace/client"
 	"github.com/evenpace-go/evenpace/internal/call"
-	"github.com/evenpace-go/evenpace/throttle/redisstore"
 )
 
 // Use is what one command adds to the shared flags.
@@ -52,13 +50,17 @@ func Connect(f *Flags, use Use) (*API, error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.given("redis") {
-		if a.redis, err = dialRedis(f.redis); err != nil {
-			return nil, fmt.Errorf("--redis: %w", err)
-		}
-		options = append(options, client.WithStore(redisstore.New(a.redis)), reportStore(use.Notices))
+	sharing, err := a.share(f, use.Notices)
+	if err != nil {
+		return nil, err
 	}
-	options = append(append(options, use.Options...), client.WithMonitor(&a.Monitor))
+	if use.Relay {
+		// A stream may last for hours, so only the wait for its start is bounded.
+		a.base.ResponseHeaderTimeout, a.base.DisableCompression = f.AttemptTimeout, true
+	} else {
+		options = append(options, client.WithAttemptTimeout(f.AttemptTimeout))
+	}
+	options = append(append(options, use.Options...), sharing, client.WithMonitor(&a.Monitor))
 	if a.Client, err = client.Wrap(&http.Client{Transport: base}, options...); err != nil {
 		a.Close()
 		return nil, err

@@ -33,7 +33,7 @@ type Flags struct {
 
 	tokenScopes, tokenParams, tokenHeaders []string
 
-	redis string
+	share, redis string
 
 	// given says whether a flag was on the command line.
 	given func(name string) bool
@@ -62,6 +62,7 @@ func (f *Flags) Register(cmd *cobra.Command) {
 		flags.StringArrayVar(&f.tokenHeaders, "token-header", nil, "add a header, as `'Name: value'`, to the token request; may be repeated")
 	})
 	help.Group(cmd, "Sharing the limit with other processes", func(flags *pflag.FlagSet) {
+		flags.StringVar(&f.share, "share", "", "share with this machine's processes through this `folder`, which also remembers the limit")
 		flags.StringVar(&f.redis, "redis", "", "share through the Redis at this `URL`")
 	})
 }
@@ -75,6 +76,8 @@ func (f *Flags) Validate() error {
 		{f.given("key-header") && !httptext.IsHeaderName(f.keyHeader), "--key-header must be a header's name"},
 		{f.given("attempt-timeout") && f.AttemptTimeout <= 0, "--attempt-timeout must be positive"},
 		{f.given("wait-limit") && f.waitLimit <= 0, "--wait-limit must be positive"},
+		{f.given("share") && f.share == "", "--share needs the name of a folder"},
+		{f.given("share") && f.given("redis"), "give --share or --redis, not both"},
 		{len(f.tokenScopes) > 0 && f.TokenURL == "", "--token-scope needs --token-url"},
 		{len(f.tokenParams)+len(f.tokenHeaders) > 0 && f.TokenURL == "", "--token-param and --token-header need --token-url"},
 	} {
@@ -113,9 +116,6 @@ func (f *Flags) options() (options []client.Option, err error) {
 			return nil, errors.New("--refusal-status must be from 400 to 599")
 		}
 		options = append(options, client.WithRefusalStatus(status))
-	}
-	if f.AttemptTimeout > 0 {
-		options = append(options, client.WithAttemptTimeout(f.AttemptTimeout))
 	}
 	if f.waitLimit > 0 {
 		options = append(options, client.WithWaitLimit(f.waitLimit))

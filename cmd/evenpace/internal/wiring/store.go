@@ -13,7 +13,29 @@ import (
 	"github.com/evenpace-go/evenpace/client"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/environ"
 	"github.com/evenpace-go/evenpace/throttle"
+	"github.com/evenpace-go/evenpace/throttle/filestore"
+	"github.com/evenpace-go/evenpace/throttle/redisstore"
 )
+
+// share returns nil if no flag names a store.
+func (a *API) share(f *Flags, notices io.Writer) (_ client.Option, err error) {
+	switch {
+	case f.given("share"):
+		store, err := filestore.New(f.share)
+		if err != nil {
+			return nil, fmt.Errorf("--share: %w", err)
+		}
+		return client.Combine(client.WithStore(store), reportStore("The shared folder", notices)), nil
+	case f.given("redis"):
+		if a.redis, err = dialRedis(f.redis); err != nil {
+			return nil, fmt.Errorf("--redis: %w", err)
+		}
+		// Its own logger would write over the progress bar.
+		silenceRedis.Do(logging.Disable)
+		return client.Combine(client.WithStore(redisstore.New(a.redis)), reportStore("Redis", notices)), nil
+	}
+	return nil, nil
+}
 
 func dialRedis(address string) (*redis.Client, error) {
 	address, err := environ.Expand(address)
@@ -29,14 +51,12 @@ func dialRedis(address string) (*redis.Client, error) {
 	return redis.NewClient(options), nil
 }
 
-// reportStore speaks for Redis, whose own logger would write over the progress bar.
-func reportStore(notices io.Writer) client.Option {
-	silenceRedis.Do(logging.Disable)
+func reportStore(name string, notices io.Writer) client.Option {
 	return client.WithHooks(client.Hooks{OnStoreChange: func(change throttle.StoreChange) {
 		if now := time.Now().Format(time.TimeOnly); change.Err != nil {
-			fmt.Fprintf(notices, "\n%s Redis is unavailable, so this process goes on at a share of the limit: %v\n", now, change.Err)
+			fmt.Fprintf(notices, "\n%s %s is unavailable, so this process goes on at a share of the limit: %v\n", now, name, change.Err)
 		} else {
-			fmt.Fprintf(notices, "\n%s Redis is back, and the limit is shared again.\n", now)
+			fmt.Fprintf(notices, "\n%s %s is back, and the limit is shared again.\n", now, name)
 		}
 	}})
 }

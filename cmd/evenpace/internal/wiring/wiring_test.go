@@ -5,6 +5,8 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -73,6 +75,8 @@ func TestBadFlagsAreNamed(t *testing.T) {
 	for args, want := range map[string]string{
 		"--rate=fast":                           "--rate must be",
 		"--refusal-status=200":                  "--refusal-status must be",
+		"--share=flags.go":                      "--share: ",
+		"--share=a --redis=redis://127.0.0.1:1": "not both",
 		"--wait-limit=0":                        "--wait-limit must be",
 		"--token-param=a=b":                     "need --token-url",
 		"--token-url=token":                     "--token-url: not a valid URL",
@@ -142,4 +146,16 @@ func TestAnEchoThatIsNotHTTPIsMasked(t *testing.T) {
 		}
 	})
 	assert.Contains(t, post(t, url, Use{SecretQuery: "api_key=hunter2-query"}), "api_key=***")
+}
+
+func TestShareKeepsTheLimitInTheFolder(t *testing.T) {
+	url := serve(t, func(http.ResponseWriter, *http.Request) {})
+	// Not t.TempDir, whose removal fails the test if a last visit to the store comes meanwhile.
+	dir, err := os.MkdirTemp("", "evenpace-share")
+	require.NoError(t, err)
+	defer os.RemoveAll(dir)
+	require.Equal(t, "200 OK", post(t, url, Use{}, "--share", dir))
+	files, err := filepath.Glob(filepath.Join(dir, "*.state"))
+	require.NoError(t, err)
+	assert.NotEmpty(t, files)
 }
