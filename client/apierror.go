@@ -2,7 +2,6 @@ package client
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -11,21 +10,31 @@ import (
 	"time"
 
 	"github.com/evenpace-go/evenpace/internal/call"
-	"github.com/evenpace-go/evenpace/internal/dialect"
+	"github.com/evenpace-go/evenpace/internal/provider"
 	"github.com/evenpace-go/evenpace/internal/verdict"
 	"github.com/evenpace-go/evenpace/retry"
+)
+
+const (
+	// maxErrorBody holds a bulk write's errors for 500 items, at 16 KiB each.
+	maxErrorBody = 8 << 20
+	// longErrorTime is how long a body may take after its first 64 KiB.
+	longErrorTime = 30 * time.Second
 )
 
 // APIError is an error response. Fields that the body lacks are empty.
 //
 // It matches retry.ErrUnknown if the call was a write that may have been
-// applied all the same, as after a 5xx, and retry.ErrNotSent if a limiter
-// refused it.
+// applied all the same, as after a 5xx, and retry.ErrNotSent if the server
+// turned it away unprocessed, as a limiter does.
 type APIError struct {
 	Status int
-	// Code, Title and Detail are those of Noryo's problem, or of Kard's first error.
+	// Code, Title and Detail are those of the body's error, or of its first.
 	Code, Title, Detail string
-	RequestID           string
+	// Problems are all the entries of the body's list of errors. After a bulk
+	// write they name the items that failed.
+	Problems  []Problem
+	RequestID string
 	// RetryAfter is zero if the server named no time.
 	RetryAfter time.Duration
 	// Key is the idempotency key that the request carried.
@@ -33,50 +42,57 @@ type APIError struct {
 	// Body is the first 64 KiB of the response's body.
 	Body []byte
 
-	count int
+	// cut says that the body was too long to be read to its end.
+	cut bool
 	// kind is the one of package retry's errors that it matches, or nil.
 	kind error
 }
 
-// ResponseError returns an *APIError for a status of 400 or more, and for a 207
-// that lists errors. Otherwise it returns nil. The body can still be read, and
-// must still be closed.
+// Problem is one entry in a response's list of errors.
+type Problem struct {
+	// ID is the entry's id. In Kard's 207 it is that of the failed item.
+	ID                  string
+	Code, Title, Detail string
+	// Pointer is a JSON pointer to the part of the request that is at fault.
+	Pointer string
+
+	_ [0]func()
+}
+
+// ResponseError returns an *APIError for a status of 400 or more, for a 207
+// that lists errors, and for a seeming success that the client judged to be
+// none, such as a GraphQL refusal. Otherwise it returns nil. It parses up to
+// 8 MiB of the body, which can still be read, and must still be closed.
 func ResponseError(resp *http.Response) error {
-	partial := resp.StatusCode == http.StatusMultiStatus
-	if resp.StatusCode < http.StatusBadRequest && !partial {
+	state := &call.State{}
+	if resp.Request != nil {
+		state = cmp.Or(call.StateFrom(resp.Request.Context()), state)
+	}
+	failed := resp.StatusCode >= http.StatusBadRequest || state.Verdict.Kind != verdict.Undecided && state.Verdict.Kind != verdict.Answered
+	if !failed && resp.StatusCode != http.StatusMultiStatus {
 		return nil
 	}
-	type problem struct{ Code, Title, Detail, Message string }
-	var parsed struct {
-		problem
-		RequestID string `json:"request_id"`
-		Errors    []problem
-	}
-	body, _ := verdict.Peek(resp)
+	start, _ := verdict.Peek(resp)
+	content := verdict.Content(resp, maxErrorBody, longErrorTime)
 	// A body that is not JSON still gives an error with its status.
-	unreadable := json.Unmarshal(body, &parsed) != nil
-	if partial && !unreadable && len(parsed.Errors) == 0 {
+	body, readable := provider.ParseError(content)
+	if !failed && readable && len(body.Listed) == 0 {
 		return nil
-	}
-	first := parsed.problem
-	if len(parsed.Errors) > 0 && first == (problem{}) {
-		first = parsed.Errors[0]
 	}
 	e := &APIError{
-		Status: resp.StatusCode, Code: first.Code, Title: first.Title, Detail: cmp.Or(first.Detail, first.Message),
-		RequestID: parsed.RequestID, Body: slices.Clone(body), count: len(parsed.Errors),
+		Status: resp.StatusCode, Code: body.Main.Code, Title: body.Main.Title, Detail: body.Main.Detail, RequestID: body.RequestID,
+		Key: state.Key, Body: slices.Clone(start), cut: len(content) == maxErrorBody,
 	}
-	e.RetryAfter, _ = dialect.RetryAfter(resp.Header, time.Now())
-	if resp.Request != nil {
-		if state := call.StateFrom(resp.Request.Context()); state != nil {
-			e.Key = state.Key
-			switch {
-			case state.Uncertain && !partial && (state.AfterWrite || !call.IsRead(resp.Request.Method)):
-				e.kind = retry.ErrUnknown
-			case resp.StatusCode == http.StatusTooManyRequests || state.Verdict.Unprocessed:
-				e.kind = retry.ErrNotSent
-			}
-		}
+	for _, entry := range body.Listed {
+		e.Problems = append(e.Problems, Problem{ID: entry.ID, Code: entry.Code, Title: entry.Title, Detail: entry.Detail, Pointer: entry.Pointer})
+	}
+	e.RetryAfter, _ = provider.RetryAfter(resp.Header, time.Now())
+	e.RetryAfter = cmp.Or(e.RetryAfter, state.Verdict.RetryAfter)
+	switch {
+	case failed && state.Uncertain && (state.AfterWrite || !call.IsRead(resp.Request.Method)):
+		e.kind = retry.ErrUnknown
+	case state.Verdict.Unprocessed:
+		e.kind = retry.ErrNotSent
 	}
 	return e
 }
@@ -84,8 +100,11 @@ func ResponseError(resp *http.Response) error {
 func (e *APIError) Error() string {
 	parts := []string{fmt.Sprintf("status %d", e.Status), cmp.Or(e.Code, e.Title, http.StatusText(e.Status)), e.Detail}
 	text := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ")
-	if e.count > 1 {
-		text += fmt.Sprintf(" (and %d more)", e.count-1)
+	if len(e.Problems) > 1 {
+		text += fmt.Sprintf(" (and %d more)", len(e.Problems)-1)
+	}
+	if e.cut {
+		text += fmt.Sprintf(" (the body is over %d MiB, so its errors were not read)", maxErrorBody>>20)
 	}
 	if errors.Is(e, retry.ErrUnknown) {
 		text += " (the write may have been applied)"

@@ -74,39 +74,3 @@ func TestInsight(t *testing.T) {
 		assert.NotContains(t, told.String(), "SECRET")
 	})
 }
-
-func TestResponseError(t *testing.T) {
-	const kardErrors = `{"errors":[{"status":"400","title":"Bad Request","detail":"no amount"},{"status":"400"}]}`
-	for name, row := range map[string]struct {
-		answer  step
-		text    string
-		unknown bool
-	}{
-		"success":          {ok, "", false},
-		"Kard":             {answer(400, kardErrors), "status 400: Bad Request: no amount (and 1 more)", false},
-		"Kard's partial":   {answer(207, kardErrors), "status 207: Bad Request: no amount (and 1 more)", false},
-		"a 207 with none":  {answer(207, `{"data":[]}`), "", false},
-		"Noryo":            {answer(403, `{"title":"No","status":403,"code":"insufficient_scope","detail":"read only"}`), "status 403: insufficient_scope: read only", false},
-		"a gateway's page": {answer(502, "<html>"), "status 502: Bad Gateway (the write may have been applied)", true},
-		"a refusal":        {refusal("9999"), "status 429: Too Many Requests", false},
-	} {
-		virtually(t, name, func(t *testing.T) {
-			hc, server := scripted(t, nil, row.answer)
-			resp, err := hc.Do(request(t.Context(), post, itemsURL))
-			require.NoError(t, err)
-			defer resp.Body.Close()
-			err = client.ResponseError(resp)
-			if row.text == "" {
-				assert.NoError(t, err)
-				return
-			}
-			assert.EqualError(t, err, row.text)
-			assert.Equal(t, row.unknown, errors.Is(err, retry.ErrUnknown))
-			typed, _ := errors.AsType[*client.APIError](err)
-			assert.Equal(t, typed.Status == 429, errors.Is(err, retry.ErrNotSent))
-			body, _ := io.ReadAll(resp.Body)
-			assert.Equal(t, typed.Body, body)
-			assert.Equal(t, server.seen()[0].key, typed.Key)
-		})
-	}
-}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/evenpace-go/evenpace/internal/dialect"
+	"github.com/evenpace-go/evenpace/internal/provider"
 	"github.com/evenpace-go/evenpace/internal/route"
 	"github.com/evenpace-go/evenpace/throttle"
 )
@@ -20,7 +20,7 @@ func Kard() Option {
 // failed write under the same idempotency key.
 func Noryo() Option {
 	return profile("Noryo", func(s *settings) {
-		sandbox := dialect.NoryoSandbox
+		sandbox := provider.NoryoSandbox
 		s.throttle.Assume = throttle.Quota{Name: sandbox.Name, Limit: int(sandbox.Limit), Window: sandbox.Window.Duration()}
 		s.throttle.Scope = func(req *http.Request) string { return req.URL.Host + " " + route.Credential(req) }
 		s.retry.KeysHonored = true

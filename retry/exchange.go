@@ -137,7 +137,7 @@ func (e *exchange) judge(resp *http.Response) {
 		resp.Body = http.NoBody
 	}
 	if !e.state.Judged {
-		e.state.Verdict = verdict.Of(resp, time.Now, verdict.Rules{})
+		e.state.Verdict = verdict.Of(e.req, resp, time.Now, verdict.Rules{})
 	}
 	e.resp, e.outcome = resp, Answered
 	switch v := e.state.Verdict; v.Kind {

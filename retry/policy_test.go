@@ -122,3 +122,19 @@ func TestThePacersReasonReachesTheCaller(t *testing.T) {
 		})
 	}
 }
+
+type closeRecorder struct {
+	io.Reader
+	closed bool
+}
+
+func (c *closeRecorder) Close() error { c.closed = true; return nil }
+
+func TestAPanickingHookLeavesNoBodyOpen(t *testing.T) {
+	body := &closeRecorder{Reader: strings.NewReader("ok")}
+	send := retrier(t, retry.Config{OnAttempt: func(context.Context, retry.Attempt) { panic("hook") }}, func(*http.Request) (*http.Response, error) {
+		return &http.Response{StatusCode: http.StatusOK, Body: body}, nil
+	})
+	assert.Panics(t, func() { _, _ = send(t.Context(), http.MethodGet, "/") })
+	assert.True(t, body.closed)
+}

@@ -117,10 +117,19 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		e.err = err
 		return e.result()
 	}
+	e.state.Reopen = e.body.reopen
+	// A hook that panics must not leave a body open, and with it a place under a cap on open requests.
+	returning := false
+	defer func() {
+		if !returning && e.resp != nil {
+			_ = e.resp.Body.Close()
+		}
+	}()
 	// Most calls end here, and skip the cost of setting up the loop.
 	if e.attempt(); e.pause > 0 {
 		e.loop()
 	}
+	returning = true
 	return e.result()
 }
 

@@ -120,7 +120,7 @@ func (t *Transport) send(a *attempt, state *call.State) (resp *http.Response, er
 	if t.config.AttemptTimeout > 0 || t.config.MaxInFlight > 0 {
 		resp.Body = t.afterBody(resp, scope, cancel)
 	}
-	state.Verdict, state.Judged = verdict.Of(resp, time.Now, t.rules), true
+	state.Verdict, state.Judged = verdict.Of(req, resp, time.Now, t.rules), true
 	outcome = outcomeOf(resp.StatusCode, state.Verdict)
 	return resp, nil
 }
@@ -138,7 +138,7 @@ func clearToSend(ctx context.Context) error {
 func outcomeOf(status int, v verdict.Verdict) limit.Outcome {
 	outcome := limit.Outcome{
 		Readings: v.Readings, RetryAfter: limit.SecondsOf(v.RetryAfter), Ramped: v.Ramped,
-		Succeeded: status/100 == 2, Failed: v.Kind == verdict.Failed,
+		Succeeded: status/100 == 2 && v.Kind == verdict.Answered, Failed: v.Kind == verdict.Failed,
 	}
 	switch {
 	case v.Kind == verdict.Refused:

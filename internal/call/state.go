@@ -2,8 +2,11 @@ package call
 
 import (
 	"context"
+	"io"
+	"net/http"
 	"time"
 
+	"github.com/evenpace-go/evenpace/internal/provider"
 	"github.com/evenpace-go/evenpace/internal/verdict"
 )
 
@@ -24,6 +27,9 @@ type State struct {
 	Order uint64
 	// AdmitBy, if set, is when the attempt stops waiting for a slot.
 	AdmitBy time.Time
+	// Reopen gives a fresh copy of the request's body, or is nil. A write's own GetBody is withheld.
+	Reopen func() (io.ReadCloser, error)
+	size   *provider.Size
 
 	Report
 }
@@ -38,6 +44,19 @@ type Report struct {
 	Traced  bool
 	Judged  bool
 	Verdict verdict.Verdict
+}
+
+// Size looks at the request's body, once for all of the call's attempts. It
+// reads the body, so ask only where a quota needs it, and under no lock.
+func (s *State) Size(req *http.Request) provider.Size {
+	if s.size == nil {
+		reopen := s.Reopen
+		if reopen == nil {
+			reopen = req.GetBody
+		}
+		s.size = new(provider.SizeOf(req.ContentLength, reopen))
+	}
+	return *s.size
 }
 
 type stateKey struct{}

@@ -1,4 +1,5 @@
-// Package dialect reads the ways in which servers state their limits.
+// Package dialect reads the ways of stating a limit that many servers share.
+// Those of one provider are in package provider, which builds on this one.
 package dialect
 
 import (
@@ -12,50 +13,49 @@ import (
 // Reader reads one dialect. clock is the server's time, for absolute resets.
 type Reader func(header http.Header, clock time.Time) []limit.Reading
 
-// A dialect is one entry here.
-var builtIn = []Reader{
-	noryo,
-	shopify,
+// general are the dialects that belong to no one provider.
+var general = []Reader{
 	structured,
-	fields{limit: "Ratelimit-Limit", remaining: "Ratelimit-Remaining", resets: []string{"Ratelimit-Reset"}, policy: "Ratelimit-Policy"}.read,
-	fields{
-		limit: "X-Ratelimit-Limit", remaining: "X-Ratelimit-Remaining", resets: []string{"X-Ratelimit-Reset-After", "X-Ratelimit-Reset"},
-		partitions: []string{"X-Ratelimit-Resource", "X-Ratelimit-Bucket"},
-	}.read,
-	fields{limit: "X-Ratelimit-Limit-Requests", remaining: "X-Ratelimit-Remaining-Requests", resets: []string{"X-Ratelimit-Reset-Requests"}}.read,
-	fields{
-		limit: "Anthropic-Ratelimit-Requests-Limit", remaining: "Anthropic-Ratelimit-Requests-Remaining",
-		resets: []string{"Anthropic-Ratelimit-Requests-Reset"},
-	}.read,
+	Fields{Limit: "Ratelimit-Limit", Remaining: "Ratelimit-Remaining", Resets: []string{"Ratelimit-Reset"}, Policy: "Ratelimit-Policy"}.Read,
+	Fields{
+		Limit: "X-Ratelimit-Limit", Remaining: "X-Ratelimit-Remaining", Resets: []string{"X-Ratelimit-Reset-After", "X-Ratelimit-Reset"},
+		Partitions: []string{"X-Ratelimit-Resource", "X-Ratelimit-Bucket"},
+	}.Read,
+	Fields{Limit: "X-Rate-Limit-Limit", Remaining: "X-Rate-Limit-Remaining", Resets: []string{"X-Rate-Limit-Reset"}}.Read,
 }
 
 const (
-	maxCount = 1e9
+	// Larger counts of requests, and larger amounts of anything, are nonsense.
+	maxCount, maxAmount = 1e9, 1e15
 	// maxField is the longest header that is parsed, in bytes.
 	maxField = 1024
 )
 
-// Read returns every believable quota that the headers state. A custom dialect
-// that finds one speaks for the whole response.
-func Read(header http.Header, now time.Time, custom []Reader) []limit.Reading {
+// Read returns every believable quota that the headers state, in the general
+// dialects or to the providers' reader. A custom dialect that finds one speaks
+// for the whole response.
+func Read(header http.Header, now time.Time, custom []Reader, providers Reader) (readings []limit.Reading) {
 	if cached(header) {
 		return nil
 	}
-	clock := serverClock(header, now)
-	for _, readers := range [][]Reader{custom, builtIn} {
-		var readings []limit.Reading
+	clock, dated := serverClock(header, now)
+	collect := func(readers ...Reader) {
 		for _, read := range readers {
 			for _, reading := range read(header, clock) {
-				if believable(reading) {
+				if reading.ResetAt > 0 && dated {
+					reading.Date = unixSeconds(clock)
+				}
+				if Believable(reading) {
 					readings = append(readings, reading)
 				}
 			}
 		}
-		if readings != nil {
-			return readings
-		}
 	}
-	return nil
+	if collect(custom...); readings == nil {
+		collect(providers)
+		collect(general...)
+	}
+	return readings
 }
 
 // MentionsLimit is false only of headers in which no built-in dialect can find a quota.
@@ -69,53 +69,36 @@ func MentionsLimit(header http.Header) bool {
 }
 
 func cached(header http.Header) bool {
-	age, _ := number(header.Get("Age"))
+	age, _ := Number(header.Get("Age"))
 	return age > 0 || header.Get("X-From-Cache") != ""
 }
 
-func serverClock(header http.Header, now time.Time) time.Time {
-	if date, err := http.ParseTime(header.Get("Date")); err == nil {
-		return date
+// serverClock is the response's Date, or now if it has none.
+func serverClock(header http.Header, now time.Time) (clock time.Time, dated bool) {
+	if values := header["Date"]; len(values) > 0 {
+		if date, err := http.ParseTime(values[0]); err == nil {
+			return date, true
+		}
 	}
-	return now
+	return now, false
 }
 
-func believable(r limit.Reading) bool {
+// Believable says whether a reading's figures make sense together.
+func Believable(r limit.Reading) bool {
+	most := maxAmount
+	if r.Unit == limit.Requests {
+		most = maxCount
+	}
 	switch {
-	case r.Limit < 0 || r.Limit > maxCount || r.Remaining < 0 || r.Remaining > maxCount || r.Reset < 0 || r.Window < 0:
+	case min(r.Limit, r.Remaining, r.Rate, r.Cost, r.Reserved) < 0, max(r.Limit, r.Remaining, r.Rate, r.Cost, r.Reserved) > most, min(r.Reset, r.Window) < 0:
 		return false
 	case r.Limit > 0 && (r.Limit < 1 || r.Remaining > r.Limit):
 		return false
+	case r.Unit == limit.OpenRequests:
+		return r.Limit > 0
 	case r.PolicyOnly:
 		return r.Limit > 0 && r.Window > 0
 	}
 	// A bucket's refill is guessed from its size, so it needs one.
 	return r.Precision > 0 || r.Limit >= 2
-}
-
-// NoryoSandbox is the bucket that Noryo publishes: 60 at once, and 5 a second.
-var NoryoSandbox = limit.Reading{Name: "noryo", PerCredential: true, Limit: 60, Window: 12}
-
-func noryo(header http.Header, _ time.Time) []limit.Reading {
-	size, sized := number(header.Get("Noryo-Ratelimit-Limit"))
-	remaining, counted := number(header.Get("Noryo-Ratelimit-Remaining"))
-	if !sized || !counted {
-		return nil
-	}
-	reading := NoryoSandbox
-	if size != reading.Limit {
-		reading.Limit, reading.Window = size, 0
-	}
-	reading.Remaining = remaining
-	return []limit.Reading{reading}
-}
-
-func shopify(header http.Header, _ time.Time) []limit.Reading {
-	usedText, sizeText, _ := strings.Cut(header.Get("X-Shopify-Shop-Api-Call-Limit"), "/")
-	used, counted := number(usedText)
-	size, sized := number(sizeText)
-	if !sized || !counted {
-		return nil
-	}
-	return []limit.Reading{{Name: "shopify", Limit: size, Remaining: size - used}}
 }

@@ -3,51 +3,59 @@ package dialect
 import (
 	"cmp"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
 )
 
-// fields is a dialect with one header for each figure.
-type fields struct {
-	limit, remaining, policy string
+// Fields is a dialect with one header for each figure. Names are in canonical form.
+type Fields struct {
+	Limit, Remaining, Policy string
 	// The first header present is used.
-	resets, partitions []string
+	Resets, Partitions []string
+	Unit               limit.Unit
+	// Window is the length of the window, for a server that states no reset.
+	Window limit.Seconds
 }
 
-func (f fields) read(header http.Header, clock time.Time) []limit.Reading {
+// Read is a Reader.
+func (f Fields) Read(header http.Header, clock time.Time) []limit.Reading {
 	var readings []limit.Reading
 	// Stacked limiters each add a line.
-	lines := header[f.remaining]
+	lines := header[f.Remaining]
 	for i, text := range lines[:min(len(lines), maxPolicies)] {
-		remaining, ok := number(text)
+		// Docker Hub repeats the window after the balance, as in "76;w=21600".
+		text, _, _ = strings.Cut(text, ";")
+		remaining, ok := Number(text)
 		if !ok {
 			continue
 		}
-		reading := limit.Reading{Name: f.limit, Remaining: remaining, Partition: line(header, i, f.partitions...)}
+		reading := limit.Reading{Name: cmp.Or(f.Limit, f.Remaining), Unit: f.Unit, Remaining: remaining, Partition: line(header, i, f.Partitions...)}
 		var policies []policy
-		if text := line(header, i, f.limit); text != "" {
-			if reading.Limit, ok = number(text); !ok {
+		window := f.Window
+		if text := line(header, i, f.Limit); text != "" {
+			if reading.Limit, ok = Number(text); !ok {
 				// A list: the limit that binds, then each policy.
 				if policies = readPolicies([]string{text}); len(policies) > 0 {
-					reading.Limit = policies[0].quota
+					reading.Limit, window = policies[0].quota, policies[0].window
 				}
 			}
 			if reading.Limit == 0 {
 				continue
 			}
 		}
-		if text := line(header, i, f.resets...); text != "" {
-			seconds, precision, ok := reset(text, clock)
-			if !ok {
+		if text := line(header, i, f.Resets...); text != "" {
+			if !setReset(&reading, text, clock) {
 				continue
 			}
-			reading.Reset, reading.Precision = limit.Seconds(seconds), limit.Seconds(precision)
+		} else if window > 0 {
+			reading = WithinWindow(reading, window)
 		}
 		if len(lines) > 1 {
-			reading.Name = nameBySize(f.limit, reading.Limit)
+			reading.Name = nameBySize(reading.Name, reading.Limit)
 		}
-		readings = append(readings, withPolicies(reading, append(policies, readPolicies(header[f.policy])...))...)
+		readings = append(readings, withPolicies(reading, append(policies, readPolicies(header[f.Policy])...))...)
 	}
 	return readings
 }

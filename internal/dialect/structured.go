@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -18,8 +19,14 @@ type policy struct {
 	name   string
 	quota  float64
 	window limit.Seconds
-	// foreign says that it counts something other than requests.
+	unit   limit.Unit
+	// foreign says that it counts in a unit that we do not know.
 	foreign bool
+}
+
+// units are the values of a policy's qu parameter.
+var units = map[string]limit.Unit{
+	"requests": limit.Requests, "request": limit.Requests, "content-bytes": limit.Bytes, "concurrent-requests": limit.OpenRequests,
 }
 
 // structured reads the IETF RateLimit field, from draft 7 on.
@@ -43,7 +50,7 @@ func structured(header http.Header, _ time.Time) []limit.Reading {
 	for _, p := range policies {
 		stated := slices.ContainsFunc(readings, func(r limit.Reading) bool { return r.Name == p.name })
 		if p.name != "" && !p.foreign && !stated {
-			readings = append(readings, limit.Reading{Name: p.name, Limit: p.quota, Window: p.window, PolicyOnly: true})
+			readings = append(readings, limit.Reading{Name: p.name, Unit: p.unit, Limit: p.quota, Window: p.window, PolicyOnly: true})
 		}
 	}
 	return readings
@@ -77,8 +84,15 @@ func readNamed(item httpsfv.Item, policies []policy) (limit.Reading, bool) {
 	}
 	for _, p := range policies {
 		if p.name == reading.Name {
-			reading.Limit, reading.Window = p.quota, p.window
+			reading.Unit, reading.Limit, reading.Window = p.unit, p.quota, p.window
 			ok = ok && !p.foreign
+		}
+	}
+	if quota := reading.Limit; quota > 0 && remaining > quota {
+		// Jira's q is what a bucket gains in a window, and it can hold more than that.
+		reading.Refills, reading.Limit = true, 0
+		if reading.Window > 0 {
+			reading.Rate = quota / float64(reading.Window)
 		}
 	}
 	return reading, ok && reading.Name != ""
@@ -95,8 +109,10 @@ func readPolicies(lines []string) []policy {
 			}
 			window, _ := parameter(item, "w", "window")
 			p.window = limit.Seconds(window)
-			unit, stated := item.Params.Get("qu")
-			p.foreign = stated && unit != "requests" && unit != "request"
+			if unit, stated := item.Params.Get("qu"); stated {
+				p.unit, ok = units[fmt.Sprint(unit)]
+				p.foreign = !ok
+			}
 			policies = append(policies, p)
 		}
 	}
@@ -110,7 +126,7 @@ func withPolicies(reading limit.Reading, policies []policy) []limit.Reading {
 	family := reading.Name
 	for _, p := range policies {
 		switch {
-		case p.name != "" || p.window <= 0:
+		case p.name != "" || p.window <= 0 || p.foreign || p.unit != reading.Unit:
 		case p.quota == reading.Limit:
 			reading.Window = p.window
 		default:

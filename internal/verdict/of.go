@@ -1,20 +1,18 @@
 package verdict
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/json"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/evenpace-go/evenpace/internal/dialect"
 	"github.com/evenpace-go/evenpace/internal/limit"
+	"github.com/evenpace-go/evenpace/internal/provider"
 )
 
-// secondaryLimitWait is what GitHub asks for when it names no time.
-const secondaryLimitWait = time.Minute
+// maxGraphQL is how much of a GraphQL answer is read ahead. A refusal is far
+// shorter, but the cost of a query comes after its data.
+const maxGraphQL = 256 << 10
 
 // Rules adapt the verdict to one API.
 type Rules struct {
@@ -25,110 +23,142 @@ type Rules struct {
 	Judge func(status int, header http.Header, body []byte) Kind
 }
 
-// Of judges a response. It may read the start of the body, which stays intact.
-// Most responses are judged without asking the clock.
-func Of(resp *http.Response, clock func() time.Time, rules Rules) Verdict {
-	v := builtIn(resp, clock, rules)
-	if rules.Judge != nil {
-		body, _ := Peek(resp)
-		if kind := rules.Judge(resp.StatusCode, resp.Header, body); kind != Undecided {
-			v.Kind, v.Final = kind, kind == Hopeless
-			v.Unprocessed = kind == Refused || kind == NotProcessed || kind == Hopeless && resp.StatusCode < 500
-		}
-	}
-	return v
-}
-
-func builtIn(resp *http.Response, clock func() time.Time, rules Rules) Verdict {
-	status := resp.StatusCode
-	if status < http.StatusBadRequest && len(rules.Dialects) == 0 && !dialect.MentionsLimit(resp.Header) {
+// Of judges the response to req. It may read the start of the body, which
+// stays intact. Most responses are judged without that, or asking the clock.
+func Of(req *http.Request, resp *http.Response, clock func() time.Time, rules Rules) Verdict {
+	status, graphQL := resp.StatusCode, provider.IsGraphQL(req, resp.Header)
+	ordinary := status < http.StatusBadRequest && !graphQL && rules.Judge == nil
+	if ordinary && len(rules.Dialects) == 0 && !dialect.MentionsLimit(resp.Header) {
 		return Verdict{Kind: Answered}
 	}
 	now := clock()
-	v := Verdict{Kind: Answered, Readings: dialect.Read(resp.Header, now, rules.Dialects)}
-	if status < http.StatusBadRequest {
-		return v
+	v := Verdict{Kind: Answered, Readings: provider.Read(resp.Header, now, rules.Dialects)}
+	if !ordinary {
+		v.interpret(resp, graphQL, now, rules)
 	}
-	var timed bool
-	v.RetryAfter, timed = dialect.RetryAfter(resp.Header, now)
-	var body []byte
-	if status == http.StatusTooManyRequests || status == http.StatusForbidden || status == http.StatusBadRequest {
-		body, _ = Peek(resp)
-	}
-	exhausted := slices.ContainsFunc(v.Readings, limit.Reading.Exhausted)
-	code := errorCode(body)
-
-	switch {
-	case status == http.StatusTooManyRequests && code == "insufficient_quota", status == http.StatusForbidden && code == "account_inactive":
-		v.Kind, v.Final, v.Free, v.Unprocessed, v.Account = Hopeless, true, true, true, true
-	case status == http.StatusTooManyRequests || slices.Contains(rules.RefusalStatuses, status),
-		status == http.StatusForbidden && limitedBy403(resp.Header, body, timed, exhausted):
-		v.Kind, v.Unprocessed = Refused, true
-		v.Ramped = bytes.Contains(body, []byte("issuer"))
-		if !timed && !exhausted && bytes.Contains(body, []byte("secondary rate limit")) {
-			v.RetryAfter = secondaryLimitWait
-		}
-	case status == http.StatusServiceUnavailable && timed:
-		v.Kind = Refused
-	case status == http.StatusRequestTimeout || status >= 500 && status != http.StatusNotImplemented && status != http.StatusHTTPVersionNotSupported:
-		v.Kind, v.Overloaded = Failed, status == http.StatusServiceUnavailable
-	default:
-		v.Free = isFree(status, code)
-		v.Account = status == http.StatusUnauthorized || status == http.StatusProxyAuthRequired
-	}
-
-	v.Wait = v.RetryAfter
-	for _, reading := range v.Readings {
-		if v.Kind == Refused && !timed && reading.Exhausted() {
-			v.Wait = max(v.Wait, reading.Reset.Duration())
-		}
-	}
-	v.obey(resp.Header)
+	// The pacer counts only requests.
+	v.Readings = slices.DeleteFunc(v.Readings, func(r limit.Reading) bool { return r.Unit != limit.Requests })
 	return v
 }
 
-// limitedBy403 recognises the refusals that GitHub sends as 403.
-func limitedBy403(header http.Header, body []byte, timed, exhausted bool) bool {
-	text := bytes.ToLower(body)
-	worded := bytes.Contains(text, []byte("rate limit"))
-	counted := header.Get("X-Ratelimit-Remaining") != ""
-	return timed || exhausted && counted || worded && (counted || bytes.Contains(text, []byte("secondary rate limit")))
+// interpret goes from the general to the particular: the status, then the
+// provider's word, then the server's instructions, then the user's judge.
+func (v *Verdict) interpret(resp *http.Response, graphQL bool, now time.Time, rules Rules) {
+	response := provider.Response{Status: resp.StatusCode, Header: resp.Header}
+	response.RetryAfter, response.Timed = provider.RetryAfter(resp.Header, now)
+	response.Exhausted = slices.ContainsFunc(v.Readings, limit.Reading.Exhausted)
+	switch {
+	case graphQL:
+		response.GraphQL = true
+		response.Body = contentToJudge(resp, maxGraphQL)
+	case provider.BodyMatters(resp.StatusCode):
+		response.Body = contentToJudge(resp, MaxPeek)
+	}
+
+	v.goByStatus(&response, rules.RefusalStatuses)
+	finding := provider.Explain(&response)
+	v.accept(finding)
+	if resp.StatusCode >= http.StatusBadRequest {
+		v.obey(resp.Header)
+	}
+	if rules.Judge != nil {
+		v.overrule(rules.Judge(resp.StatusCode, resp.Header, contentToJudge(resp, MaxPeek)), resp.StatusCode)
+	}
+	if resp.StatusCode >= http.StatusBadRequest || v.Kind != Answered {
+		v.setWaits(&response, finding)
+	}
+}
+
+func (v *Verdict) goByStatus(r *provider.Response, refusalStatuses []int) {
+	switch status := r.Status; {
+	case status == http.StatusTooManyRequests, slices.Contains(refusalStatuses, status),
+		status == http.StatusForbidden && (r.Timed || r.Exhausted && r.Header.Get("X-Ratelimit-Remaining") != ""):
+		v.Kind, v.Unprocessed = Refused, true
+	case status == http.StatusServiceUnavailable && r.Timed:
+		v.Kind = Refused
+	case isFailure(status):
+		v.Kind, v.Overloaded = Failed, status == http.StatusServiceUnavailable
+	case status == http.StatusUnauthorized, status == http.StatusProxyAuthRequired:
+		v.Account, v.Free = true, true
+	case status == http.StatusRequestEntityTooLarge, status == http.StatusUnsupportedMediaType, status == http.StatusMisdirectedRequest:
+		// These are turned away at the door, before a limiter counts them.
+		v.Free = true
+	}
+}
+
+func isFailure(status int) bool {
+	return status == http.StatusRequestTimeout ||
+		status >= http.StatusInternalServerError && status != http.StatusNotImplemented && status != http.StatusHTTPVersionNotSupported
+}
+
+func (v *Verdict) accept(finding provider.Finding) {
+	v.Readings = append(v.Readings, finding.Readings...)
+	switch finding.Cause {
+	case provider.RateLimited, provider.Ramped, provider.TooManyOpen:
+		v.become(Refused)
+		v.Ramped, v.TooManyOpen, v.BindsScope = finding.Cause == provider.Ramped, finding.Cause == provider.TooManyOpen, finding.BindsScope
+	case provider.Busy:
+		v.become(NotProcessed)
+	case provider.TooLarge:
+		v.become(Hopeless)
+	case provider.AccountStopped:
+		v.become(Hopeless)
+		v.Account, v.Free = true, true
+	case provider.Uncounted:
+		v.Free = true
+	case provider.Executed:
+		if v.Kind == Refused {
+			v.become(Answered)
+		}
+		v.Final = true
+	}
+	if v.Kind == Refused && slices.ContainsFunc(v.Readings, func(r limit.Reading) bool { return r.Unit == limit.OpenRequests && r.Exhausted() }) {
+		v.TooManyOpen = true
+	}
+}
+
+// become replaces all that was concluded so far.
+func (v *Verdict) become(kind Kind) {
+	*v = Verdict{Kind: kind, Unprocessed: kind == Refused || kind == NotProcessed || kind == Hopeless, Final: kind == Hopeless, Readings: v.Readings}
 }
 
 func (v *Verdict) obey(header http.Header) {
-	for _, name := range []string{"X-Should-Retry", "Stripe-Should-Retry"} {
-		switch strings.ToLower(header.Get(name)) {
-		case "true":
-			if v.Kind == Answered {
-				v.Kind = Failed
-			}
-		case "false":
-			v.Final = true
+	switch provider.Advice(header) {
+	case provider.Resend:
+		if v.Kind == Answered && !v.Final {
+			v.Kind = Failed
+		}
+	case provider.DoNotResend:
+		v.Final = true
+	}
+}
+
+func (v *Verdict) overrule(kind Kind, status int) {
+	switch {
+	case kind == Undecided:
+	case kind == v.Kind && (kind != Refused || v.Unprocessed):
+		// The judge agrees, so what the provider added still holds.
+		v.Final = v.Final && (kind == Hopeless || kind == Answered)
+	default:
+		v.become(kind)
+		// To give up on a failure is not to know that it did nothing.
+		v.Unprocessed = v.Unprocessed && (kind != Hopeless || !isFailure(status))
+	}
+}
+
+func (v *Verdict) setWaits(r *provider.Response, finding provider.Finding) {
+	if r.Timed {
+		v.RetryAfter, v.Wait = r.RetryAfter, r.RetryAfter
+		return
+	}
+	v.RetryAfter, v.Wait = finding.RetryAfter, max(finding.RetryAfter, finding.Wait)
+	if v.Kind != Refused || v.Wait > 0 {
+		return
+	}
+	for _, reading := range v.Readings {
+		// The reset of a quota that refills is when it is full, long after this call could go.
+		if reading.Exhausted() && !reading.Refills {
+			v.Wait = max(v.Wait, reading.Reset.Duration())
 		}
 	}
-	// A stored error would only be replayed again.
-	v.Final = v.Final || strings.EqualFold(header.Get("Idempotent-Replayed"), "true")
-}
-
-// isFree is Noryo's table of the errors that cost no token.
-func isFree(status int, code string) bool {
-	switch status {
-	case http.StatusUnauthorized, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusMisdirectedRequest:
-		return true
-	case http.StatusForbidden:
-		return code == "account_inactive"
-	case http.StatusBadRequest:
-		return code == "invalid_json" || code == "invalid_idempotency_key"
-	}
-	return false
-}
-
-func errorCode(body []byte) string {
-	var parsed struct {
-		Code  string
-		Error struct{ Code, Type string }
-	}
-	// A field of another type is skipped, and the rest still filled.
-	_ = json.Unmarshal(body, &parsed)
-	return cmp.Or(parsed.Code, parsed.Error.Code, parsed.Error.Type)
 }

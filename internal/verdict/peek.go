@@ -2,79 +2,173 @@ package verdict
 
 import (
 	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
 	"time"
 )
 
 const (
-	// MaxPeek is the most of a body that is read ahead of the caller.
+	// MaxPeek is the most of a body that is read ahead of the caller, unless a provider needs more.
 	MaxPeek = 64 << 10
 	// peekTime keeps a body that never ends from holding up the call.
 	peekTime = 2 * time.Second
+	// streamTime is how long a success of unknown length may go on after its
+	// first bytes before it is taken for a stream and left to the caller.
+	streamTime = 100 * time.Millisecond
+	// firstChunk holds most refusals in one read.
+	firstChunk = 1024
 )
 
-// Peek returns the start of the body and leaves resp.Body as if unread. If
-// that is the whole of it, the connection is released.
+// streamTypes begin the media types whose parts are meant to be used as they arrive.
+var streamTypes = []string{
+	"text/event-stream", "application/x-ndjson", "application/ndjson", "application/jsonl", "application/json-seq",
+	"application/grpc", "application/connect+", "application/vnd.amazon.eventstream", "multipart/", "audio/", "video/",
+}
+
+// Peek returns the start of the body as it was sent, and leaves resp.Body as if
+// unread. If that is the whole of it, the connection is released.
 func Peek(resp *http.Response) (start []byte, whole bool) {
+	body := peek(resp, MaxPeek, peekTime, false)
+	return body.start[:min(len(body.start), MaxPeek)], body.whole()
+}
+
+// Content returns up to bound bytes of the body, with gzip undone, and leaves
+// resp.Body as if unread. It waits no longer than patience.
+func Content(resp *http.Response, bound int, patience time.Duration) []byte {
+	return decoded(resp.Header, peek(resp, bound, patience, false).start, bound)
+}
+
+func decoded(header http.Header, start []byte, bound int) []byte {
+	if isGzip(header) {
+		unzipped, err := gzip.NewReader(bytes.NewReader(start))
+		if err != nil {
+			return nil
+		}
+		// A body that was cut short still gives its start.
+		start, _ = io.ReadAll(io.LimitReader(unzipped, int64(bound)))
+	}
+	return start[:min(len(start), bound)]
+}
+
+// contentToJudge is Content, except that it leaves a stream alone.
+func contentToJudge(resp *http.Response, bound int) []byte {
+	mediaType := strings.ToLower(resp.Header.Get("Content-Type"))
+	streamed := slices.ContainsFunc(streamTypes, func(prefix string) bool { return strings.HasPrefix(mediaType, prefix) })
+	if resp.Body == http.NoBody || resp.StatusCode < http.StatusOK || streamed && resp.StatusCode < http.StatusBadRequest {
+		return nil
+	}
+	mayStream := resp.StatusCode < http.StatusBadRequest && resp.ContentLength <= 0 && !isGzip(resp.Header)
+	return decoded(resp.Header, peek(resp, bound, peekTime, mayStream).start, bound)
+}
+
+// isGzip is true only where the caller asked for gzip itself. Otherwise net/http has undone it.
+func isGzip(header http.Header) bool {
+	return strings.EqualFold(header.Get("Content-Encoding"), "gzip")
+}
+
+func peek(resp *http.Response, bound int, patience time.Duration, mayStream bool) *peeked {
 	body, again := resp.Body.(*peeked)
 	if !again {
-		body = &peeked{source: resp.Body, done: make(chan struct{})}
+		body = &peeked{source: resp.Body}
 		resp.Body = body
-		go body.fill()
-		timer := time.NewTimer(peekTime)
-		defer timer.Stop()
-		select {
-		case <-body.done:
-		case <-timer.C:
-		}
 	}
-	select {
-	case <-body.done:
-		return body.start, body.whole
-	default:
-		return nil, false
-	}
+	body.fill(bound, patience, mayStream)
+	return body
 }
 
+// peeked is a body whose start has been read ahead.
 type peeked struct {
 	source io.ReadCloser
-	done   chan struct{}
+	closed atomic.Bool
 
-	start  []byte
-	whole  bool
-	unread *bytes.Reader
-	err    error
+	start []byte
+	// given is how much of start the caller has read, and err is what follows start.
+	given int
+	err   error
+	// pending is a read of source that is under way.
+	pending chan chunk
+	// leftAlone says that nothing more is read ahead: the body was too slow, or the caller is past start.
+	leftAlone bool
 }
 
-func (p *peeked) fill() {
-	defer close(p.done)
-	p.start, p.err = io.ReadAll(io.LimitReader(p.source, MaxPeek))
-	p.unread = bytes.NewReader(p.start)
-	if p.err == nil && len(p.start) < MaxPeek {
-		p.whole, p.err = true, io.EOF
-		_ = p.source.Close()
+type chunk struct {
+	bytes []byte
+	err   error
+}
+
+func (p *peeked) whole() bool { return errors.Is(p.err, io.EOF) }
+
+func (p *peeked) fill(bound int, patience time.Duration, mayStream bool) {
+	if p.leftAlone || p.err != nil || len(p.start) >= bound {
+		return
 	}
+	timeUp := time.After(patience)
+	var streaming <-chan time.Time
+	for !p.leftAlone && p.err == nil && len(p.start) < bound {
+		if p.pending == nil {
+			p.readAhead(min(max(firstChunk, len(p.start)), bound-len(p.start)))
+		}
+		select {
+		case next := <-p.pending:
+			if p.take(next); mayStream && streaming == nil {
+				streaming = time.After(streamTime)
+			}
+		case <-streaming:
+			// Half an object is of no use to the caller yet, and may be half a refusal.
+			p.leftAlone = !isUnfinishedObject(p.start)
+		case <-timeUp:
+			p.leftAlone = true
+		}
+	}
+	if p.whole() {
+		_ = p.Close()
+	}
+}
+
+func (p *peeked) readAhead(size int) {
+	pending := make(chan chunk, 1)
+	p.pending = pending
+	go func() {
+		into := make([]byte, size)
+		count, err := io.ReadAtLeast(p.source, into, 1)
+		pending <- chunk{into[:count], err}
+	}()
+}
+
+func (p *peeked) take(next chunk) {
+	p.start, p.err, p.pending = append(p.start, next.bytes...), next.err, nil
+}
+
+func isUnfinishedObject(start []byte) bool {
+	return bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")) &&
+		errors.Is(json.NewDecoder(bytes.NewReader(start)).Decode(&struct{}{}), io.ErrUnexpectedEOF)
 }
 
 func (p *peeked) Read(into []byte) (int, error) {
-	<-p.done
-	switch {
-	case p.unread.Len() > 0:
-		return p.unread.Read(into)
-	case p.err != nil:
+	if p.given == len(p.start) && p.pending != nil {
+		p.take(<-p.pending)
+	}
+	if p.given < len(p.start) {
+		count := copy(into, p.start[p.given:])
+		p.given += count
+		return count, nil
+	}
+	if p.err != nil {
 		return 0, p.err
 	}
+	p.leftAlone = true
 	return p.source.Read(into)
 }
 
 func (p *peeked) Close() error {
-	select {
-	case <-p.done:
-		if p.whole {
-			return nil
-		}
-	default:
+	if p.closed.Swap(true) {
+		return nil
 	}
 	return p.source.Close()
 }

@@ -1,8 +1,9 @@
-package dialect
+package provider
 
 import (
 	"math"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -60,12 +61,29 @@ var spoken = map[string]struct {
 		date + "anthropic-ratelimit-requests-limit: 50\nanthropic-ratelimit-requests-remaining: 2\nanthropic-ratelimit-requests-reset: 2027-01-15T08:00:30Z",
 		[]figures{{50, 2, 30, 0, ""}},
 	},
-	"a policy on bytes": {"RateLimit: \"up\";r=1;t=4\nRateLimit-Policy: \"up\";q=2;w=5;qu=\"content-bytes\"", nil},
-	"cached":            {"Age: 5\nX-Shopify-Shop-Api-Call-Limit: 32/40", nil},
-	"negative":          {"Noryo-RateLimit-Limit: 60\nNoryo-RateLimit-Remaining: -1", nil},
-	"over its limit":    {"Noryo-RateLimit-Limit: 60\nNoryo-RateLimit-Remaining: 61", nil},
-	"not a number":      {"X-RateLimit-Limit: NaN\nX-RateLimit-Remaining: 1e9\nX-RateLimit-Reset: soon", nil},
-	"malformed":         {`RateLimit: "name;r=`, nil},
+	"Okta and X": {date + "X-Rate-Limit-Limit: 600\nX-Rate-Limit-Remaining: 598\nX-Rate-Limit-Reset: 1800000060", []figures{{600, 598, 60, 0, ""}}},
+	"Kong, older": {
+		"Date: Fri, 15 Jan 2027 08:10:20 GMT\nX-RateLimit-Limit-Minute: 10\nX-RateLimit-Remaining-Minute: 9\nX-RateLimit-Limit-Hour: 100\nX-RateLimit-Remaining-Hour: 50",
+		[]figures{{10, 9, 40, 60, ""}, {100, 50, 2980, 3600, ""}},
+	},
+	"HubSpot": {
+		"X-HubSpot-RateLimit-Max: 190\nX-HubSpot-RateLimit-Remaining: 7\nX-HubSpot-RateLimit-Interval-Milliseconds: 5000\n" +
+			"X-HubSpot-RateLimit-Daily: 250000\nX-HubSpot-RateLimit-Daily-Remaining: 900",
+		[]figures{{190, 7, 5, 5, ""}, {250000, 900, day, day, ""}},
+	},
+	"Xero":            {"X-MinLimit-Remaining: 59\nX-DayLimit-Remaining: 4000", []figures{{0, 59, 60, 60, ""}, {0, 4000, day, day, ""}}},
+	"Strava":          {date + "X-RateLimit-Limit: 200,2000\nX-RateLimit-Usage: 212,431", []figures{{200, 0, 900, 900, ""}, {2000, 1569, 16 * hour, day, ""}}},
+	"Docker Hub":      {"ratelimit-limit: 100;w=21600\nratelimit-remaining: 76;w=21600", []figures{{100, 76, 21600, 21600, ""}}},
+	"Jira":            {date + "X-RateLimit-Limit: 100\nX-RateLimit-Remaining: 0\nX-RateLimit-Reset: 2027-01-15T08:02Z", []figures{{100, 0, 180, 0, ""}}},
+	"Jira, r over q":  {"RateLimit: \"burst\";r=150;t=1\nRateLimit-Policy: \"burst\";q=100;w=1", []figures{{0, 150, 1, 1, ""}}},
+	"Azure":           {"x-ratelimit-remaining-requests: 9\nx-ratelimit-remaining-tokens: 900", []figures{{0, 9, 10, 10, ""}, {0, 900, 60, 60, ""}}},
+	"Azure, -1":       {"x-ratelimit-limit-tokens: -1\nx-ratelimit-remaining-tokens: -1\nx-ratelimit-reset-tokens: 0", nil},
+	"an unknown unit": {"RateLimit: \"up\";r=1;t=4\nRateLimit-Policy: \"up\";q=2;w=5;qu=\"furlongs\"", nil},
+	"cached":          {"Age: 5\nX-Shopify-Shop-Api-Call-Limit: 32/40", nil},
+	"negative":        {"Noryo-RateLimit-Limit: 60\nNoryo-RateLimit-Remaining: -1", nil},
+	"over its limit":  {"Noryo-RateLimit-Limit: 60\nNoryo-RateLimit-Remaining: 61", nil},
+	"not a number":    {"X-RateLimit-Limit: NaN\nX-RateLimit-Remaining: 1e9\nX-RateLimit-Reset: soon", nil},
+	"malformed":       {`RateLimit: "name;r=`, nil},
 }
 
 func TestRead(t *testing.T) {
@@ -78,12 +96,45 @@ func TestRead(t *testing.T) {
 	}
 }
 
+func TestReadingsCarryWhatThePacerNeedsForCosts(t *testing.T) {
+	anthropic := func(name, size, left string) string {
+		prefix := "\nanthropic-ratelimit-" + name
+		return prefix + "-limit: " + size + prefix + "-remaining: " + left + prefix + "-reset: 2027-01-15T08:00:30Z"
+	}
+	bucket := func(name string, unit limit.Unit, size, left float64) limit.Reading {
+		return limit.Reading{
+			Name: "Anthropic-Ratelimit-" + name + "-Limit", Unit: unit, Limit: size, Remaining: left, Rounding: 1000, Refills: true, Rate: size / 60,
+			Reset: 30, Precision: 2, ResetAt: 1_800_000_030, Date: 1_800_000_000,
+		}
+	}
+	for lines, want := range map[string][]limit.Reading{
+		date + anthropic("input-tokens", "30000", "12000") + anthropic("output-tokens", "7500", "8000") + anthropic("tokens", "7500", "7000"): {
+			bucket("Input-Tokens", limit.InputTokens, 30000, 12000), bucket("Output-Tokens", limit.OutputTokens, 7500, 7500),
+		},
+		date + anthropic("tokens", "6000", "0"): {bucket("Tokens", limit.AllTokens, 6000, 0)},
+		"x-ratelimit-limit-tokens: 15000000000\nx-ratelimit-remaining-tokens: 900\nx-ratelimit-reset-tokens: 59s": {
+			{Name: "X-Ratelimit-Limit-Tokens", Unit: limit.AllTokens, Limit: 15e9, Remaining: 900, Reset: 59, Precision: 1},
+		},
+		"RateLimit: \"up\";r=1;t=4\nRateLimit-Policy: \"up\";q=2;w=5;qu=\"content-bytes\", \"open\";q=8;qu=\"concurrent-requests\"": {
+			{Name: "policy up", Unit: limit.Bytes, Limit: 2, Remaining: 1, Reset: 4, Precision: 1, Window: 5},
+			{Name: "policy open", Unit: limit.OpenRequests, Limit: 8, PolicyOnly: true},
+		},
+		// With no Date, the reset is measured on our clock.
+		"X-RateLimit-Remaining: 1\nX-RateLimit-Reset: 1800003610": {{Name: "X-Ratelimit-Limit", Remaining: 1, Reset: 10, Precision: 2, ResetAt: 1_800_003_610}},
+	} {
+		assert.Equal(t, want, Read(headerOf(lines), now, nil), lines)
+	}
+}
+
+const forever = 100 * 365 * 24 * time.Hour
+
 var waits = map[string]time.Duration{
 	"Retry-After: 2":                                     2 * time.Second,
 	"Retry-After: 2.5":                                   2500 * time.Millisecond,
 	"Retry-After: 1\nRetry-After: 3":                     3 * time.Second,
 	"Retry-After: 1\nRetry-After-Ms: 250":                250 * time.Millisecond,
 	"Retry-After: 9223372036854775807":                   forever,
+	"X-Amz-Retry-After: 1500":                            1500 * time.Millisecond,
 	"Retry-After: -5":                                    0,
 	date + "Retry-After: Fri, 15 Jan 2027 08:00:09 GMT":  9 * time.Second,
 	date + "Retry-After: Friday, 15-Jan-27 08:00:09 GMT": 9 * time.Second,
@@ -109,8 +160,8 @@ func FuzzRetryAfter(f *testing.F) {
 }
 
 func sane(r limit.Reading) bool {
-	sum := r.Limit + r.Remaining + float64(r.Reset) + float64(r.Window) + float64(r.Precision)
-	return !math.IsNaN(sum) && !math.IsInf(sum, 0) && min(r.Limit, r.Remaining, float64(r.Reset), float64(r.Window)) >= 0
+	figures := []float64{r.Limit, r.Remaining, r.Rate, r.ResetAt, float64(r.Reset), float64(r.Window), float64(r.Precision)}
+	return !slices.ContainsFunc(figures, func(figure float64) bool { return !(figure >= 0) || math.IsInf(figure, 0) })
 }
 
 // fuzzHeaders fills the named headers, so that the fuzzer need not find their names.
@@ -152,3 +203,9 @@ func FuzzOpenAI(f *testing.F) {
 func FuzzAnthropic(f *testing.F) {
 	fuzzHeaders(f, "Anthropic-RateLimit-Requests-Limit", "Anthropic-RateLimit-Requests-Remaining", "Anthropic-RateLimit-Requests-Reset", "Date")
 }
+
+func FuzzHubSpot(f *testing.F) {
+	fuzzHeaders(f, "X-HubSpot-RateLimit-Max", "X-HubSpot-RateLimit-Remaining", "X-HubSpot-RateLimit-Interval-Milliseconds")
+}
+
+func FuzzStrava(f *testing.F) { fuzzHeaders(f, "X-RateLimit-Limit", "X-RateLimit-Usage", "Date") }

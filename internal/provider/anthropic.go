@@ -1,0 +1,79 @@
+package provider
+
+import (
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/evenpace-go/evenpace/internal/dialect"
+	"github.com/evenpace-go/evenpace/internal/limit"
+)
+
+// Anthropic keeps token buckets of requests, input tokens and output tokens,
+// for each organisation and class of model. A reset is when one is full again.
+var anthropic = provider{
+	marks: []string{anthropicRequests.Remaining, anthropicInput.Remaining, anthropicOutput.Remaining, anthropicTokens.Remaining},
+	read:  readAnthropic, explain: explainAnthropic,
+}
+
+const (
+	statusOverloaded = 529
+	// Its limits are by the minute, and its balances of tokens are rounded to the nearest thousand.
+	anthropicPeriod, anthropicRounding = 60, 1000
+)
+
+var (
+	anthropicRequests = anthropicFields("Requests", limit.Requests)
+	anthropicInput    = anthropicFields("Input-Tokens", limit.InputTokens)
+	anthropicOutput   = anthropicFields("Output-Tokens", limit.OutputTokens)
+	anthropicTokens   = anthropicFields("Tokens", limit.AllTokens)
+)
+
+func anthropicFields(name string, unit limit.Unit) dialect.Fields {
+	prefix := "Anthropic-Ratelimit-" + name
+	return dialect.Fields{Limit: prefix + "-Limit", Remaining: prefix + "-Remaining", Resets: []string{prefix + "-Reset"}, Unit: unit}
+}
+
+func readAnthropic(header http.Header, clock time.Time) []limit.Reading {
+	tokens := append(anthropicInput.Read(header, clock), anthropicOutput.Read(header, clock)...)
+	if len(tokens) == 0 {
+		// Beside the other two, this one only repeats the tighter.
+		tokens = anthropicTokens.Read(header, clock)
+	}
+	readings := append(anthropicRequests.Read(header, clock), tokens...)
+	for i := range readings {
+		reading := &readings[i]
+		reading.Refills, reading.Rate = true, reading.Limit/anthropicPeriod
+		if reading.Unit != limit.Requests {
+			reading.Rounding = anthropicRounding
+			if reading.Limit > 0 {
+				// A full bucket can be rounded up past its size.
+				reading.Remaining = min(reading.Remaining, reading.Limit)
+			}
+		}
+	}
+	return readings
+}
+
+func explainAnthropic(r *Response) Finding {
+	if r.Status < http.StatusBadRequest {
+		return Finding{}
+	}
+	problem := parse[struct {
+		Error struct {
+			Type, Message string
+			Details       struct {
+				Code string `json:"error_code"`
+			}
+		}
+	}](r).Error
+	switch {
+	case r.Status == statusOverloaded && problem.Type == "overloaded_error":
+		return Finding{Cause: Busy}
+	case r.Status == http.StatusTooManyRequests && problem.Details.Code == "enforced_spend_limit_reached",
+		r.Status == http.StatusPaymentRequired && problem.Type == "billing_error",
+		r.Status == http.StatusBadRequest && strings.HasPrefix(problem.Message, "Your credit balance is too low"):
+		return Finding{Cause: AccountStopped}
+	}
+	return Finding{}
+}

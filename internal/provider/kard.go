@@ -1,0 +1,24 @@
+package provider
+
+import (
+	"net/http"
+	"strings"
+)
+
+// Kard limits how fast an issuer's traffic grows, and states nothing in headers.
+var kard = provider{explain: explainKard}
+
+func explainKard(r *Response) Finding {
+	if r.Status != http.StatusTooManyRequests {
+		return Finding{}
+	}
+	// The shape alone is JSON:API's, which many servers share.
+	for _, problem := range parse[struct {
+		Errors []struct{ Status, Detail string }
+	}](r).Errors {
+		if problem.Status == "429" && strings.Contains(problem.Detail, "issuer") {
+			return Finding{Cause: Ramped}
+		}
+	}
+	return Finding{}
+}

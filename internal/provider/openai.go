@@ -1,0 +1,62 @@
+package provider
+
+import (
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/evenpace-go/evenpace/internal/dialect"
+	"github.com/evenpace-go/evenpace/internal/limit"
+)
+
+// OpenAI limits requests and tokens for each organisation and model. Azure's
+// service sends the same headers, at times with a balance and nothing else.
+var openAI = provider{
+	marks: []string{openAIRequests.Remaining, openAITokens.Remaining}, read: readOpenAI, explain: explainOpenAI,
+	waitHeader: "Retry-After-Ms", adviceHeader: "X-Should-Retry",
+}
+
+var (
+	openAIRequests = dialect.Fields{
+		Limit: "X-Ratelimit-Limit-Requests", Remaining: "X-Ratelimit-Remaining-Requests", Resets: []string{"X-Ratelimit-Reset-Requests"},
+	}
+	openAITokens = dialect.Fields{
+		Limit: "X-Ratelimit-Limit-Tokens", Remaining: "X-Ratelimit-Remaining-Tokens", Resets: []string{"X-Ratelimit-Reset-Tokens"},
+		Unit: limit.AllTokens,
+	}
+)
+
+// Azure's longest windows, in seconds.
+const azureRequestWindow, azureTokenWindow = 10, 60
+
+func readOpenAI(header http.Header, clock time.Time) []limit.Reading {
+	readings := append(openAIRequests.Read(header, clock), openAITokens.Read(header, clock)...)
+	for i, reading := range readings {
+		switch {
+		case reading.Limit > 0 || reading.Precision > 0:
+		case reading.Unit == limit.AllTokens:
+			readings[i] = dialect.WithinWindow(reading, azureTokenWindow)
+		default:
+			readings[i] = dialect.WithinWindow(reading, azureRequestWindow)
+		}
+	}
+	return readings
+}
+
+func explainOpenAI(r *Response) Finding {
+	if r.Status != http.StatusTooManyRequests {
+		return Finding{}
+	}
+	const noCredit = "insufficient_quota"
+	body := parse[struct {
+		Code  string
+		Error struct{ Type, Code, Message string }
+	}](r)
+	switch {
+	case body.Error.Type == noCredit, body.Error.Code == noCredit, body.Code == noCredit:
+		return Finding{Cause: AccountStopped}
+	case strings.HasPrefix(body.Error.Message, "Request too large"):
+		return Finding{Cause: TooLarge}
+	}
+	return Finding{}
+}

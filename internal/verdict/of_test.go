@@ -1,0 +1,189 @@
+package verdict
+
+import (
+	"bytes"
+	"compress/gzip"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+)
+
+const (
+	rest, graphQL = "/items", "/admin/api/graphql.json"
+
+	counted   = "X-RateLimit-Limit: 60\nX-RateLimit-Remaining: 8\nX-RateLimit-Reset: 30"
+	spent     = "X-RateLimit-Limit: 60\nX-RateLimit-Remaining: 0\nX-RateLimit-Reset: 30"
+	throttled = `"errors":[{"message":"Throttled","extensions":{"code":"THROTTLED"}}]`
+	secondary = `{"message":"You have exceeded a secondary rate limit."}`
+)
+
+func shopifyCost(requested string) string {
+	return `"extensions":{"cost":{"requestedQueryCost":` + requested +
+		`,"actualQueryCost":null,"throttleStatus":{"maximumAvailable":1000,"currentlyAvailable":20,"restoreRate":50}}}`
+}
+
+var (
+	answered     = Verdict{Kind: Answered}
+	executed     = Verdict{Kind: Answered, Final: true}
+	failed       = Verdict{Kind: Failed}
+	refused      = Verdict{Kind: Refused, Unprocessed: true}
+	notProcessed = Verdict{Kind: NotProcessed, Unprocessed: true}
+	tooLarge     = Verdict{Kind: Hopeless, Unprocessed: true, Final: true}
+	stopped      = Verdict{Kind: Hopeless, Unprocessed: true, Final: true, Account: true, Free: true}
+)
+
+func (v Verdict) asking(wait time.Duration) Verdict { v.RetryAfter, v.Wait = wait, wait; return v }
+
+func (v Verdict) until(wait time.Duration) Verdict { v.Wait = wait; return v }
+
+func (v Verdict) binding() Verdict { v.BindsScope = true; return v }
+
+type exchange struct {
+	path          string
+	status        int
+	headers, body string
+}
+
+var meanings = map[string]struct {
+	exchange
+	want Verdict
+}{
+	"200":                   {exchange{rest, 200, "", `{` + throttled + `}`}, answered},
+	"404":                   {exchange{rest, 404, "", ""}, answered},
+	"401":                   {exchange{rest, 401, "", ""}, Verdict{Kind: Answered, Account: true, Free: true}},
+	"429":                   {exchange{rest, 429, "Retry-After: 2", ""}, refused.asking(2 * time.Second)},
+	"429 with a reset":      {exchange{rest, 429, spent, ""}, refused.until(30 * time.Second)},
+	"500":                   {exchange{rest, 500, "", ""}, failed},
+	"501":                   {exchange{rest, 501, "", ""}, answered},
+	"bare 503":              {exchange{rest, 503, "", "<html>"}, Verdict{Kind: Failed, Overloaded: true}},
+	"503 with Retry-After":  {exchange{rest, 503, "Retry-After: 2", ""}, Verdict{Kind: Refused}.asking(2 * time.Second)},
+	"told to retry":         {exchange{rest, 409, "X-Should-Retry: true", ""}, failed},
+	"told not to":           {exchange{rest, 500, "Stripe-Should-Retry: false", ""}, Verdict{Kind: Failed, Final: true}},
+	"replayed":              {exchange{rest, 500, "Idempotent-Replayed: true\nX-Should-Retry: true", ""}, Verdict{Kind: Failed, Final: true}},
+	"IETF, too many open":   {exchange{rest, 429, "RateLimit: \"c\";r=0\nRateLimit-Policy: \"c\";q=8;qu=\"concurrent-requests\"", ""}, Verdict{Kind: Refused, Unprocessed: true, TooManyOpen: true}},
+	"Kard":                  {exchange{rest, 429, "", `{"errors":[{"status":"429","detail":"Too many requests for this issuer"}]}`}, Verdict{Kind: Refused, Unprocessed: true, Ramped: true}},
+	"not Kard":              {exchange{rest, 429, "", `{"message":"the issuer is busy"}`}, refused},
+	"Noryo":                 {exchange{rest, 429, "Noryo-RateLimit-Limit: 60\nNoryo-RateLimit-Remaining: 0\nRetry-After: 1", ""}, refused.binding().asking(time.Second)},
+	"Noryo, no headers":     {exchange{rest, 429, "", `{"code":"rate_limited"}`}, refused},
+	"Noryo, inactive":       {exchange{rest, 403, "", `{"status":403,"code":"account_inactive"}`}, stopped},
+	"Noryo, invalid JSON":   {exchange{rest, 400, "", `{"code":"invalid_json"}`}, Verdict{Kind: Answered, Free: true}},
+	"Shopify":               {exchange{graphQL, 200, "", `{` + throttled + `,` + shopifyCost("120") + `}`}, refused.until(2 * time.Second)},
+	"Shopify, null data":    {exchange{graphQL, 200, "", `{"data":null,` + throttled + `}`}, refused},
+	"Shopify, with data":    {exchange{graphQL, 200, "", `{"data":{"a":null},` + throttled + `}`}, executed},
+	"Shopify, too costly":   {exchange{graphQL, 200, "", `{` + throttled + `,` + shopifyCost("1001") + `}`}, tooLarge},
+	"GraphQL, other error":  {exchange{graphQL, 200, "", `{"errors":[{"message":"THROTTLED is not a field"}]}`}, answered},
+	"GraphQL, 429 and data": {exchange{graphQL, 429, "", `{"data":{"a":1}}`}, executed},
+	"GraphQL, 502 and data": {exchange{graphQL, 502, "", `{"data":{"a":1}}`}, Verdict{Kind: Failed, Final: true}},
+	"GitHub, spent":         {exchange{rest, 403, spent, `{"message":"API rate limit exceeded for user"}`}, refused.until(30 * time.Second)},
+	"GitHub, secondary":     {exchange{rest, 403, counted, secondary}, refused.binding().asking(time.Minute)},
+	"GitHub, timed":         {exchange{rest, 429, counted + "\nRetry-After: 5", secondary}, refused.binding().asking(5 * time.Second)},
+	"GitHub, quoting":       {exchange{rest, 403, counted, `{"message":"No access to 'secondary rate limit'"}`}, answered},
+	"GitHub GraphQL":        {exchange{graphQL, 200, spent, `{"errors":[{"type":"RATE_LIMITED"}]}`}, refused.until(30 * time.Second)},
+	"GitHub GraphQL, timed": {exchange{graphQL, 200, counted + "\nRetry-After: 5", `{"errors":[{"message":"wait"}]}`}, refused.binding().asking(5 * time.Second)},
+	"GitHub, last point":    {exchange{graphQL, 200, spent, `{"data":null,"errors":[{"message":"Something went wrong"}]}`}, answered},
+	"Discord, global":       {exchange{rest, 429, "X-RateLimit-Scope: global", `{"retry_after":0.5,"global":true}`}, refused.binding().asking(time.Second / 2)},
+	"Discord, shared":       {exchange{rest, 429, "X-RateLimit-Scope: shared\nRetry-After: 3", `{"retry_after":2.5,"global":false}`}, refused.asking(3 * time.Second)},
+	"Google":                {exchange{rest, 403, "", `{"error":{"code":403,"errors":[{"reason":"userRateLimitExceeded"}]}}`}, refused},
+	"Google, a wait":        {exchange{rest, 429, "", `{"error":{"details":[{"@type":"x"},{"retryDelay":"37s"}]}}`}, refused.asking(37 * time.Second)},
+	"Google, quoting":       {exchange{rest, 403, "", `{"error":{"message":"rateLimitExceeded","errors":[{"reason":"forbidden"}]}}`}, answered},
+	"AWS JSON":              {exchange{rest, 400, "X-Amz-Retry-After: 250", `{"__type":"com.amazonaws#ThrottlingException"}`}, refused.asking(time.Second / 4)},
+	"AWS header":            {exchange{rest, 400, "X-Amzn-ErrorType: TooManyRequestsException:http://internal.test/#x", "{}"}, refused},
+	"AWS query":             {exchange{rest, 400, "", `<ErrorResponse><Error><Code>Throttling</Code></Error></ErrorResponse>`}, refused},
+	"AWS EC2":               {exchange{rest, 503, "", `<Response><Errors><Error><Code>RequestLimitExceeded</Code></Error></Errors></Response>`}, refused},
+	"AWS S3":                {exchange{rest, 503, "", `<?xml version="1.0" encoding="UTF-8"?><Error><Code>SlowDown</Code></Error>`}, refused},
+	"AWS, quoting":          {exchange{rest, 400, "", `{"__type":"ValidationException","message":"<Error><Code>Throttling</Code></Error>"}`}, answered},
+	"Salesforce":            {exchange{rest, 403, "", `[{"errorCode":"REQUEST_LIMIT_EXCEEDED"}]`}, refused},
+	"Stripe, locked":        {exchange{rest, 429, "Stripe-Should-Retry: true", `{"error":{"code":"lock_timeout"}}`}, notProcessed},
+	"Stripe, too many open": {exchange{rest, 429, "Stripe-Rate-Limited-Reason: endpoint-concurrency", "{}"}, Verdict{Kind: Refused, Unprocessed: true, TooManyOpen: true}},
+	"Stripe, declined":      {exchange{rest, 402, "", `{"error":{"type":"card_error"}}`}, answered},
+	"Anthropic, overloaded": {exchange{rest, 529, "X-Should-Retry: true", `{"type":"error","error":{"type":"overloaded_error"}}`}, notProcessed},
+	"Anthropic, spend":      {exchange{rest, 429, "", `{"error":{"details":{"error_code":"enforced_spend_limit_reached"}}}`}, stopped},
+	"Anthropic, no credit":  {exchange{rest, 400, "", `{"error":{"message":"Your credit balance is too low to access the API"}}`}, stopped},
+	"another 529":           {exchange{rest, 529, "", ""}, failed},
+	"OpenAI, no credit":     {exchange{rest, 429, "", `{"error":{"type":"insufficient_quota","code":"spend_limit"}}`}, stopped},
+	"OpenAI, too large":     {exchange{rest, 429, "", `{"error":{"type":"tokens","message":"Request too large for m"}}`}, tooLarge},
+	"OpenAI, quoting":       {exchange{rest, 429, "", `{"error":{"message":"Rate limit reached: 'Request too large' insufficient_quota"}}`}, refused},
+	"Cloudflare":            {exchange{rest, 429, "", `{"success":false,"errors":[{"code":971}]}`}, refused.binding().asking(5 * time.Minute)},
+	"behind Cloudflare":     {exchange{rest, 429, "Cf-Ray: 1", `{}`}, refused},
+	"Xero, too many open":   {exchange{rest, 429, "X-Rate-Limit-Problem: concurrent", ""}, Verdict{Kind: Refused, Unprocessed: true, TooManyOpen: true}},
+}
+
+func (e exchange) response(body io.Reader) *http.Response {
+	resp := &http.Response{StatusCode: e.status, Header: http.Header{}, Body: io.NopCloser(body), ContentLength: -1}
+	for line := range strings.Lines(e.headers) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), ": ")
+		resp.Header.Add(name, value)
+	}
+	return resp
+}
+
+func (e exchange) judge(resp *http.Response, rules Rules) Verdict {
+	v := Of(&http.Request{URL: &url.URL{Path: e.path}}, resp, time.Now, rules)
+	v.Readings = nil
+	return v
+}
+
+func zipped(text string) string {
+	var out bytes.Buffer
+	writer := gzip.NewWriter(&out)
+	_, _ = io.WriteString(writer, text)
+	_ = writer.Close()
+	return out.String()
+}
+
+func TestMeanings(t *testing.T) {
+	for name, c := range meanings {
+		for encoding, sent := range map[string]string{"identity": c.body, "gzip": zipped(c.body)} {
+			resp := c.response(strings.NewReader(sent))
+			resp.Header.Set("Content-Encoding", encoding)
+			assert.Equal(t, c.want, c.judge(resp, Rules{}), "%s, %s", name, encoding)
+			got, _ := io.ReadAll(resp.Body)
+			assert.Equal(t, sent, string(got), "the caller gets the bytes as sent")
+			assert.NoError(t, resp.Body.Close())
+		}
+	}
+}
+
+func TestTheJudgeHasTheLastWord(t *testing.T) {
+	for name, c := range map[string]struct {
+		exchange
+		says Kind
+		want Verdict
+	}{
+		"a refusal with a 200":   {exchange{rest, 200, "Retry-After: 2", "busy"}, Refused, refused.asking(2 * time.Second)},
+		"a 429 that is no limit": {exchange{rest, 429, "", "busy"}, Failed, failed},
+		"a 503 that is safe":     {exchange{rest, 503, "Retry-After: 2", "busy"}, Refused, refused.asking(2 * time.Second)},
+		"over a header":          {exchange{rest, 500, "X-Should-Retry: false", "busy"}, NotProcessed, notProcessed},
+		"giving up on a 429":     {exchange{rest, 429, "", "busy"}, Hopeless, tooLarge},
+		"giving up on a 500":     {exchange{rest, 500, "", "busy"}, Hopeless, Verdict{Kind: Hopeless, Final: true}},
+		"undecided":              {exchange{rest, 429, "", "busy"}, Undecided, refused},
+	} {
+		resp := c.response(strings.NewReader(c.body))
+		assert.Equal(t, c.want, c.judge(resp, Rules{Judge: func(status int, _ http.Header, body []byte) Kind {
+			assert.Equal(t, c.status, status)
+			assert.Equal(t, "busy", string(body))
+			return c.says
+		}}), name)
+		assert.NoError(t, resp.Body.Close())
+	}
+}
+
+func FuzzOf(f *testing.F) {
+	for _, c := range meanings {
+		f.Add(c.path, c.status, c.headers, c.body)
+	}
+	f.Fuzz(func(t *testing.T, path string, status int, headers, body string) {
+		e := exchange{path, status, headers, body}
+		resp := e.response(strings.NewReader(body))
+		defer resp.Body.Close()
+		v := e.judge(resp, Rules{})
+		assert.True(t, v.Kind != Undecided && v.RetryAfter >= 0 && v.Wait >= v.RetryAfter, "%+v", v)
+		got, _ := io.ReadAll(resp.Body)
+		assert.Equal(t, body, string(got))
+	})
+}
