@@ -25,7 +25,7 @@ type Bucket struct {
 	// Guessed says that nothing has confirmed the rate yet.
 	Guessed bool
 	// Gap is about the most requests that lately came between two readings.
-	Gap float64 `json:",omitempty"`
+	Gap float64
 	// Trickle lets requests into the reserve at half the rate, so that a
 	// neighbour who holds the balance low cannot shut us out.
 	Trickle              Tokens

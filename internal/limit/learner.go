@@ -49,7 +49,7 @@ type Learner struct {
 	// Deepened counts the cuts made before the first measurement.
 	Deepened int
 	// Excuses is how many long closures may still pass as an outage.
-	Excuses int `json:",omitempty"`
+	Excuses int
 }
 
 func newLearner(now Instant, pause Seconds, refusedAt float64, slack Seconds) *Learner {

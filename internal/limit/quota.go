@@ -23,8 +23,8 @@ type Quota struct {
 	// Blind counts the requests since the last reading.
 	Blind float64
 
-	Bucket *Bucket `json:",omitempty"`
-	Window *Window `json:",omitempty"`
+	Bucket *Bucket
+	Window *Window
 }
 
 // sighting is a reading with its circumstances.

@@ -37,7 +37,7 @@ type Ramp struct {
 	// Used counts the period's requests, less the tokens that it began with.
 	Used    float64
 	Refused float64
-	Failed  float64 `json:",omitempty"`
+	Failed  float64
 	// Daring scales the growth down after refusals, and recovers slowly.
 	Daring float64
 	// Steady is how long traffic has flowed without reaching the rate.

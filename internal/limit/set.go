@@ -6,11 +6,11 @@ import "math"
 type Set struct {
 	config *Config
 
-	Ramp    *Ramp      `json:",omitempty"`
-	Known   *KnownRate `json:",omitempty"`
-	Ceiling *Pacer     `json:",omitempty"`
-	Learner *Learner   `json:",omitempty"`
-	Quotas  []*Quota   `json:",omitempty"`
+	Ramp    *Ramp
+	Known   *KnownRate
+	Ceiling *Pacer
+	Learner *Learner
+	Quotas  []*Quota
 
 	Traffic     Traffic
 	PausedUntil Instant

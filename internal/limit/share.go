@@ -1,7 +1,5 @@
 package limit
 
-import "slices"
-
 // Abandon gives up on requests whose outcomes will never be reported.
 func (s *Set) Abandon(count int) {
 	lost := min(float64(count), s.Traffic.InFlight)
@@ -42,19 +40,4 @@ func (s *Set) SetRampRate(now Instant, perSecond float64) {
 		s.Ramp.advance(now)
 		s.Ramp.setRate(now, max(perSecond, s.config.Ramp.Floor))
 	}
-}
-
-// Whole says whether a decoded set has every part that its models need.
-func (s *Set) Whole() bool {
-	if s == nil {
-		return false
-	}
-	for p := range s.pacers {
-		if p.Tokens.limiter == nil {
-			return false
-		}
-	}
-	return len(s.Quotas) <= maxQuotas && !slices.ContainsFunc(s.Quotas, func(q *Quota) bool {
-		return q == nil || q.Balance.limiter == nil || q.Bucket == nil && q.Window == nil || q.Bucket != nil && q.Bucket.Trickle.limiter == nil
-	})
 }

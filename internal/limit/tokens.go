@@ -1,7 +1,6 @@
 package limit
 
 import (
-	"encoding/json"
 	"math"
 	"time"
 
@@ -72,20 +71,7 @@ func (t *Tokens) above(now Instant, reserve float64) supply {
 	return supply{room: max(0, room), wait: timeFor(1+rounding-room, t.rate())}
 }
 
-type storedTokens struct {
-	At                 Instant
-	Rate, Depth, Level float64
-}
-
-func (t Tokens) MarshalJSON() ([]byte, error) {
-	return json.Marshal(storedTokens{t.at, t.rate(), t.depth(), t.level(t.at)})
-}
-
-func (t *Tokens) UnmarshalJSON(data []byte) error {
-	var stored storedTokens
-	if err := json.Unmarshal(data, &stored); err != nil {
-		return err
-	}
-	*t = NewTokens(stored.At, stored.Rate, stored.Depth, stored.Level)
-	return nil
+// Figures returns what NewTokens needs to make the same bucket again.
+func (t *Tokens) Figures() (at Instant, perSecond, depth, level float64) {
+	return t.at, t.rate(), t.depth(), t.level(t.at)
 }

@@ -27,7 +27,7 @@ type Window struct {
 	// Unread counts the windows in a row in which no response named the quota.
 	Unread int
 	// Bypassed counts the successes in a row that named no quota.
-	Bypassed int `json:",omitempty"`
+	Bypassed int
 }
 
 func (q *Quota) windowSupply(now Instant) supply {

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
+	"github.com/evenpace-go/evenpace/throttle/internal/ledger"
 )
 
 // guessedSize stands in for a fleet that the member has not seen lately.
@@ -13,7 +14,7 @@ const guessedSize = 8
 // its own copy, and charges them one request for every other member with each
 // of its own.
 type solo struct {
-	ledger *ledger
+	ledger *ledger.Ledger
 	since  limit.Instant
 	size   int
 	// owed counts the others' requests that are not yet charged.
@@ -28,13 +29,13 @@ func (m *Member) goAlone(now limit.Instant, v *visit) *solo {
 	// Members must not all take the first request.
 	s.owed = rand.IntN(s.size)
 	if s.ledger == nil {
-		s.ledger = newLedger(now.Add(m.offset), &m.config.Limits)
+		s.ledger = ledger.New(now.Add(m.offset), &m.config.Limits)
 	}
 	limits := s.ledger.Limits
 	limits.Configure(now.Add(m.offset), &m.config.Limits)
 	limits.Abandon(max(0, int(limits.Traffic.InFlight)-m.inFlight-len(v.reports)-len(m.reports)))
 	for id, other := range s.ledger.Members {
-		s.ledger.Members[id] = seat{Until: other.Until}
+		s.ledger.Members[id] = ledger.Seat{Until: other.Until}
 	}
 	return s
 }

@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"math/rand/v2"
 	"time"
@@ -101,7 +100,7 @@ func (m *Member) begin() *visit {
 	switch {
 	case m.alone != nil:
 		m.alone.ledger.Clock = v.clock
-		v.memory, _ = json.Marshal(m.alone.ledger)
+		v.memory, _ = m.alone.ledger.Encode()
 		v.born = m.alone.ledger.Born
 		v.down, v.downSince, v.share = true, m.alone.since, m.alone.share()
 	case now < m.syncedAt+freshFor:

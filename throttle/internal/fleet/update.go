@@ -1,52 +1,11 @@
 package fleet
 
 import (
-	"encoding/json"
-	"fmt"
 	"sync/atomic"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
+	"github.com/evenpace-go/evenpace/throttle/internal/ledger"
 )
-
-// version is that of the stored format. Adding a field does not change it.
-const version = 1
-
-// ledger is what the store holds for one scope.
-type ledger struct {
-	Version int
-	// Clock is the time of the last update. It is the store's time plus Skew,
-	// which keeps it from running backwards when another node takes over.
-	Clock limit.Instant
-	Skew  limit.Seconds
-	// Born tells this ledger from one that was started after it was lost.
-	Born limit.Instant
-	// RebuiltAt is when the fleet came back from an outage, and Rejoined the
-	// sum of the ramp's shares that members have brought back since.
-	RebuiltAt limit.Instant
-	Rejoined  float64
-	Members   map[string]seat
-	Limits    *limit.Set
-}
-
-// seat is one active member.
-type seat struct {
-	Until limit.Instant `json:"u"`
-	// Holding counts its permits and its requests in flight.
-	Holding int `json:"h,omitempty"`
-}
-
-// decode returns nil for a store that holds nothing usable.
-func decode(data []byte) (*ledger, error) {
-	var stored ledger
-	err := json.Unmarshal(data, &stored)
-	if stored.Version > version {
-		return nil, fmt.Errorf("the shared state has format %d, and this release reads only up to %d", stored.Version, version)
-	}
-	if err == nil && stored.Version == version && stored.Limits.Whole() && stored.Members != nil {
-		return &stored, nil
-	}
-	return nil, nil
-}
 
 // visit is what a member brings to the store. Applying it must be repeatable,
 // because the store tries again when another member wrote first.
@@ -80,7 +39,7 @@ type report struct {
 
 // lease is what a member takes away.
 type lease struct {
-	ledger  *ledger
+	ledger  *ledger.Ledger
 	encoded []byte
 	permits int
 	ticket  limit.Ticket
@@ -123,8 +82,8 @@ func (v *visit) apply(storeNow limit.Instant, data []byte) (lease, error) {
 
 	granted := lease{ledger: l}
 	granted.permits, granted.ticket, granted.wait = limits.Take(now, v.wanted, limit.Demand{})
-	l.Members[v.id] = seat{Until: limit.Instant(int64(now.Add(v.patience + 1))), Holding: v.inFlight + granted.permits}
-	granted.encoded, err = json.Marshal(l)
+	l.Members[v.id] = ledger.Seat{Until: limit.Instant(int64(now.Add(v.patience + 1))), Holding: v.inFlight + granted.permits}
+	granted.encoded, err = l.Encode()
 	return granted, err
 }
 
@@ -137,8 +96,8 @@ func (r report) feed(now limit.Instant, limits *limit.Set) {
 
 // open picks the best ledger: the stored one, or else the member's memory if
 // the store has lost it or slept through an outage.
-func (v *visit) open(storeNow limit.Instant, data []byte) (*ledger, error) {
-	l, err := decode(data)
+func (v *visit) open(storeNow limit.Instant, data []byte) (*ledger.Ledger, error) {
+	l, err := ledger.Decode(data)
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +110,7 @@ func (v *visit) open(storeNow limit.Instant, data []byte) (*ledger, error) {
 		}
 	}
 	if l == nil {
-		l = newLedger(storeNow, &v.config)
+		l = ledger.New(storeNow, &v.config)
 	}
 	if remembered != nil || v.down {
 		l.Limits.ForgetHistory()
@@ -167,7 +126,7 @@ func (v *visit) open(storeNow limit.Instant, data []byte) (*ledger, error) {
 	return l, nil
 }
 
-func (v *visit) remembered(stored *ledger) *ledger {
+func (v *visit) remembered(stored *ledger.Ledger) *ledger.Ledger {
 	switch {
 	case v.memory == nil:
 		return nil
@@ -179,10 +138,6 @@ func (v *visit) remembered(stored *ledger) *ledger {
 	default:
 		return nil
 	}
-	remembered, _ := decode(v.memory)
+	remembered, _ := ledger.Decode(v.memory)
 	return remembered
-}
-
-func newLedger(now limit.Instant, config *limit.Config) *ledger {
-	return &ledger{Version: version, Clock: now, Born: now, Members: map[string]seat{}, Limits: limit.NewSet(now, config)}
 }

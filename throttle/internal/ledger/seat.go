@@ -1,0 +1,21 @@
+package ledger
+
+import "github.com/evenpace-go/evenpace/internal/limit"
+
+// Seat is one active member.
+type Seat struct {
+	// Until is when the member is given up for dead, unless it visits again.
+	Until limit.Instant
+	// Holding counts its permits and its requests in flight.
+	Holding int
+}
+
+// storedSeat has short names, since a fleet may have hundreds.
+type storedSeat struct {
+	Until   limit.Instant `json:"u"`
+	Holding int           `json:"h,omitzero"`
+}
+
+func storeSeat(s Seat) storedSeat { return storedSeat(s) }
+
+func (*loader) seat(s storedSeat) Seat { return Seat(s) }

@@ -1,0 +1,44 @@
+package ledger
+
+import "github.com/evenpace-go/evenpace/internal/limit"
+
+// maxStoredQuotas is the most that the first release takes for undamaged.
+const maxStoredQuotas = 8
+
+type storedSet struct {
+	Ramp    *storedRamp    `json:",omitzero"`
+	Known   *storedKnown   `json:",omitzero"`
+	Ceiling *storedPacer   `json:",omitzero"`
+	Learner *storedLearner `json:",omitzero"`
+	Quotas  []storedQuota  `json:",omitempty"`
+
+	Traffic     storedTraffic
+	PausedUntil limit.Instant
+	Tested      bool
+	Recent      float64
+	RecentAt    limit.Instant
+}
+
+type storedTraffic struct {
+	InFlight, Settled, Doubtful, Unread float64
+	FastestTrip                         limit.Seconds
+}
+
+func storeSet(s *limit.Set) *storedSet {
+	return &storedSet{
+		Ramp: storeRamp(s.Ramp), Known: storeKnown(s.Known), Ceiling: storeCeiling(s.Ceiling),
+		Learner: storeLearner(s.Learner), Quotas: storeQuotas(s.Quotas),
+		Traffic:     storedTraffic(s.Traffic),
+		PausedUntil: s.PausedUntil, Tested: s.Tested, Recent: s.Recent, RecentAt: s.RecentAt,
+	}
+}
+
+func (l *loader) set(s *storedSet) *limit.Set {
+	l.require(len(s.Quotas) <= maxStoredQuotas)
+	return &limit.Set{
+		Ramp: l.ramp(s.Ramp), Known: l.known(s.Known), Ceiling: l.ceiling(s.Ceiling),
+		Learner: l.learner(s.Learner), Quotas: l.quotas(s.Quotas),
+		Traffic:     limit.Traffic(s.Traffic),
+		PausedUntil: s.PausedUntil, Tested: s.Tested, Recent: s.Recent, RecentAt: s.RecentAt,
+	}
+}
