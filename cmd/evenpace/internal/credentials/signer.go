@@ -3,8 +3,6 @@
 package credentials
 
 import (
-	"bytes"
-	"io"
 	"net/http"
 	"net/url"
 
@@ -14,9 +12,6 @@ import (
 	"github.com/evenpace-go/evenpace/internal/call"
 	"github.com/evenpace-go/evenpace/internal/secret"
 )
-
-// scrubbed is more of a response than the journal keeps.
-const scrubbed = 2 << 20
 
 // Config says which credentials to add.
 type Config struct {
@@ -30,7 +25,8 @@ type Config struct {
 	// TokenParams and TokenHeader are added to each request for a token.
 	TokenParams url.Values
 	TokenHeader http.Header
-	// Relay leaves responses as they are, so that they can stream. Nothing in them is masked.
+	// Relay leaves responses as they are, unmasked, and gives no token to
+	// a request with an Authorization header of its own.
 	Relay bool
 }
 
@@ -59,7 +55,7 @@ func (s *signer) RoundTrip(req *http.Request) (resp *http.Response, err error) {
 	signed := req.Clone(req.Context())
 	signed.URL.RawQuery = httptext.JoinQueries(signed.URL.RawQuery, s.query)
 	var token *oauth2.Token
-	if s.tokens != nil {
+	if ownToken := s.relay && req.Header.Get("Authorization") != ""; s.tokens != nil && !ownToken {
 		if token, err = s.tokens.get(); err != nil {
 			call.CloseBody(req)
 			return nil, call.HeldBack{Cause: err}
@@ -67,9 +63,9 @@ func (s *signer) RoundTrip(req *http.Request) (resp *http.Response, err error) {
 		token.SetAuthHeader(signed)
 	}
 	// The layers above cannot mask an echo of credentials that they never saw.
-	mask := func(text []byte) []byte { return secret.Hide(secret.Scrub(text, signed), s.secrets...) }
+	added := func() []string { return append(secret.Credentials(signed), s.secrets...) }
 	if resp, err = s.base.RoundTrip(signed); err != nil {
-		if text := string(mask([]byte(err.Error()))); text != err.Error() {
+		if text := string(secret.Hide([]byte(err.Error()), added()...)); text != err.Error() {
 			err = maskedError{err, text}
 		}
 		return nil, err
@@ -77,19 +73,14 @@ func (s *signer) RoundTrip(req *http.Request) (resp *http.Response, err error) {
 	if token != nil && resp.StatusCode == http.StatusUnauthorized {
 		s.tokens.discard(token)
 	}
-	// The body of a 101 is the connection itself, and no timeout ends a read of it.
+	// The body of a 101 is the connection itself.
 	if s.relay || resp.StatusCode == http.StatusSwitchingProtocols {
 		return resp, nil
 	}
 	if location := resp.Header.Get("Location"); location != "" {
-		resp.Header.Set("Location", string(mask([]byte(location))))
+		resp.Header.Set("Location", string(secret.Hide([]byte(location), added()...)))
 	}
-	// A read error is met again when they read on.
-	start, _ := io.ReadAll(io.LimitReader(resp.Body, scrubbed))
-	resp.Body = struct {
-		io.Reader
-		io.Closer
-	}{io.MultiReader(bytes.NewReader(mask(start)), resp.Body), resp.Body}
+	resp.Body = newMasker(resp.Body, added())
 	return resp, nil
 }
 
