@@ -59,7 +59,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newRunCommand(), newSandboxCommand())
+	root.AddCommand(newRunCommand(), newProxyCommand(), newSandboxCommand())
 	help.Install(root)
 	return root
 }

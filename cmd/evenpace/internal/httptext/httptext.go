@@ -16,6 +16,11 @@ var headerName = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
 // IsHeaderName says whether HTTP allows name for a header.
 func IsHeaderName(name string) bool { return headerName.MatchString(name) }
 
+// IsHarmless says whether a canonical name is one of the few that never hold a credential.
+func IsHarmless(name string) bool {
+	return name == "Accept" || name == "Accept-Language" || name == "Content-Type" || name == "User-Agent"
+}
+
 // SplitHeader reads "Name: value", and returns the name in its canonical form.
 func SplitHeader(text string) (name, value string, err error) {
 	name, value, found := strings.Cut(text, ":")

@@ -17,9 +17,6 @@ import (
 
 const previewedBody = 2000
 
-// Any other header may hold a credential.
-var harmlessHeaders = []string{"Accept", "Accept-Language", "Content-Type", "User-Agent"}
-
 // Describe writes out an item's request with its credentials masked. withToken
 // says that an OAuth2 token will be added.
 func (r *Recipe) Describe(item batch.Item, withToken bool) string {
@@ -36,7 +33,7 @@ func (r *Recipe) Describe(item batch.Item, withToken bool) string {
 	maps.Copy(header, item.Header)
 	for _, name := range slices.Sorted(maps.Keys(header)) {
 		value := secret.Mask
-		if slices.Contains(harmlessHeaders, name) || r.isPlainField(name) {
+		if httptext.IsHarmless(name) || r.isPlainField(name) {
 			value = strings.Join(header[name], ", ")
 		}
 		fmt.Fprintf(&text, "%s: %s\n", name, value)

@@ -1,0 +1,161 @@
+package proxy
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strconv"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func assertTurnedAway(t *testing.T, got reply, cause string) {
+	t.Helper()
+	assert.Equal(t, http.StatusServiceUnavailable, got.status)
+	assert.Equal(t, "not_sent", got.outcome)
+	assert.Equal(t, "1", got.header.Get("Retry-After"))
+	assert.Contains(t, got.body, cause)
+}
+
+func TestACallerThatHangsUpWhileQueuedIsNeverSent(t *testing.T) {
+	for name, body := range bodies {
+		t.Run(name, func(t *testing.T) {
+			setup{options: oneASecond}.run(t, func(t *testing.T, r *rig) {
+				r.post("/first", "")
+				patience, cancel := context.WithTimeout(t.Context(), time.Second/2)
+				defer cancel()
+				assert.Zero(t, r.do(r.request(http.MethodPost, "/gone", body()).WithContext(patience)).status)
+				assert.Less(t, r.post("/next", "").took, time.Second, "its turn goes to the next")
+				time.Sleep(time.Minute)
+				assert.Equal(t, []string{"/first", "/next"}, r.seen())
+			})
+		})
+	}
+}
+
+func TestACallerThatHangsUpAfterARefusalIsNotSentAgain(t *testing.T) {
+	setup{api: func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Retry-After", "5")
+		w.WriteHeader(http.StatusTooManyRequests)
+	}}.run(t, func(t *testing.T, r *rig) {
+		patience, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		r.do(r.request(http.MethodPost, "/", bodies["short"]()).WithContext(patience))
+		time.Sleep(time.Minute)
+		assert.Len(t, r.seen(), 1)
+	})
+}
+
+func TestPriorityOrdersTheQueue(t *testing.T) {
+	setup{options: oneASecond}.run(t, func(t *testing.T, r *rig) {
+		r.post("/first", "")
+		for _, priority := range []string{"background", "", "urgent"} {
+			r.queuePost("/"+priority, "", priorityHeader, priority)
+		}
+		time.Sleep(time.Minute)
+		assert.Equal(t, []string{"/first", "/urgent", "/", "/background"}, r.seen())
+	})
+}
+
+func TestAFullQueueTurnsCallsAwayAtOnce(t *testing.T) {
+	for flag, c := range map[string]struct {
+		bounds Bounds
+		body   string
+	}{
+		"(--max-queue)":        {Bounds{Calls: 10}, ""},
+		"(--max-queue-memory)": {Bounds{Memory: 1_050_000}, pattern(100_000)},
+		"(--max-queue-disk)":   {Bounds{Memory: 100_000, Disk: 1_050_000}, pattern(100_000)},
+	} {
+		setup{options: oneASecond, bounds: c.bounds}.run(t, func(t *testing.T, r *rig) {
+			r.post("/", "")
+			var queued []<-chan reply
+			for range 10 {
+				queued = append(queued, r.queuePost("/", c.body))
+			}
+			got := r.post("/extra", c.body, "Idempotency-Key", "mine")
+			assertTurnedAway(t, got, flag)
+			assert.Equal(t, "mine", got.header.Get("Idempotency-Key"))
+			assert.Zero(t, got.took)
+			assertTurnedAway(t, r.do(r.request(http.MethodPost, "/extra", io.MultiReader(strings.NewReader(c.body+"x")))), "queue is full")
+
+			for _, answered := range append(queued, r.queuePost("/", c.body, priorityHeader, "urgent")) {
+				assert.Equal(t, http.StatusOK, (<-answered).status, flag)
+			}
+			assert.Equal(t, http.StatusOK, r.post("/", c.body).status, flag)
+			assert.NotContains(t, r.seen(), "/extra")
+		})
+	}
+}
+
+func TestACallerThatWritesBeforeItReadsLearnsThatItWasTurnedAway(t *testing.T) {
+	// Real sockets, since this is about their buffers.
+	p := New(Config{KeyHeader: "Idempotency-Key", To: &url.URL{}})
+	server := httptest.NewServer(p)
+	defer server.Close()
+	conn, err := net.Dial("tcp", server.Listener.Addr().String())
+	require.NoError(t, err)
+	defer conn.Close()
+	const size = 16 << 20
+	_, err = fmt.Fprintf(conn, "POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s", size, pattern(size))
+	require.NoError(t, err)
+	resp, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	require.NoError(t, err)
+	defer resp.Body.Close()
+	assert.Equal(t, http.StatusServiceUnavailable, resp.StatusCode)
+}
+
+func TestADrainSendsWhatItCanAndAnswersTheRest(t *testing.T) {
+	setup{options: oneASecond, api: func(_ http.ResponseWriter, req *http.Request) {
+		if req.URL.Path == "/0" {
+			<-req.Context().Done()
+		}
+		time.Sleep(2 * time.Second)
+	}}.run(t, func(t *testing.T, r *rig) {
+		var calls []<-chan reply
+		for i := range 15 {
+			calls = append(calls, r.queuePost("/"+strconv.Itoa(i), ""))
+		}
+		stalled, more := io.Pipe()
+		defer more.Close()
+		upload := r.queue(r.request(http.MethodPost, "/upload", io.MultiReader(strings.NewReader("x"), stalled)))
+		time.Sleep(time.Second / 2)
+		r.stop()
+		stoppedAt := time.Now()
+		synctest.Wait()
+		assert.Zero(t, r.post("/late", "").status, "no new call is taken")
+
+		hung := <-calls[0]
+		assert.Equal(t, []any{http.StatusBadGateway, "unknown"}, []any{hung.status, hung.outcome})
+		for _, answered := range calls[1:11] {
+			assert.Equal(t, http.StatusOK, (<-answered).status)
+		}
+		for _, answered := range append(calls[11:], upload) {
+			got := <-answered
+			assertTurnedAway(t, got, "stopping")
+			assert.Equal(t, testDrain+time.Second/2, got.took)
+		}
+		assert.Len(t, r.seen(), 11)
+		<-r.stopped
+		assert.LessOrEqual(t, time.Since(stoppedAt), testDrain+lastAnswers+lastWords)
+	})
+}
+
+func TestAnIdleProxyStopsAtOnce(t *testing.T) {
+	setup{}.run(t, func(t *testing.T, r *rig) {
+		r.post("/", "")
+		started := time.Now()
+		r.stop()
+		<-r.stopped
+		assert.Less(t, time.Since(started), time.Second)
+	})
+}

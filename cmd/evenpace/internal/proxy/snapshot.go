@@ -1,0 +1,55 @@
+package proxy
+
+import (
+	"math"
+
+	"github.com/evenpace-go/evenpace/client"
+)
+
+// snapshot has names of its own, so that none changes with the library's.
+type snapshot struct {
+	Calls         int64           `json:"calls"`
+	MemoryBytes   int64           `json:"memory_bytes"`
+	DiskBytes     int64           `json:"disk_bytes"`
+	TurnedAway    int64           `json:"turned_away"`
+	Sent          int64           `json:"sent"`
+	Refused       int64           `json:"refused"`
+	Failed        int64           `json:"failed"`
+	Retried       int64           `json:"retried"`
+	WaitedSeconds float64         `json:"waited_seconds"`
+	Scopes        []scopeSnapshot `json:"scopes"`
+}
+
+type scopeSnapshot struct {
+	Scope    string   `json:"scope"`
+	Rate     *float64 `json:"rate"`
+	Balance  *float64 `json:"balance"`
+	Queued   int      `json:"queued"`
+	InFlight int      `json:"in_flight"`
+	Sent     int64    `json:"sent"`
+	Refused  int64    `json:"refused"`
+}
+
+func snapshotOf(p *Proxy, pacer client.Snapshot) snapshot {
+	used := p.queue.used()
+	s := snapshot{
+		Calls: used.Calls, MemoryBytes: used.Memory, DiskBytes: used.Disk, TurnedAway: p.turnedAway.Load(),
+		Sent: pacer.Sent, Refused: pacer.Refused, Failed: pacer.Failed, Retried: pacer.Retried,
+		WaitedSeconds: pacer.Waited.Seconds(), Scopes: []scopeSnapshot{},
+	}
+	for _, state := range pacer.Scopes {
+		s.Scopes = append(s.Scopes, scopeSnapshot{
+			Scope: state.Scope, Rate: known(state.Rate), Balance: known(state.Balance),
+			Queued: state.Queued, InFlight: state.InFlight, Sent: state.Sent, Refused: state.Refused,
+		})
+	}
+	return s
+}
+
+// known is nil for the figures that mean "none": -1, and the infinity that JSON cannot hold.
+func known(figure float64) *float64 {
+	if figure >= 0 && !math.IsInf(figure, 1) {
+		return &figure
+	}
+	return nil
+}
