@@ -5,7 +5,7 @@ import (
 	"net/http"
 
 	"github.com/evenpace-go/evenpace/internal/provider"
-	"github.com/evenpace-go/evenpace/internal/route"
+	"github.com/evenpace-go/evenpace/internal/secret"
 	"github.com/evenpace-go/evenpace/throttle"
 )
 
@@ -22,7 +22,7 @@ func Noryo() Option {
 	return profile("Noryo", func(s *settings) {
 		sandbox := provider.NoryoSandbox
 		s.throttle.Assume = throttle.Quota{Name: sandbox.Name, Limit: int(sandbox.Limit), Window: sandbox.Window.Duration()}
-		s.throttle.Scope = func(req *http.Request) string { return req.URL.Host + " " + route.Credential(req) }
+		s.throttle.Scope = func(req *http.Request) string { return req.URL.Host + " " + secret.Fingerprint(req) }
 		s.retry.KeysHonored = true
 	})
 }

@@ -2,11 +2,8 @@ package throttle
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"time"
-
-	"github.com/evenpace-go/evenpace/internal/limit"
 )
 
 // Wait reports an attempt that had to queue, once it has stopped.
@@ -35,7 +32,10 @@ type StoreChange struct {
 	_ [0]func()
 }
 
-// State describes one scope.
+// notableHold is the longest wait that counts as ordinary pacing.
+const notableHold = time.Second
+
+// State describes one scope. A request may need several, and is counted under one of them.
 type State struct {
 	// Scope holds no credential. Host is that of the scope's first request.
 	Scope, Host string
@@ -46,46 +46,32 @@ type State struct {
 	Queued, InFlight int
 	// Sent and Refused count attempts since the scope was made.
 	Sent, Refused int64
+	// HeldBy says in a word or two, such as "quota" or "refusal", why calls are
+	// queued and none will leave within a second. HeldUntil is when the next
+	// may, or zero if that waits on a response. Otherwise both are empty.
+	HeldBy    string
+	HeldUntil time.Time
 
 	_ [0]func()
 }
 
-const notableChange = 0.02
-
 // States returns the state of every scope, ordered by name.
 func (t *Transport) States() []State {
-	t.mu.Lock()
-	now := t.now()
-	states := make([]State, 0, len(t.scopes))
-	for _, s := range t.scopes {
-		status := s.limiter.Status(now)
-		states = append(states, State{
-			Scope: s.name, Host: s.host, Rate: status.Rate, Balance: status.Balance,
-			Queued: s.queue.Len(), InFlight: s.inFlight, Sent: s.sent, Refused: s.refused,
-		})
+	scopes := t.gate.States()
+	states := make([]State, len(scopes))
+	for i, s := range scopes {
+		states[i] = State{
+			Scope: s.Scope, Host: s.Host, Rate: s.Rate, Balance: s.Balance,
+			Queued: s.Queued, InFlight: s.InFlight, Sent: s.Sent, Refused: s.Refused,
+		}
+		if s.HeldUntil.IsZero() || time.Until(s.HeldUntil) > notableHold {
+			states[i].HeldBy, states[i].HeldUntil = string(s.HeldBy), s.HeldUntil
+		}
 	}
-	t.mu.Unlock()
 	slices.SortFunc(states, func(a, b State) int { return cmp.Compare(a.Scope, b.Scope) })
 	return states
 }
 
-// Forecast is how long that many more calls should take, on the scope that
-// was used last or else on a new one.
-func (t *Transport) Forecast(calls int) time.Duration {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	now := t.now()
-	if latest := t.recent.Front(); latest != nil {
-		return latest.Value.(*scope).limiter.Forecast(now, calls).Duration()
-	}
-	return newLocal(now, &t.limits).Forecast(now, calls).Duration()
-}
-
-func (s *scope) rateChange(now limit.Instant) (RateChange, bool) {
-	from, to := s.reportedRate, s.limiter.Status(now).Rate
-	if from == to || math.Abs(to-from) < notableChange*min(from, to) {
-		return RateChange{}, false
-	}
-	s.reportedRate = to
-	return RateChange{Scope: s.name, Host: s.host, From: from, To: to}, true
-}
+// Forecast is how long that many more calls should take, on the scopes that
+// were used last or else on a new one.
+func (t *Transport) Forecast(calls int) time.Duration { return t.gate.Forecast(calls, &t.limits) }

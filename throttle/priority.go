@@ -1,6 +1,10 @@
 package throttle
 
-import "context"
+import (
+	"context"
+
+	"github.com/evenpace-go/evenpace/internal/limit"
+)
 
 // Priority orders the calls that wait for one limit.
 type Priority int
@@ -17,6 +21,8 @@ const (
 func (p Priority) String() string {
 	return [...]string{"background", "normal", "urgent"}[max(Background, min(p, Urgent))-Background]
 }
+
+func (p Priority) class() limit.Priority { return limit.Priority(Urgent - p) }
 
 type priorityKey struct{}
 

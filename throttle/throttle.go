@@ -7,7 +7,6 @@ package throttle
 
 import (
 	"cmp"
-	"container/list"
 	"context"
 	"errors"
 	"fmt"
@@ -20,22 +19,19 @@ import (
 	"github.com/evenpace-go/evenpace/internal/call"
 	"github.com/evenpace-go/evenpace/internal/limit"
 	"github.com/evenpace-go/evenpace/internal/verdict"
+	"github.com/evenpace-go/evenpace/throttle/internal/admit"
+	"github.com/evenpace-go/evenpace/throttle/internal/route"
 )
 
-// Transport is an http.RoundTripper that holds each request until its scope's
-// limit admits it. It is safe for concurrent use and needs no closing.
+// Transport is an http.RoundTripper that holds each request until its limits
+// admit it. It is safe for concurrent use and needs no closing.
 type Transport struct {
-	base    http.RoundTripper
-	config  Config
-	limits  limit.Config
-	rules   verdict.Rules
-	started time.Time
-
-	mu       sync.Mutex
-	families map[origin]*family
-	scopes   map[scopeKey]*scope
-	recent   list.List // of *scope, the latest used first
-	calls    uint64
+	base   http.RoundTripper
+	config Config
+	limits limit.Config
+	rules  verdict.Rules
+	routes *route.Table
+	gate   *admit.Gate
 }
 
 // New returns a Transport over base. A nil base means http.DefaultTransport.
@@ -44,70 +40,51 @@ func New(base http.RoundTripper, config Config) (*Transport, error) {
 		return nil, fmt.Errorf("throttle: %w", err)
 	}
 	t := &Transport{
-		base: cmp.Or(base, http.DefaultTransport), config: config, limits: config.limits(), started: time.Now(),
-		rules:    verdict.Rules{RefusalStatuses: slices.Clone(config.RefusalStatuses), Judge: config.Judge.rule()},
-		families: map[origin]*family{}, scopes: map[scopeKey]*scope{},
+		base: cmp.Or(base, http.DefaultTransport), config: config, limits: config.limits(),
+		rules: verdict.Rules{RefusalStatuses: slices.Clone(config.RefusalStatuses), Judge: config.Judge.rule()},
 	}
 	for _, dialect := range config.Dialects {
 		t.rules.Dialects = append(t.rules.Dialects, dialect.reader())
 	}
+	t.routes = route.New(route.Config{Limits: t.limits, MaxOpen: config.MaxInFlight, Shared: config.Store != nil})
+	gate := admit.Config{WatchRates: config.OnRateChange != nil}
+	if config.Store != nil {
+		gate.Share = t.share
+	}
+	t.gate = admit.New(gate)
 	return t, nil
 }
 
-func (t *Transport) now() limit.Instant { return limit.Instant(time.Since(t.started).Seconds()) }
-
-// RoundTrip implements http.RoundTripper.
-func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
-	state := call.StateFrom(req.Context())
-	if state == nil || state.Paced {
-		state = &call.State{}
-	}
-	state.Paced = true
-	a := &attempt{req: req}
-	err := req.Context().Err()
-	if err == nil {
-		err = t.admit(a, state)
-		state.Scope, state.Waited = a.scope.name, a.waited
-	}
-	if err != nil {
+// RoundTrip implements http.RoundTripper. It names the request's limits, waits
+// for them, sends, and reports back.
+func (t *Transport) RoundTrip(req *http.Request) (resp *http.Response, err error) {
+	a := t.newAttempt(req)
+	// Deferred, so that a panic in a hook or below cannot leak the slot.
+	defer func() { a.finish(resp) }()
+	if err := a.wait(); err != nil {
 		call.CloseBody(req)
 		return nil, call.HeldBack{Cause: err}
 	}
-	return t.send(a, state)
+	return a.send()
 }
 
-func (t *Transport) send(a *attempt, state *call.State) (resp *http.Response, err error) {
-	req, ctx, scope := a.req, a.req.Context(), a.scope
-	outcome := limit.Outcome{Result: limit.Unsent}
-	cancel := func() {}
-	// Deferred, so that a panic below cannot leak the slot.
-	defer func() {
-		t.settle(a, outcome)
-		if resp == nil {
-			cancel()
-			t.release(scope)
-		}
-	}()
-
-	if err := clearToSend(ctx); err != nil {
-		call.CloseBody(req)
-		return nil, call.HeldBack{Cause: err}
-	}
+func (a *attempt) send() (*http.Response, error) {
+	req, t := a.req, a.transport
 	if t.config.AttemptTimeout > 0 {
-		timed, stop := context.WithTimeout(ctx, t.config.AttemptTimeout)
-		req, cancel = req.WithContext(timed), stop
+		timed, cancel := context.WithTimeout(req.Context(), t.config.AttemptTimeout)
+		req, a.cancel = req.WithContext(timed), cancel
 	}
-	outcome = limit.Outcome{Result: limit.Lost, Failed: true}
-	resp, err = t.base.RoundTrip(req)
+	a.outcome = limit.Outcome{Result: limit.Lost, Failed: true}
+	resp, err := t.base.RoundTrip(req)
 	switch {
 	case errors.Is(err, call.ErrHeldBack):
-		outcome.Result = limit.Unsent
+		a.outcome.Result = limit.Unsent
 		return nil, err
 	case err != nil:
-		state.Traced = call.Traces(t.base)
+		a.state.Traced = call.Traces(t.base)
 		if call.FailedToConnect(err) {
 			// It keeps its place in the pace, or a dead host would be dialled flat out.
-			outcome.Result = limit.Free
+			a.outcome.Result = limit.Free
 		}
 		return nil, err
 	case resp == nil:
@@ -117,28 +94,18 @@ func (t *Transport) send(a *attempt, state *call.State) (resp *http.Response, er
 	if resp.Body == nil {
 		resp.Body = http.NoBody
 	}
-	if t.config.AttemptTimeout > 0 || t.config.MaxInFlight > 0 {
-		resp.Body = t.afterBody(resp, scope, cancel)
-	}
-	state.Verdict, state.Judged = verdict.Of(req, resp, time.Now, t.rules), true
-	outcome = outcomeOf(resp.StatusCode, state.Verdict)
+	a.watchBody(resp)
+	a.state.Verdict, a.state.Judged = verdict.Of(req, resp, time.Now, t.rules), true
+	a.outcome = outcomeOf(resp.StatusCode, a.state.Verdict)
 	return resp, nil
-}
-
-func clearToSend(ctx context.Context) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	if watch := call.WatchFrom(ctx); watch != nil && watch.BeforeSend != nil {
-		return watch.BeforeSend()
-	}
-	return nil
 }
 
 func outcomeOf(status int, v verdict.Verdict) limit.Outcome {
 	outcome := limit.Outcome{
-		Readings: v.Readings, RetryAfter: limit.SecondsOf(v.RetryAfter), Ramped: v.Ramped,
+		Readings: v.Readings, RetryAfter: limit.SecondsOf(v.RetryAfter),
+		Ramped: v.Ramped, BindsScope: v.BindsScope, TooManyOpen: v.TooManyOpen, Overloaded: v.Overloaded,
 		Succeeded: status/100 == 2 && v.Kind == verdict.Answered, Failed: v.Kind == verdict.Failed,
+		Excused: v.Kind == verdict.NotProcessed || v.Kind == verdict.Hopeless,
 	}
 	switch {
 	case v.Kind == verdict.Refused:
@@ -149,23 +116,25 @@ func outcomeOf(status int, v verdict.Verdict) limit.Outcome {
 	return outcome
 }
 
-// afterBody returns the response's body, which ends the attempt once it is finished.
-func (t *Transport) afterBody(resp *http.Response, s *scope, cancel func()) io.ReadCloser {
-	done := func() { cancel(); t.release(s) }
+// watchBody keeps the attempt's timeout and its place under MaxInFlight until
+// the body is closed.
+func (a *attempt) watchBody(resp *http.Response) {
+	config := &a.transport.config
 	// An upgraded connection is the caller's, and its body must stay writable.
-	if resp.Body == http.NoBody || resp.StatusCode == http.StatusSwitchingProtocols {
-		done()
-		return resp.Body
+	if config.AttemptTimeout == 0 && config.MaxInFlight == 0 || resp.Body == http.NoBody || resp.StatusCode == http.StatusSwitchingProtocols {
+		return
 	}
-	return &watchedBody{resp.Body, sync.OnceFunc(done)}
+	cancel, gate, places := a.cancel, a.transport.gate, a.places
+	a.closeBody = sync.OnceFunc(func() { cancel(); gate.Release(places) })
+	resp.Body = &watchedBody{resp.Body, a.closeBody}
 }
 
 type watchedBody struct {
 	io.ReadCloser
-	done func()
+	closed func()
 }
 
 func (b *watchedBody) Close() error {
-	defer b.done()
+	defer b.closed()
 	return b.ReadCloser.Close()
 }

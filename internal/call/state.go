@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/evenpace-go/evenpace/internal/limit"
 	"github.com/evenpace-go/evenpace/internal/provider"
 	"github.com/evenpace-go/evenpace/internal/verdict"
 )
@@ -23,8 +24,8 @@ type State struct {
 	Uncertain bool
 	// AfterWrite says that the call follows a redirect from a write.
 	AfterWrite bool
-	// Order is the call's place in line, which its retries keep.
-	Order uint64
+	// History is what the pacer remembers of the earlier attempts.
+	History limit.History
 	// AdmitBy, if set, is when the attempt stops waiting for a slot.
 	AdmitBy time.Time
 	// Reopen gives a fresh copy of the request's body, or is nil. A write's own GetBody is withheld.

@@ -28,8 +28,21 @@ type Demand struct {
 	Call uint64
 	// Backlog is the number of calls that wait for the set, this one included.
 	Backlog int
-	Cost    Cost
+	// Urgent is how many of those are urgent.
+	Urgent   int
+	Priority Priority
+	Cost     Cost
 }
+
+// Priority orders the calls that wait. The lowest value goes first.
+type Priority int
+
+// The priorities.
+const (
+	Urgent Priority = iota
+	Normal
+	Background
+)
 
 // Cost is what is known, before it is sent, of what a request will be charged
 // in other units than requests.
@@ -71,6 +84,14 @@ type Outcome struct {
 	Ramped bool
 	// BindsScope says that, by the provider's word, RetryAfter binds every call.
 	BindsScope bool
+	// TooManyOpen says that, by the provider's word, it was for the number of open requests.
+	TooManyOpen bool
+	// Overloaded marks a failure that may be a limiter's doing.
+	Overloaded bool
+	// PassedOver counts the times that the call has been refused again while others were answered.
+	PassedOver int
+	// Excused says that the request was turned away for a reason that is not this set's concern.
+	Excused bool
 	// Succeeded says that the answer was a success. Failed says that it was a
 	// server's error or never came, so the limiter may not have seen the request.
 	Succeeded, Failed bool

@@ -162,6 +162,12 @@ func (s *Set) recent(now Instant) float64 {
 	return s.Recent * math.Exp(float64(min(0, s.RecentAt.Sub(now))))
 }
 
+// HandOver gives what refusals have taught the set to another.
+func (s *Set) HandOver(to *Set) {
+	to.Learner, to.PausedUntil = s.Learner, s.PausedUntil
+	s.Learner, s.PausedUntil = nil, 0
+}
+
 // Return takes back requests that were admitted and never sent.
 func (s *Set) Return(now Instant, count int, demand Demand) {
 	s.Traffic.InFlight = max(0, s.Traffic.InFlight-float64(count))

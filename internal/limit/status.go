@@ -10,6 +10,9 @@ type Status struct {
 	Balance float64
 }
 
+// Unlimited is the status of a scope that nothing bounds.
+var Unlimited = Status{Rate: math.Inf(1), Balance: -1}
+
 // outlook is that of all the models together.
 func (s *Set) outlook(now Instant, calls float64) outlook {
 	total := outlook{rate: math.Inf(1), busyUntil: s.PausedUntil}

@@ -33,7 +33,7 @@ func (p partitions) find(req *http.Request) string {
 			return name
 		}
 	}
-	return Unrouted
+	return unplaced
 }
 
 func (p *partitions) learn(req *http.Request, name string) (changed bool) {

@@ -1,0 +1,58 @@
+package limit
+
+// A call's history tells a call that the server will never take from a server
+// that takes nothing. A call that is refused again, while others were answered
+// in between, was passed over, and says little about the limit.
+//
+// A call that is refused again and again with nothing else answered may be
+// prolonging a ban, so its attempts grow further apart, without end.
+
+// backoffReach is how long a call's own backoff can be left to space its attempts.
+const backoffReach Seconds = 60
+
+// History is what became of a call's earlier attempts. Its zero value is ready.
+type History struct {
+	// Order is the call's place in line, which its retries keep.
+	Order uint64
+	// NotBefore, if set, is the earliest time for the next attempt.
+	NotBefore Instant
+
+	refusals, passedOver int
+	// answered is the scope's count of answers at the last refusal, and
+	// aloneSince the first refusal at that count.
+	answered   uint64
+	aloneSince Instant
+}
+
+// Refused notes a refusal, given the number of answers that the scope has had.
+// It returns how often the call has been passed over.
+func (h *History) Refused(now Instant, answered uint64) (passedOver int) {
+	switch h.refusals++; {
+	case h.refusals == 1:
+		h.aloneSince = now
+	case answered != h.answered:
+		h.aloneSince = now
+		h.passedOver++
+	case now.Sub(h.aloneSince) > backoffReach:
+		h.NotBefore = h.aloneSince.Add(nextProbe(now.Sub(h.aloneSince)))
+	}
+	h.answered = answered
+	return h.passedOver
+}
+
+// rungs are the ages of a closure at which a probe is sent. Each is about half
+// as much again as the last, and falls just after a time that people configure.
+var rungs = [...]Seconds{0.1, 0.25, 0.55, 1.05, 2.1, 3.3, 5.2, 10.2, 15.2, 30.3, 45, 60.3, 90, 120.5, 185, 305}
+
+// lateRungGrowth spaces the probes past the last rung, so that any ban is outlasted in the end.
+const lateRungGrowth = 1.33
+
+// nextProbe is the age of a closure at which to probe it next.
+func nextProbe(age Seconds) Seconds {
+	for _, rung := range rungs {
+		if rung > age {
+			return rung
+		}
+	}
+	return age * lateRungGrowth
+}

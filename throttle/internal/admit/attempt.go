@@ -1,0 +1,130 @@
+package admit
+
+import (
+	"time"
+
+	"github.com/evenpace-go/evenpace/internal/limit"
+)
+
+// Request is the caller's side of an attempt.
+type Request interface {
+	// Claims appends the scopes that the request needs, by what is known now.
+	// Reroute calls it from another goroutine, and takes none to mean no change.
+	Claims(into []Claim) []Claim
+}
+
+// Attempt is one request on its way through the gate. The caller fills in the
+// first group of fields, and leaves the rest to the gate.
+type Attempt struct {
+	Request Request
+	// Host labels the scopes that the attempt is the first to need.
+	Host     string
+	Priority limit.Priority
+	// History is shared by all the attempts of a call.
+	History *limit.History
+	// AdmitBy, if set, is when the attempt stops waiting.
+	AdmitBy time.Time
+
+	// Scope is the name that it is reported under, and Waited its time in the
+	// queue. Both are set when Admit returns.
+	Scope  string
+	Waited time.Duration
+	// Queued says that it had to wait, if only for an instant.
+	Queued bool
+
+	rank
+	phase      phase
+	stakes     []stake
+	line       *line
+	ready      chan struct{}
+	err        error
+	places     Places
+	admittedAt limit.Instant
+
+	// earlier and later link all the attempts that wait or are in flight.
+	earlier, later *Attempt
+	// pins counts the calls of Reroute that refer to it.
+	pins int
+
+	claimSpace [MaxClaims]Claim
+	stakeSpace [MaxClaims]stake
+}
+
+type phase int
+
+const (
+	outside phase = iota
+	waiting
+	inFlight
+)
+
+// stake is a claim whose scope has been found.
+type stake struct {
+	scope  *scope
+	role   Role
+	cost   limit.Cost
+	ticket limit.Ticket
+}
+
+// principal is the scope that the attempt is reported under.
+func (a *Attempt) principal() *scope {
+	for i := range a.stakes {
+		if a.stakes[i].role&Quotas != 0 {
+			return a.stakes[i].scope
+		}
+	}
+	return a.stakes[0].scope
+}
+
+func (a *Attempt) demand(s *stake) limit.Demand {
+	return limit.Demand{
+		Call: a.order, Priority: a.Priority, Cost: s.cost,
+		Backlog: s.scope.waiting, Urgent: s.scope.urgent,
+	}
+}
+
+// stake finds the scopes of an attempt that has none, and counts it as waiting for them.
+func (g *Gate) stake(now limit.Instant, a *Attempt, claims []Claim) {
+	a.stakes = a.stakeSpace[:0]
+	for _, claim := range claims {
+		s := g.scopeFor(now, claim, a.Host)
+		s.users++
+		a.stakes = append(a.stakes, stake{scope: s, role: claim.Role, cost: claim.Cost})
+	}
+	a.countWaiting(1)
+}
+
+func (a *Attempt) countWaiting(change int) {
+	for i := range a.stakes {
+		s := a.stakes[i].scope
+		if s.waiting += change; a.Priority == limit.Urgent {
+			s.urgent += change
+		}
+	}
+}
+
+func (a *Attempt) unstake() {
+	for i := range a.stakes {
+		a.stakes[i].scope.users--
+	}
+}
+
+func (g *Gate) enter(a *Attempt) {
+	if a.phase, a.earlier, a.later = waiting, g.latest, nil; g.latest != nil {
+		g.latest.later = a
+	}
+	g.latest = a
+}
+
+func (g *Gate) leave(a *Attempt) {
+	if a.earlier != nil {
+		a.earlier.later = a.later
+	}
+	if a.later != nil {
+		a.later.earlier = a.earlier
+	} else {
+		g.latest = a.earlier
+	}
+	a.unstake()
+	a.phase, a.earlier, a.later = outside, nil, nil
+}

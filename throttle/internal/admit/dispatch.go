@@ -1,0 +1,182 @@
+package admit
+
+import (
+	"slices"
+	"time"
+
+	"github.com/evenpace-go/evenpace/internal/limit"
+)
+
+// byOpenBodies is the cause of a wait for Rules.MaxOpen.
+const byOpenBodies limit.Cause = "open requests"
+
+func (a *Attempt) lineKey() lineKey {
+	key := lineKey{priority: a.Priority}
+	for i := range a.stakes {
+		key.scopes[i] = a.stakes[i].scope
+	}
+	return key
+}
+
+// check asks one scope about an attempt. An error ends the attempt.
+func (g *Gate) check(now limit.Instant, a *Attempt, stake *stake) (limit.Hold, error) {
+	s := stake.scope
+	if s.maxOpen > 0 && s.open >= s.maxOpen {
+		return limit.Hold{Wait: limit.Forever, Cause: byOpenBodies}, nil
+	}
+	if s.limiter == nil {
+		return limit.Hold{}, nil
+	}
+	hold, err := s.limiter.Check(now, a.demand(stake))
+	if hold.Reopens > 0 {
+		return limit.Hold{}, shutError{g.timeOf(hold.Reopens)}
+	}
+	return hold, err
+}
+
+// admitAtOnce decides an attempt that nothing holds up, and that passes nobody.
+func (g *Gate) admitAtOnce(now limit.Instant, a *Attempt) (decided bool) {
+	for i := range a.stakes {
+		if !a.stakes[i].scope.queue.empty() {
+			return false
+		}
+		if hold, err := g.check(now, a, &a.stakes[i]); err != nil || hold.Wait > 0 {
+			if err != nil {
+				g.decide(now, a, err)
+			}
+			return err != nil
+		}
+	}
+	g.decide(now, a, nil)
+	return true
+}
+
+// decide charges every scope of a waiting attempt or, with an error, none.
+func (g *Gate) decide(now limit.Instant, a *Attempt, err error) {
+	a.Scope, a.err = a.principal().label, err
+	if err == nil {
+		for i := range a.stakes {
+			stake := &a.stakes[i]
+			if stake.scope.limiter != nil {
+				stake.ticket = stake.scope.limiter.Spend(now, a.demand(stake))
+			}
+			if stake.scope.maxOpen > 0 {
+				stake.scope.open++
+				a.places = append(a.places, stake.scope)
+			}
+		}
+		a.phase, a.admittedAt = inFlight, now
+		a.principal().inFlight++
+	} else {
+		g.leave(a)
+	}
+	if a.countWaiting(-1); a.ready != nil {
+		close(a.ready)
+	}
+}
+
+// enqueue puts an attempt in its line, and returns the scope that holds the line.
+func (g *Gate) enqueue(a *Attempt) *scope {
+	key := a.lineKey()
+	l := g.lines[key]
+	if l == nil {
+		l = &line{lineKey: key, heldBy: key.scopes[len(a.stakes)-1]}
+		g.lines[key] = l
+	} else {
+		l.heldBy.queue.remove(l)
+	}
+	l.attempts.add(a)
+	l.heldBy.queue.add(l)
+	a.line = l
+	return l.heldBy
+}
+
+// dequeue takes an attempt out of its line, and returns the scope that held the line.
+func (g *Gate) dequeue(a *Attempt) *scope {
+	l := a.line
+	a.line = nil
+	l.heldBy.queue.remove(l)
+	if l.attempts.remove(a); len(l.attempts) > 0 {
+		l.heldBy.queue.add(l)
+	} else {
+		delete(g.lines, l.lineKey)
+	}
+	return l.heldBy
+}
+
+// dispatch admits what it can from a scope's queue, and from every queue that
+// this sends a line to.
+func (g *Gate) dispatch(now limit.Instant, first *scope) {
+	var space [MaxClaims]*scope
+	for pending := append(space[:0], first); len(pending) > 0; {
+		last := len(pending) - 1
+		pending = g.serve(now, pending[last], pending[:last])
+	}
+}
+
+// serve works through one queue until its scope says no. It adds to pending the
+// scopes that it has passed lines on to.
+func (g *Gate) serve(now limit.Instant, s *scope, pending []*scope) []*scope {
+	for l := s.queue.next(); l != nil; l = s.queue.next() {
+		head := l.attempts[0]
+		blocker, hold, err := g.blocker(now, head, s)
+		switch blocker {
+		case nil:
+			s.queue.served(l.priority)
+			g.dequeue(head)
+			g.decide(now, head, err)
+		case s:
+			s.hold, s.heldAt = hold, now
+			g.wakeIn(s, hold.Wait)
+			return pending
+		default:
+			s.queue.remove(l)
+			l.heldBy = blocker
+			blocker.queue.add(l)
+			if len(pending) == 0 || pending[len(pending)-1] != blocker {
+				pending = append(pending, blocker)
+			}
+		}
+	}
+	if s.timer != nil {
+		s.timer.Stop()
+	}
+	return pending
+}
+
+// blocker finds a scope that holds up an attempt, asking first the one whose
+// queue it is in. A wider scope with a queue of its own counts too: the attempt
+// must take its turn there, or small calls could starve a large one.
+func (g *Gate) blocker(now limit.Instant, a *Attempt, from *scope) (*scope, limit.Hold, error) {
+	own := slices.IndexFunc(a.stakes, func(s stake) bool { return s.scope == from })
+	for step := range a.stakes {
+		i := (own + step) % len(a.stakes)
+		s := a.stakes[i].scope
+		if i < own && !s.queue.empty() {
+			return s, limit.Hold{}, nil
+		}
+		switch hold, err := g.check(now, a, &a.stakes[i]); {
+		case err != nil:
+			return nil, hold, err
+		case hold.Wait > 0:
+			return s, hold, nil
+		}
+	}
+	return nil, limit.Hold{}, nil
+}
+
+func (g *Gate) wakeIn(s *scope, wait limit.Seconds) {
+	switch {
+	case wait == limit.Forever:
+	case s.timer != nil:
+		s.timer.Reset(wait.Duration())
+	default:
+		s.timer = time.AfterFunc(wait.Duration(), func() { g.wake(s) })
+	}
+}
+
+func (g *Gate) wake(s *scope) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.dispatch(g.Now(), s)
+}

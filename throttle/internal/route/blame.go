@@ -1,0 +1,176 @@
+package route
+
+import (
+	"hash/maphash"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"github.com/evenpace-go/evenpace/internal/limit"
+	"github.com/evenpace-go/evenpace/throttle/internal/admit"
+)
+
+// On a host that states no quota, refusals that fall on some routes and spare
+// another hold those routes alone. A route is a path with its ids left out.
+//
+// Say that two refusals in a row fall on /users.list, while /chat.postMessage is
+// also in use. The first gets a scope of its own, which takes what the host's
+// had learned, and the second goes on freely. That is a trial: if the limit was
+// the host's after all, the second route is refused at once. The two are then
+// joined again, and the next trial needs twice as many refusals.
+
+const (
+	// firstTrial is the number of refusals that start the first trial. Two
+	// are what it takes to show a scope shut.
+	firstTrial = 2
+	// lastTrial is the most that are ever waited for. Past it, the limit is the host's.
+	lastTrial = 64
+	// acquittal is the number of answers on other routes that make a trial final.
+	acquittal = 10
+	// maxSuspects is the most routes that one trial sets apart.
+	maxSuspects = 3
+	// maxApart bounds the routes of one host that have scopes of their own.
+	maxApart = 64
+)
+
+// routeID is the hash of a route, since a path can hold a token.
+type routeID uint64
+
+func routeOf(req *http.Request) routeID {
+	var hash maphash.Hash
+	hash.SetSeed(seed)
+	for segment := range strings.SplitSeq(req.URL.Path, "/") {
+		if strings.ContainsAny(segment, "0123456789") {
+			segment = "#"
+		}
+		_, _ = hash.WriteString(segment)
+		_ = hash.WriteByte('/')
+	}
+	return routeID(hash.Sum64() | 1)
+}
+
+// routesInUse is the first few routes that a client has called, on any host.
+type routesInUse [maxSuspects + 1]atomic.Uint64
+
+func (r *routesInUse) add(req *http.Request) (added bool) {
+	if r[len(r)-1].Load() != 0 {
+		return false
+	}
+	id := uint64(routeOf(req))
+	for i := range r {
+		if r[i].Load() == 0 && r[i].CompareAndSwap(0, id) {
+			return true
+		}
+		if r[i].Load() == id {
+			break
+		}
+	}
+	return false
+}
+
+// spare says whether some route in use is none of the suspects.
+func (r *routesInUse) spare(suspects int) bool { return r[suspects].Load() != 0 }
+
+// blame is where one host's refusals have fallen.
+type blame struct {
+	// latest is the routes of the latest refusals, of which a trial needs firstTrial << failed.
+	latest []routeID
+	failed int
+	// apart numbers the routes that have scopes of their own.
+	apart map[routeID]int
+	named int
+	// onTrial is those that may yet be joined again, the one with what was
+	// learned first. answers counts the answers on the host's other routes since.
+	onTrial []routeID
+	answers int
+}
+
+func (b *blame) partitionOf(req *http.Request) string {
+	if len(b.apart) == 0 {
+		return ""
+	}
+	return b.partitionName(routeOf(req))
+}
+
+func (b *blame) partitionName(route routeID) string {
+	if number, apart := b.apart[route]; apart {
+		return "route-" + strconv.Itoa(number)
+	}
+	return ""
+}
+
+// Arrive notes a new request. One on a new route can start a trial, so that it
+// does not wait out another route's pause.
+func (t *Table) Arrive(root admit.Name, req *http.Request) Change {
+	if t.shared || !t.routes.add(req) || !t.learned.Load() {
+		return Change{}
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if s := t.servers[root]; s != nil && s.undivided() {
+		return s.blame.try(root, &t.routes)
+	}
+	return Change{}
+}
+
+func (t *Table) assignBlame(s *server, root admit.Name, req *http.Request, outcome limit.Outcome) Change {
+	b, refused := &s.blame, outcome.Result == limit.Refused || outcome.Overloaded
+	if t.shared || !s.undivided() || !refused && b.onTrial == nil {
+		return Change{}
+	}
+	route := routeOf(req)
+	switch _, apart := b.apart[route]; {
+	case apart, len(outcome.Readings) > 0, outcome.BindsScope, outcome.Ramped:
+		return Change{}
+	case !refused:
+		if b.answers++; b.answers >= acquittal {
+			b.onTrial = nil
+		}
+		return Change{}
+	case b.onTrial != nil:
+		return b.rejoin(root)
+	}
+	b.latest = append(b.latest[max(0, len(b.latest)+1-min(b.needed(), lastTrial)):], route)
+	return b.try(root, &t.routes)
+}
+
+func (b *blame) needed() int { return firstTrial << b.failed }
+
+// try sets apart the routes of the latest refusals, if they spare another.
+func (b *blame) try(root admit.Name, inUse *routesInUse) Change {
+	if len(b.latest) < b.needed() {
+		return Change{}
+	}
+	sorted := slices.Sorted(slices.Values(b.latest))
+	suspects := slices.Compact(sorted)
+	// Each suspect must have been refused twice, on average, or any two refusals would do.
+	if len(suspects) > min(maxSuspects, len(b.latest)/2) || !inUse.spare(len(suspects)) || len(b.apart)+len(suspects) > maxApart {
+		return Change{}
+	}
+	if b.apart == nil {
+		b.apart = map[routeID]int{}
+	}
+	for _, route := range suspects {
+		b.named++
+		b.apart[route] = b.named
+	}
+	b.onTrial, b.answers, b.latest = suspects, 0, nil
+	return Change{Reroute: true, From: root, To: b.scopeOf(root, suspects[0])}
+}
+
+func (b *blame) rejoin(root admit.Name) Change {
+	change := Change{Reroute: true, From: b.scopeOf(root, b.onTrial[0]), To: root}
+	for _, route := range b.onTrial {
+		delete(b.apart, route)
+	}
+	b.onTrial = nil
+	b.failed++
+	return change
+}
+
+func (b *blame) scopeOf(root admit.Name, route routeID) admit.Name {
+	root.Partition = b.partitionName(route)
+	return root
+}
