@@ -10,11 +10,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 )
 
-// throttled is an error that the SDK takes for a refusal.
-type throttled struct{}
+// throttlingError is an error that the SDK takes for a refusal.
+type throttlingError struct{}
 
-func (throttled) Error() string     { return "throttled" }
-func (throttled) ErrorCode() string { return "Throttling" }
+func (throttlingError) Error() string     { return "throttled" }
+func (throttlingError) ErrorCode() string { return "Throttling" }
 
 // awsTransport drives the SDK's retryer as the SDK's middleware does: a token
 // for each attempt, the result fed back, and the retryer's own delay.
@@ -29,7 +29,7 @@ type awsTransport struct {
 const maxAsking = 32
 
 func awsAdaptive(s setting) *http.Client {
-	return &http.Client{Transport: awsTransport{translateGitHub(s.base), retry.NewAdaptiveMode(), make(chan struct{}, maxAsking)}}
+	return &http.Client{Transport: awsTransport{translate(s.base), retry.NewAdaptiveMode(), make(chan struct{}, maxAsking)}}
 }
 
 // ticking makes each of the retryer's waits last a microsecond at least. One
@@ -44,7 +44,7 @@ func (t ticking) Done() <-chan struct{} {
 func (t awsTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	for attempt := 1; ; attempt++ {
 		resp, err := t.attempt(req)
-		if !errors.Is(err, throttled{}) {
+		if !errors.Is(err, throttlingError{}) {
 			return resp, err
 		}
 		delay, err := t.retryer.RetryDelay(attempt, err)
@@ -75,5 +75,5 @@ func (t awsTransport) attempt(req *http.Request) (resp *http.Response, err error
 	}
 	_, _ = io.Copy(io.Discard, resp.Body)
 	_ = resp.Body.Close()
-	return nil, throttled{}
+	return nil, throttlingError{}
 }

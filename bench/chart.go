@@ -45,7 +45,7 @@ func (b *bench) chart() error {
 	var longest, highest float64
 	for _, panel := range chartPanels {
 		index := slices.IndexFunc(contenders, func(c contender) bool { return c.name == panel.contender })
-		result, err := simulation{Scenario: chartScenario, Contender: index}.run()
+		result, err := simulation{Suite: cleanSuite, Scenario: chartScenario, Contender: index}.run()
 		if err != nil {
 			return err
 		}

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/evenpace-go/evenpace/client"
 	"github.com/evenpace-go/evenpace/idempotency"
 	"github.com/evenpace-go/evenpace/internal/sim"
@@ -24,8 +26,6 @@ const (
 	heldRate       = 5000
 	heldSeconds    = 10
 	heldRateMargin = 0.02
-
-	keyedOnBothSides = "POST, with net/http sending a key too"
 )
 
 func (b *bench) cost() error {
@@ -43,13 +43,14 @@ func answerAtOnce(w http.ResponseWriter, req *http.Request) {
 
 func (b *bench) throughput() error {
 	b.paragraph("Throughput over loopback with a limit that never binds: %d workers, and a server in the same process that answers at once. "+
+		"The bare net/http client sends the same headers, so it too makes an idempotency key for each POST. "+
 		"The two clients take turns for %d rounds of %s calls. The share is the median of the rounds, with their quartiles.",
 		costWorkers, costRounds, grouped(callsPerRound))
 	b.tableHead("Calls", "net/http", "evenpace", "Share", "Extra allocations a call", "Target", "Met")
 	defer b.endBlock()
 	server := httptest.NewServer(http.HandlerFunc(answerAtOnce))
 	defer server.Close()
-	for _, job := range []sim.Job{{Name: "GET", Reads: 10}, {Name: "POST"}, {Name: keyedOnBothSides}} {
+	for _, job := range []sim.Job{{Name: "GET", Reads: 10}, {Name: "POST"}} {
 		if !b.match.MatchString(job.Name) {
 			continue
 		}
@@ -74,6 +75,7 @@ func (b *bench) throughput() error {
 // rounds is one client's figures, in the order that they were measured.
 type rounds struct {
 	hc                     *http.Client
+	shape                  func(int, *sim.Call)
 	perSecond, allocations []float64
 }
 
@@ -82,8 +84,8 @@ func takeTurns(job sim.Job, count int) (bare, ours *rounds, err error) {
 	pool := newPool()
 	defer pool.CloseIdleConnections()
 	bare = &rounds{hc: &http.Client{Transport: pool}}
-	if job.Name == keyedOnBothSides {
-		bare.hc.Transport = &idempotency.Transport{Base: pool}
+	if job.Writes() > 0 {
+		bare.shape = func(_ int, call *sim.Call) { call.Header[idempotency.DefaultHeader] = []string{uuid.NewString()} }
 	}
 	ours = &rounds{hc: paced(setting{base: pool, options: client.WithRate(1e9, 1e9)})}
 	job.Run(bare.hc, ours.hc)
@@ -101,6 +103,7 @@ func takeTurns(job sim.Job, count int) (bare, ours *rounds, err error) {
 }
 
 func (r *rounds) measure(job sim.Job) error {
+	job.Shape = r.shape
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	elapsed, err := timeJob(job, r.hc)

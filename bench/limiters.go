@@ -1,45 +1,48 @@
 package main
 
 import (
-	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"strings"
+	"strconv"
 	"sync"
 	"time"
 
 	"github.com/go-chi/httprate"
+
+	"github.com/evenpace-go/evenpace/internal/testserver"
 )
 
-// decision is what a limiter did with one request.
-type decision struct {
-	at      time.Time
-	refused bool
+// realLimiter is a limiter that others wrote, to be run on loopback.
+type realLimiter struct {
+	limit testserver.Limit
+	// work is how long the backend takes.
+	work time.Duration
+	// missing says what must be installed first, or is empty.
+	missing string
+	start   func() (url string, stop func(), err error)
 }
 
-// runningLimiter stands in front of a backend. stop returns all that it decided.
-type runningLimiter struct {
-	url  string
-	stop func() ([]decision, error)
+func needs(program string) (missing string) {
+	if findProgram(program) == "" {
+		return program + " is not installed"
+	}
+	return ""
 }
 
-func startHTTPRate(limit toldLimit) runningLimiter {
-	var mu sync.Mutex
-	var decisions []decision
-	limiter := httprate.NewRateLimiter(limit.count, limit.per)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		refused := limiter.RespondOnLimit(w, req, "all")
-		mu.Lock()
-		defer mu.Unlock()
-		decisions = append(decisions, decision{time.Now(), refused})
-	}))
-	return runningLimiter{server.URL, func() ([]decision, error) { server.Close(); return decisions, nil }}
+func httpRate(count int, length time.Duration) realLimiter {
+	return realLimiter{limit: testserver.Window{Limit: count, Length: length, Kind: testserver.Weighted}, start: func() (string, func(), error) {
+		// Its first window starts when it is made, which must be with the job.
+		limiter := sync.OnceValue(func() *httprate.RateLimiter { return httprate.NewRateLimiter(count, length) })
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) { limiter().RespondOnLimit(w, req, "all") }))
+		return server.URL, server.Close, nil
+	}}
 }
 
-// nginxConfig proxies to a backend, because "return" would bypass limit_req.
+// nginxConfig proxies to a backend, because "return" would bypass the limit.
 const nginxConfig = `
 daemon off;
 master_process off;
@@ -52,15 +55,12 @@ http {
 	fastcgi_temp_path fastcgi;
 	uwsgi_temp_path uwsgi;
 	scgi_temp_path scgi;
-	log_format decisions '$msec $limit_req_status';
-	access_log decisions.log decisions;
-	limit_req_zone $binary_remote_addr zone=api:1m rate=%.0fr/s;
+	access_log off;
+	%s
 	upstream backend { server %s; keepalive 64; }
 	server {
 		listen %s;
 		location / {
-			limit_req zone=api burst=%d nodelay;
-			limit_req_status %d;
 			proxy_http_version 1.1;
 			proxy_set_header Connection "";
 			proxy_pass http://backend;
@@ -69,48 +69,93 @@ http {
 }
 `
 
-func startNginx(limit toldLimit, status int) (runningLimiter, error) {
-	address, err := freeAddress()
-	if err != nil {
-		return runningLimiter{}, err
-	}
-	dir, err := os.MkdirTemp("", "evenpace-nginx")
-	if err != nil {
-		return runningLimiter{}, err
-	}
-	backend := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
-	cleanUp := func() error { backend.Close(); return os.RemoveAll(dir) }
-
-	config := filepath.Join(dir, "nginx.conf")
-	text := fmt.Appendf(nil, nginxConfig, limit.perSecond(), backend.Listener.Addr(), address, limit.count, status)
-	if err := os.WriteFile(config, text, 0o600); err != nil {
-		return runningLimiter{}, errors.Join(err, cleanUp())
-	}
-	kill, err := startDaemon(address, findProgram("nginx"), "-p", dir, "-c", config, "-e", "stderr")
-	if err != nil {
-		return runningLimiter{}, errors.Join(err, cleanUp())
-	}
-	return runningLimiter{"http://" + address, func() ([]decision, error) {
-		// nginx logs a request just after answering it.
-		time.Sleep(100 * time.Millisecond)
-		kill()
-		decisions, err := readNginxLog(filepath.Join(dir, "decisions.log"))
-		return decisions, errors.Join(err, cleanUp())
-	}}, nil
+func nginxRate(perSecond, burst, status int) realLimiter {
+	rules := fmt.Sprintf("limit_req_zone $binary_remote_addr zone=api:1m rate=%dr/s; limit_req zone=api burst=%d nodelay; limit_req_status %d;", perSecond, burst, status)
+	return nginx(testserver.Bucket{Capacity: burst, PerSecond: float64(perSecond)}, 0, rules)
 }
 
-func readNginxLog(path string) (decisions []decision, err error) {
-	text, err := os.ReadFile(path)
+func nginxConnections(open int, work time.Duration, status int) realLimiter {
+	rules := fmt.Sprintf("limit_conn_zone $binary_remote_addr zone=api:1m; limit_conn api %d; limit_conn_status %d;", open, status)
+	return nginx(testserver.OpenCap(open), work, rules)
+}
+
+func nginx(limit testserver.Limit, work time.Duration, rules string) realLimiter {
+	return realLimiter{limit, work, needs("nginx"), func() (string, func(), error) {
+		return startProxy("nginx", work,
+			func(backend, address string) string { return fmt.Sprintf(nginxConfig, rules, backend, address) },
+			func(config string) []string {
+				return []string{"-p", filepath.Dir(config), "-c", config, "-e", "stderr"}
+			})
+	}}
+}
+
+// haproxyConfig counts every request, refused or not, in a sliding window.
+const haproxyConfig = `
+global
+	maxconn 512
+	nbthread 1
+defaults
+	mode http
+	timeout connect 5s
+	timeout client 60s
+	timeout server 60s
+listen api
+	bind %s
+	stick-table type ip size 1k expire 60s store http_req_rate(%dms)
+	http-request track-sc0 src
+	http-request deny deny_status 429 if { sc_http_req_rate(0) gt %d }
+	server backend %s
+`
+
+func haproxy(count int, length time.Duration) realLimiter {
+	limit := testserver.Window{Limit: count, Length: length, Kind: testserver.Weighted}
+	return realLimiter{limit, 0, needs("haproxy"), func() (string, func(), error) {
+		return startProxy("haproxy", 0,
+			func(backend, address string) string {
+				return fmt.Sprintf(haproxyConfig, address, length.Milliseconds(), count, backend)
+			},
+			func(config string) []string { return []string{"-db", "-f", config} })
+	}}
+}
+
+// startProxy runs a program from a configuration file, in front of a backend that takes work to answer.
+func startProxy(program string, work time.Duration, configure func(backend, address string) string, args func(config string) []string) (string, func(), error) {
+	address, err := freeAddress()
 	if err != nil {
-		return nil, err
+		return "", nil, err
 	}
-	for line := range strings.Lines(string(text)) {
-		var at float64
-		var status string
-		if _, err := fmt.Sscan(line, &at, &status); err != nil {
-			return nil, fmt.Errorf("nginx logged %q: %w", line, err)
+	dir, err := os.MkdirTemp("", "evenpace-"+program)
+	if err != nil {
+		return "", nil, err
+	}
+	backend := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { time.Sleep(work) }))
+	cleanUp := func() { backend.Close(); _ = os.RemoveAll(dir) }
+
+	config := filepath.Join(dir, "config")
+	var kill func()
+	if err = os.WriteFile(config, []byte(configure(backend.Listener.Addr().String(), address)), 0o600); err == nil {
+		kill, err = startDaemon(address, findProgram(program), args(config)...)
+	}
+	if err != nil {
+		cleanUp()
+		return "", nil, err
+	}
+	return "http://" + address, func() { kill(); cleanUp() }, nil
+}
+
+// express sends the headers of an IETF draft, or its default ones if that is empty.
+func express(count int, length time.Duration, draft string) realLimiter {
+	missing := needs("node")
+	if _, err := os.Stat("express/node_modules/express-rate-limit"); err != nil {
+		missing = "express-rate-limit is not installed (`npm install --prefix bench/express`)"
+	}
+	return realLimiter{testserver.Window{Limit: count, Length: length, Kind: testserver.Anchored}, 0, missing, func() (string, func(), error) {
+		address, err := freeAddress()
+		if err != nil {
+			return "", nil, err
 		}
-		decisions = append(decisions, decision{time.UnixMilli(int64(1000 * at)), status == "REJECTED"})
-	}
-	return decisions, nil
+		_, port, _ := net.SplitHostPort(address)
+		kill, err := startDaemon(address, findProgram("node"), "express/server.js", port, strconv.Itoa(count), strconv.FormatInt(length.Milliseconds(), 10), draft)
+		return "http://" + address, kill, err
+	}}
 }

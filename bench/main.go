@@ -3,9 +3,11 @@
 //
 //	go run -C bench .                         # everything
 //	go run -C bench . -only fleet -match Kard # some rows of one section
+//	go run -C bench . -only messy -peers=false # evenpace alone
 //
-// All traffic goes to servers that it starts on loopback. It uses nginx and
-// redis-server if they are installed, and says what it skipped if they are not.
+// All traffic goes to servers that it starts on loopback. It uses nginx,
+// HAProxy, express-rate-limit and redis-server if they are installed, and says
+// what it skipped if they are not.
 package main
 
 import (
@@ -42,7 +44,12 @@ type section struct {
 }
 
 var sections = []section{
-	{"virtual", (*bench).virtual},
+	{"clients", (*bench).describeContenders},
+	virtualSection(cleanSuite),
+	virtualSection(messySuite),
+	virtualSection(providerSuite),
+	virtualSection(tokenSuite),
+	virtualSection(librarySuite),
 	{"chart", (*bench).chart},
 	{"real", (*bench).realLimiters},
 	{"cost", (*bench).cost},
@@ -60,12 +67,12 @@ func main() {
 func run(args []string, out io.Writer) error {
 	b := &bench{out: out, trace: io.Discard}
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
-	only := flags.String("only", "virtual,chart,real,cost,fleet", "the `sections` to run")
+	only := flags.String("only", sectionNames(), "the `sections` to run")
 	match := flags.String("match", "", "run only the jobs whose name matches this `regexp`")
-	trace := flags.Bool("trace", false, "print each second of the real and fleet jobs to standard error")
+	trace := flags.Bool("trace", false, "print each second of evenpace's jobs to standard error")
 	profile := flags.String("cpuprofile", "", "write a CPU profile to this `file`")
-	flags.Uint64Var(&b.seeds, "seeds", 3, "how many times each job runs in virtual time")
-	flags.BoolVar(&b.withPeers, "peers", true, "run the other clients too")
+	flags.Uint64Var(&b.seeds, "seeds", 3, "how many times evenpace runs each job in virtual time")
+	flags.BoolVar(&b.withPeers, "peers", true, "run the other clients too; -peers=false runs evenpace alone")
 	flags.StringVar(&b.chartPath, "chart", "../docs/ramp.png", "the chart's `file`")
 	_ = flags.Parse(args)
 
@@ -94,6 +101,14 @@ func run(args []string, out io.Writer) error {
 		defer pprof.StopCPUProfile()
 	}
 	return b.runSections(chosen)
+}
+
+func sectionNames() string {
+	var names []string
+	for _, s := range sections {
+		names = append(names, s.name)
+	}
+	return strings.Join(names, ",")
 }
 
 func choose(names string) (chosen []section, err error) {

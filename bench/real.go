@@ -1,130 +1,170 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"net/http"
+	"slices"
+	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/evenpace-go/evenpace/client"
 	"github.com/evenpace-go/evenpace/internal/sim"
 	"github.com/evenpace-go/evenpace/internal/testserver"
 )
 
-const realWorkers = 32
+const (
+	realWorkers = 32
+	// realPatience is how many times its ideal a run may take before it is cut off.
+	realPatience = 3
+)
 
-var realTarget = target{1.10, 0.02}
+var plainTarget, awkwardTarget = target{1.10, 0.02}, target{1.25, 0.04}
 
 // realJob is a job against a limiter that others wrote.
 type realJob struct {
-	name  string
-	limit toldLimit
-	calls int
-	// nginxStatus is nginx's answer to a refused request. Zero means httprate.
-	nginxStatus int
+	name string
+	realLimiter
+	calls   int
+	goal    target
+	options client.Option
+	// reads makes the calls GETs, where a refusal does not show that a write is safe to resend.
+	reads bool
 }
 
-var realJobs = []realJob{
-	{"httprate, 50 a second", toldLimit{count: 50, per: time.Second}, 1300, 0},
-	{"httprate, 200 in 10 s", toldLimit{count: 200, per: 10 * time.Second}, 800, 0},
-	{"nginx, 50 a second, burst 20, bare 503 named as a refusal", bucketOf(20, 50), 1270, http.StatusServiceUnavailable},
-	{"nginx, 150 a second, burst 50, 429", bucketOf(50, 150), 3800, http.StatusTooManyRequests},
-}
-
-// ideal is the least time that the limiter allows. nginx's burst comes on top
-// of its rate. httprate's first window starts with the job and is no head
-// start, because it only begins to fade once it is over.
-func (j realJob) ideal() time.Duration {
-	paced := j.calls
-	if j.limit.shape == tokenBucket {
-		paced -= j.limit.count
+func realJobs() []realJob {
+	const second, tooMany, unavailable = time.Second, http.StatusTooManyRequests, http.StatusServiceUnavailable
+	return []realJob{
+		{"httprate, 50 a second", httpRate(50, second), 1300, plainTarget, nil, false},
+		{"httprate, 200 in 10 s", httpRate(200, 10*second), 800, plainTarget, nil, false},
+		{"nginx, 50 a second, burst 20, 503 named as a refusal", nginxRate(50, 20, unavailable), 1270, plainTarget, client.WithRefusalStatus(unavailable), false},
+		{"nginx, 150 a second, burst 50, 429", nginxRate(150, 50, tooMany), 3800, plainTarget, nil, false},
+		{"nginx, 20 a second, burst 10, bare 503, GETs", nginxRate(20, 10, unavailable), 1010, awkwardTarget, nil, true},
+		{"nginx limit_conn, 10 open for 200 ms, 429", nginxConnections(10, 200*time.Millisecond, tooMany), 2000, awkwardTarget, nil, false},
+		{"nginx limit_conn, 20 open for 1 s, bare 503, GETs", nginxConnections(20, second, unavailable), 1000, awkwardTarget, nil, true},
+		{"HAProxy, 50 a second", haproxy(50, second), 2000, awkwardTarget, nil, false},
+		{"HAProxy, 200 in 10 s", haproxy(200, 10*second), 1000, awkwardTarget, nil, false},
+		{"express-rate-limit, 10 a second", express(10, second, ""), 400, awkwardTarget, nil, false},
+		{"express-rate-limit, 100 in 5 s, IETF headers", express(100, 5*second, "draft-8"), 900, awkwardTarget, nil, false},
 	}
-	return j.limit.per * time.Duration(paced) / time.Duration(j.limit.count)
+}
+
+// ideal is the least time that the limiter allows.
+func (j realJob) ideal() time.Duration {
+	switch l := j.limit.(type) {
+	case testserver.Bucket:
+		return time.Duration(float64(j.calls-l.Capacity) / l.PerSecond * float64(time.Second))
+	case testserver.OpenCap:
+		return j.work * time.Duration(j.calls) / time.Duration(l)
+	case testserver.Window:
+		if l.Kind == testserver.Anchored {
+			return l.Length * time.Duration((j.calls-1)/l.Limit)
+		}
+		// The first window starts with the job and is no head start, because it only begins to fade once it is over.
+		return l.Length * time.Duration(j.calls) / time.Duration(l.Limit)
+	}
+	return 0
+}
+
+// realRun is one client against a limiter of its own.
+type realRun struct {
+	realJob
+	contender contender
+	url       string
+
+	mu      sync.Mutex
+	history []testserver.Second
+	refused int
+	score   score
 }
 
 func (b *bench) realLimiters() error {
-	b.paragraph("## Real limiters, real clock")
-	b.paragraph("POSTs from %d workers over loopback, to go-chi/httprate and to nginx's `limit_req` with `nodelay`. "+
-		"The clients run side by side, each against a limiter of its own, which counts the refusals. "+
-		"The ideal is the calls over the configured rate, after nginx's burst has gone at once. "+
-		"The told peers keep 2%% below httprate's limit.", realWorkers)
-	hasNginx := findProgram("nginx") != ""
-	if !hasNginx {
-		b.paragraph("nginx is not installed, so its jobs are skipped.")
-	}
-	table := b.startComparison()
-	defer table.end()
-	for _, job := range realJobs {
-		if !b.match.MatchString(job.name) || job.nginxStatus != 0 && !hasNginx {
-			continue
-		}
-		scores := make([]score, len(b.contenders()))
-		var runs errgroup.Group
-		var ourHistory []testserver.Second
-		for i, c := range b.contenders() {
-			runs.Go(func() error {
-				s, history, err := job.run(c)
-				if scores[i] = s; i == 0 {
-					ourHistory = history
+	b.paragraph("## Limiters that others wrote, on the real clock")
+	clients := b.field(contenders)
+	var runs []*realRun
+	var skipped []string
+	for _, job := range realJobs() {
+		switch {
+		case !b.match.MatchString(job.name):
+		case job.missing == "":
+			for _, c := range clients {
+				url, stop, err := job.start()
+				if err != nil {
+					return fmt.Errorf("%s: %w", job.name, err)
 				}
-				return err
-			})
+				defer stop()
+				runs = append(runs, &realRun{realJob: job, contender: c, url: url})
+			}
+		case !slices.Contains(skipped, job.missing):
+			skipped = append(skipped, job.missing)
+			b.paragraph("%s, so its jobs are skipped.", job.missing)
 		}
-		if err := runs.Wait(); err != nil {
-			return err
+	}
+	var running sync.WaitGroup
+	for _, run := range runs {
+		running.Go(run.play)
+		// Runs that start together would delay one another's first bursts.
+		time.Sleep(150 * time.Millisecond)
+	}
+	running.Wait()
+
+	table := b.startComparison(clients)
+	defer table.end()
+	for row := range slices.Chunk(runs, len(clients)) {
+		var scores []score
+		for _, run := range row {
+			scores = append(scores, run.score)
 		}
-		b.traceSeconds(job.name, ourHistory)
-		ours := scores[0]
-		met := ours.Abandoned == 0 && ours.Ratio <= realTarget.ratio && ours.Refused < realTarget.refused
-		table.add(job.name+", "+grouped(job.calls)+" calls", job.ideal(), realTarget, met, scores)
+		ours := row[0]
+		b.traceSeconds(ours.name, ours.history)
+		table.add(ours.name+", "+grouped(ours.calls)+" calls", ours.ideal(), ours.goal.String(), ours.miss(), scores)
 	}
 	return nil
 }
 
-func (j realJob) start() (runningLimiter, error) {
-	if j.nginxStatus == 0 {
-		return startHTTPRate(j.limit), nil
+func (r *realRun) play() {
+	ctx, cutOff := context.WithCancel(context.Background())
+	defer cutOff()
+	defer time.AfterFunc(realPatience*r.ideal(), cutOff).Stop()
+	pool, started := newPool(), time.Now()
+	defer pool.CloseIdleConnections()
+	counting := roundTripFunc(func(req *http.Request) (*http.Response, error) {
+		resp, err := pool.RoundTrip(req)
+		// A client that hammers would take the processors from the other runs.
+		if err == nil && r.count(time.Since(started), resp.StatusCode) > realPatience*r.calls {
+			cutOff()
+		}
+		return resp, err
+	})
+	job := sim.Job{Calls: r.calls, Workers: realWorkers, URL: r.url}
+	if r.reads {
+		job.Reads = 10
 	}
-	return startNginx(j.limit, j.nginxStatus)
+	if open, isCap := r.limit.(testserver.OpenCap); isCap {
+		job.Workers = 4 * int(open)
+	}
+	tally := job.Play(ctx, r.contender.connect(setting{base: counting, limit: tell(r.limit), options: r.options}))
+	r.score = score{tally.Took.Seconds() / r.ideal().Seconds(), float64(r.refused) / float64(r.calls), tally.Failed, ctx.Err() != nil}
 }
 
-func (j realJob) run(c contender) (score, []testserver.Second, error) {
-	limiter, err := j.start()
-	if err != nil {
-		return score{}, nil, err
+// count notes a response, and returns the refusals so far.
+func (r *realRun) count(at time.Duration, status int) int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	second := int(at / time.Second)
+	for len(r.history) <= second {
+		r.history = append(r.history, testserver.Second{})
 	}
-	given := setting{base: newPool(), limit: j.limit}
-	if j.limit.shape != tokenBucket {
-		// A sliding window refuses some of an even rate that is exactly its limit.
-		given.limit.per += j.limit.per / 50
+	if r.history[second].Requests++; status != http.StatusOK {
+		r.history[second].Refused++
+		r.refused++
 	}
-	if j.nginxStatus == http.StatusServiceUnavailable {
-		given.options = client.WithRefusalStatus(j.nginxStatus)
-	}
-	started := time.Now()
-	abandoned := sim.Job{Calls: j.calls, Workers: realWorkers, URL: limiter.url}.Run(c.connect(given))
-	elapsed := time.Since(started)
-	decisions, err := limiter.stop()
-	if err != nil {
-		return score{}, nil, err
-	}
+	return r.refused
+}
 
-	var history []testserver.Second
-	refused := 0
-	for _, d := range decisions {
-		second := max(0, int(d.at.Sub(started)/time.Second))
-		for len(history) <= second {
-			history = append(history, testserver.Second{Allowed: j.limit.perSecond()})
-		}
-		history[second].Requests++
-		if d.refused {
-			history[second].Refused++
-			refused++
-		}
+func (r *realRun) miss() error {
+	if s := r.score; !s.finished() || s.Ratio > r.goal.ratio || s.Refused > r.goal.refused {
+		return fmt.Errorf("%s, against %s", s.cell(s), r.goal)
 	}
-	if admitted := len(decisions) - refused; admitted != j.calls-abandoned {
-		return score{}, nil, fmt.Errorf("%s: %s finished %d calls, but the limiter admitted %d", j.name, c.name, j.calls-abandoned, admitted)
-	}
-	return score{elapsed.Seconds() / j.ideal().Seconds(), float64(refused) / float64(j.calls), abandoned}, history, nil
+	return nil
 }

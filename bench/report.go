@@ -9,6 +9,7 @@ import (
 	"golang.org/x/text/language"
 	localized "golang.org/x/text/message"
 
+	"github.com/evenpace-go/evenpace/internal/sim"
 	"github.com/evenpace-go/evenpace/internal/testserver"
 )
 
@@ -56,14 +57,26 @@ func percent(share float64) string {
 // grouped writes a count with commas between the thousands.
 func grouped(count int) string { return localized.NewPrinter(language.English).Sprint(count) }
 
-func seconds(d time.Duration) string { return fmt.Sprintf("%.1f s", d.Seconds()) }
+func seconds(d time.Duration) string {
+	if d >= 1000*time.Second {
+		return grouped(int(math.Round(d.Seconds()))) + " s"
+	}
+	return fmt.Sprintf("%.1f s", d.Seconds())
+}
 
 // target is the most that a job may take over the ideal, and the most refusals for each call.
 type target struct{ ratio, refused float64 }
 
 func (t target) String() string {
-	if t.refused == 0 {
-		return fmt.Sprintf("%.2f, 0", t.ratio)
+	ratio, refused := fmt.Sprintf("%.2f", t.ratio), fmt.Sprintf("%.3g%%", 100*t.refused)
+	if t.ratio == sim.Unbounded {
+		ratio = "any"
 	}
-	return fmt.Sprintf("%.2f, %g%%", t.ratio, 100*t.refused)
+	switch t.refused {
+	case 0:
+		refused = "0"
+	case sim.Unbounded:
+		refused = "any"
+	}
+	return ratio + ", " + refused
 }

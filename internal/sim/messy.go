@@ -83,7 +83,7 @@ func KardPhases(phases int) (all []Scenario) {
 
 func noryo(limit bucket, calls, workers int) Scenario {
 	s := Noryo("", limit, calls, 0, 0)
-	s.Job.Workers, s.Lifelike, s.Told = workers, true, limit
+	s.Job.Workers, s.Lifelike = workers, true
 	return s
 }
 
@@ -135,11 +135,11 @@ func service(limit bucket, rate float64, calls, batchWorkers int) Scenario {
 func kardJump(serverStart float64) Scenario {
 	s := Kard("", testserver.KardLimits{Start: serverStart}, 24_000, 0, 0).After(Job{Calls: 24_000, Workers: 256, Offered: 400}, 0)
 	s.Job.Offered = 1200
-	return s.told(perSecond(max(100, serverStart-20), 1))
+	return s
 }
 
 func kardAfar(roundTrip time.Duration) Scenario {
-	s := Kard("", testserver.KardLimits{}, 20_000, 0, 0).roundTrip(roundTrip).told(perSecond(100, 1))
+	s := Kard("", testserver.KardLimits{}, 20_000, 0, 0).roundTrip(roundTrip)
 	s.Job.Workers = 1024
 	return s
 }

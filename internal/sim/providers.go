@@ -86,8 +86,8 @@ func gitHubCrawl(calls, workers int, routes ...string) Scenario {
 // gitHubTokens gives each token an equal stretch of the job.
 func gitHubTokens(tokens int, core window, each, workers int) Scenario {
 	s := gitHub(testserver.GitHubLimits{Core: core}, tokens*each, workers, "/issues/", "/pulls/")
-	core.Limit *= tokens
-	return s.told(core).withToken(func(n int) string { return "user" + strconv.Itoa(n/each) })
+	s.ToldEach = func(req *http.Request) (string, testserver.Limit) { return req.Header.Get("Authorization"), core }
+	return s.withToken(func(n int) string { return "user" + strconv.Itoa(n/each) })
 }
 
 // gitHubWrites creates issues.
@@ -128,9 +128,11 @@ func discord(channels, each int, limit window, interleaved bool) Scenario {
 		call.URL = "http://api.test/api/v10/channels/" + strconv.Itoa(1_100_000_000_000_000_000+channel) + "/messages"
 		call.Header["Authorization"] = []string{"Bot " + Account}
 	}}
-	global := aligned(50, second)
-	rate := min(float64(global.Limit), float64(channels*limit.Limit)/limit.Length.Seconds())
-	return served(func(o testserver.Options) *testserver.Server { return testserver.NewDiscord(limit, global, o) }, job).told(perSecond(rate, 1))
+	s := served(func(o testserver.Options) *testserver.Server {
+		return testserver.NewDiscord(limit, aligned(50, second), o)
+	}, job)
+	s.ToldEach = func(req *http.Request) (string, testserver.Limit) { return req.URL.Path, limit }
+	return s
 }
 
 const (
@@ -142,6 +144,12 @@ const (
 func slack(fast, slow testserver.Limit, calls, workers, slowCalls, slowWorkers int) Scenario {
 	s := Against(rules{Limit: fast, Routes: map[string]testserver.Limit{slowRoute: slow}, Style: testserver.RetryAfter}, calls, workers)
 	s.Job.URL, s.Beside = "http://api.test"+fastRoute, Job{Calls: slowCalls, Workers: slowWorkers, URL: "http://api.test" + slowRoute}
+	s.ToldEach = func(req *http.Request) (string, testserver.Limit) {
+		if req.URL.Path == slowRoute {
+			return slowRoute, slow
+		}
+		return fastRoute, fast
+	}
 	return s
 }
 

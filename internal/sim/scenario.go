@@ -40,7 +40,10 @@ type Scenario struct {
 	// Baseline, if set, is run through evenpace, and its time stands for the ideal.
 	Baseline *Scenario
 	// Told is the true limit, for the benchmark's clients that have to be given one.
-	Told   testserver.Limit
+	Told testserver.Limit
+	// ToldEach replaces it where the server keeps several: it names the limit that a request counts against.
+	ToldEach func(*http.Request) (name string, limit testserver.Limit)
+	// Tokens replaces it for a language model.
 	Tokens *TokenJob
 
 	// The job may take MaxRatio times the ideal, plus Allowance, plus the Conditions' strays and outages.

@@ -19,6 +19,8 @@ func Kard(name string, limits testserver.KardLimits, calls int, maxRatio, maxRef
 	return Scenario{
 		Name: name, Profile: client.Kard(), Account: Account, MaxRatio: maxRatio, MaxRefused: maxRefused,
 		Job: Job{Calls: calls, Workers: 256, URL: KardURL},
+		// The highest fixed rate that is safe from the start.
+		Told: perSecond(max(100, limits.Start/1.05), 1),
 		Server: func(options testserver.Options, phase time.Duration) *testserver.Server {
 			phased := limits
 			phased.Phase = phase
@@ -31,7 +33,7 @@ func Kard(name string, limits testserver.KardLimits, calls int, maxRatio, maxRef
 func Noryo(name string, bucket testserver.Bucket, calls int, maxRatio, maxRefused float64) Scenario {
 	return Scenario{
 		Name: name, Profile: client.Noryo(), Account: Account, MaxRatio: maxRatio, MaxRefused: maxRefused,
-		Job: Job{Calls: calls, Workers: 100, URL: NoryoURL},
+		Job: Job{Calls: calls, Workers: 100, URL: NoryoURL}, Told: bucket,
 		Server: func(options testserver.Options, _ time.Duration) *testserver.Server {
 			return testserver.NewNoryo(bucket, options)
 		},
@@ -43,7 +45,7 @@ func Windowed(name string, serve func(testserver.Window, testserver.Options) *te
 	window testserver.Window, calls int, maxRatio, maxRefused float64,
 ) Scenario {
 	return Scenario{
-		Name: name, MaxRatio: maxRatio, MaxRefused: maxRefused, Job: Job{Calls: calls, Workers: 32, URL: OtherURL},
+		Name: name, MaxRatio: maxRatio, MaxRefused: maxRefused, Job: Job{Calls: calls, Workers: 32, URL: OtherURL}, Told: window,
 		Server: func(options testserver.Options, phase time.Duration) *testserver.Server {
 			phased := window
 			// The ideal client has any number of workers, and could fill a window in its last instant.
@@ -58,7 +60,7 @@ func Bucketed(name string, serve func(testserver.Bucket, testserver.Options) *te
 	bucket testserver.Bucket, calls int, maxRatio, maxRefused float64,
 ) Scenario {
 	return Scenario{
-		Name: name, MaxRatio: maxRatio, MaxRefused: maxRefused, Job: Job{Calls: calls, Workers: 32, URL: OtherURL},
+		Name: name, MaxRatio: maxRatio, MaxRefused: maxRefused, Job: Job{Calls: calls, Workers: 32, URL: OtherURL}, Told: bucket,
 		Server: func(options testserver.Options, _ time.Duration) *testserver.Server { return serve(bucket, options) },
 	}
 }
@@ -95,7 +97,7 @@ func Targets() []Scenario {
 	jump.Profile, jump.Job.Offered = client.Combine(client.Kard(), client.WithStartRate(400)), 1200
 
 	shared := Noryo("Noryo, another service takes 2 a second", testserver.NoryoSandbox, 600, 1.10, 0.01)
-	shared.Neighbour = 2
+	shared.Neighbour, shared.Told = 2, perSecond(3, 60)
 
 	return []Scenario{
 		Kard("Kard, 20,000 from cold", published, 20_000, 1.05, 0),

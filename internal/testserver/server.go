@@ -40,6 +40,8 @@ type Server struct {
 	api     api
 	options Options
 	started time.Time
+	// front, if set, is middleware that does the limiting.
+	front http.Handler
 
 	mu        sync.Mutex
 	random    *rand.Rand
@@ -101,6 +103,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		panic(http.ErrAbortHandler)
 	}
 	time.Sleep(s.travel())
+	if s.front != nil {
+		s.serveBehind(w, r, body)
+		time.Sleep(s.travel())
+		return
+	}
 	answer := s.handle(r, body)
 	if !pause(r.Context(), answer.work) {
 		panic(http.ErrAbortHandler)
@@ -154,12 +161,7 @@ func (s *Server) handle(r *http.Request, body []byte) *reply {
 		}
 	}
 	call := s.receive(r, body)
-	if len(s.notBefore) > 0 {
-		if now.Before(s.notBefore[call.Write]) {
-			s.stats.Early++
-		}
-		delete(s.notBefore, call.Write)
-	}
+	s.noteEarly(now, call.Write)
 	s.book.advance(now)
 	answer := s.answer(now, call)
 	if wait := answer.retryAfter(); wait > 0 && !s.options.NoLedger {
@@ -169,6 +171,14 @@ func (s *Server) handle(r *http.Request, body []byte) *reply {
 		answer.header["Date"] = s.date.at(now.Add(answer.work))
 	}
 	return answer
+}
+
+// noteEarly counts a request that comes before its own Retry-After is over.
+func (s *Server) noteEarly(now time.Time, write Write) {
+	if now.Before(s.notBefore[write]) {
+		s.stats.Early++
+	}
+	delete(s.notBefore, write)
 }
 
 func (s *Server) answer(now time.Time, call *incoming) *reply {
