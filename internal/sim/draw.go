@@ -29,8 +29,8 @@ func Draw(seed uint64) Scenario {
 		[]func(){d.noise, d.badRows, d.stray, d.outage, d.change}[kind]()
 	}
 	watched := pause(d.calm+recovery, watchedFor)
-	// Enough calls to outlast the watch at the full rate, with a window to spare.
-	calls := d.rate*d.changeAt.Seconds() + d.rate*d.factor*(watched.Until+d.burst+10*second-d.changeAt).Seconds()
+	// Enough calls to outlast the watch at the full rate, with a burst to spare before and after a change.
+	calls := d.rate*(d.changeAt+d.burst).Seconds() + d.rate*d.factor*(watched.Until+d.burst+10*second-d.changeAt).Seconds()
 	s := d.scenario
 	s.Job.Calls = max(2000, int(calls))
 	if d.doomedRows > 0 {
@@ -95,7 +95,8 @@ func (d *drawing) limiter() {
 		limit, work, stated = testserver.OpenCap(open), testserver.Span{Min: mean / 2, Max: 3 * mean / 2}, nil
 		// A client cannot see that a place is free until the answer has reached it.
 		latency = min(latency, mean/10)
-		d.rate, d.burst = float64(open)/(mean+latency).Seconds(), 0
+		// The ideal client can, which over a job is worth about this burst.
+		d.rate, d.burst = float64(open)/(mean+latency).Seconds(), 15*second
 		d.note("work of %v to %v", work.Min.Round(ms), work.Max.Round(ms))
 	}
 	style := pick(d, append(stated, testserver.Silent, testserver.RetryAfter)...)

@@ -26,6 +26,8 @@ type Job struct {
 	Calls, Workers int
 	// Offered is how many calls become ready each second. Zero means all at once.
 	Offered float64
+	// Steady keeps to that rate after a delay, and does not make up for it.
+	Steady bool
 	// Reads is how many calls in every ten are GETs. The rest are POSTs.
 	Reads int
 	// URL is where the calls go.
@@ -136,11 +138,13 @@ type play struct {
 
 	mu    sync.Mutex
 	tally Tally
+	// behind is the time that a Steady job has given up.
+	behind time.Duration
 }
 
 func (p *play) make(hc *http.Client, n int) {
 	if p.Offered > 0 && p.ctx.Err() == nil {
-		time.Sleep(time.Until(p.started.Add(time.Duration(float64(n) / p.Offered * float64(time.Second)))))
+		time.Sleep(time.Until(p.ready(n)))
 	}
 	if slices.Contains(p.Doomed, n) {
 		_ = outcome(hc, p.request(p.doomedCtx, n))
@@ -158,6 +162,16 @@ func (p *play) make(hc *http.Client, n int) {
 		p.tally.Took = time.Since(p.started)
 		p.dropDoomed()
 	}
+}
+
+func (p *play) ready(n int) time.Time {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	due := p.started.Add(p.behind + time.Duration(float64(n)/p.Offered*float64(time.Second)))
+	if p.Steady {
+		p.behind += max(0, time.Since(due))
+	}
+	return due
 }
 
 // departure is the context's key to a *time.Time, which the scenario's transport sets at each attempt.

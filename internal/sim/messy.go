@@ -131,9 +131,10 @@ func service(limit bucket, rate float64, calls, batchWorkers int) Scenario {
 	return s.told(perSecond(limit.PerSecond-rate, limit.Capacity)).also(besideWaits(0.98, 200*ms))
 }
 
-// kardJump is Kard's worked example, met by a client that is not told the rate that the server starts from.
+// kardJump is Kard's worked example, met by a client that is not told the rate that the
+// server starts from. The calls before the jump last a minute, with the climb to 400 a second.
 func kardJump(serverStart float64) Scenario {
-	s := Kard("", testserver.KardLimits{Start: serverStart}, 24_000, 0, 0).After(Job{Calls: 24_000, Workers: 256, Offered: 400}, 0)
+	s := Kard("", testserver.KardLimits{Start: serverStart}, 24_000, 0, 0).After(Job{Calls: 20_000, Workers: 256, Offered: 400, Steady: true}, 0)
 	s.Job.Offered = 1200
 	return s
 }

@@ -16,7 +16,10 @@ func MessyVariations() []Scenario {
 		lockout      = func(length time.Duration) testserver.Ban { return testserver.Ban{For: length} }
 		extending    = func(length time.Duration) testserver.Ban { return testserver.Ban{For: length, Extends: true} }
 	)
+	catchingUp := kardJump(0)
+	catchingUp.Before.Calls, catchingUp.Before.Steady = 24_000, false
 	return []Scenario{
+		catchingUp.Target("Kard's jump, after a backlog is cleared", 1.10, 0),
 		silent(perSecond(30, 10), 4000, 16).doomed(3, 0, 30*second).Target("bad rows from the first, 30 a second", 1.15, 0.01),
 		styled(waits, perSecond(20, 40), 4000, 200).doomed(20, 70, 2*second).roundTrip(250*ms).Target("20 bad rows, 200 workers", 1.15, 0.01),
 		styled(testserver.IETF, aligned(200, 5*second), 4000, 32).doomed(5, 200, 2*minute).Target("bad rows on a stated window", 1.15, 0.01),
@@ -59,6 +62,7 @@ func MessyVariations() []Scenario {
 		styled(testserver.UntilFull, testserver.PerMinute(300), 4000, 500).working(15*second, 45*second).Target("a stated bucket, answers in 15 to 45 s", 1/0.9, 0.01),
 		styled(testserver.Express, anchored(100, 10*second), 4000, 600).working(20*second, 20*second).Target("a stated 10 s window, 20 s answers", 1/0.9, 0.01),
 		styled(testserver.IETF, aligned(50, 5*second), 1500, 1).falselyEmpty(42*second).allowing(minute).Target("a false empty balance, one worker", 1.12, 0.01),
+		styled(testserver.Express, anchored(5000, time.Hour), 3000, 8).falselyEmpty(300*ms).allowing(minute).Target("a false empty balance in a large quota", 1.5, 0),
 		counting(testserver.RetryAfter, sliding(60, 20*second), 2000, 16).Target("a sliding log that counts refusals", 1.25, 0.04),
 	}
 }
