@@ -17,6 +17,7 @@ import (
 	"math"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/evenpace-go/evenpace/idempotency"
@@ -105,16 +106,24 @@ func (t *transport) KeyHeader() string { return t.Transport.KeyHeader }
 
 func (t *transport) Forecast(calls int) time.Duration { return t.pacer.Forecast(calls) }
 
+// Pace adds up the scopes that hold calls back or, if none does, those that
+// have calls in flight. Scopes nest, so it leaves out one that lies in another.
 func (t *transport) Pace() (perSecond float64, queued int) {
-	busy := false
+	var holding, flying float64
+	wider := ""
 	for _, scope := range t.pacer.States() {
-		if scope.Queued+scope.InFlight > 0 {
-			busy, perSecond, queued = true, perSecond+scope.Rate, queued+scope.Queued
+		if scope.InFlight > 0 {
+			flying += scope.Rate
+		}
+		queued += scope.Queued
+		nested := wider != "" && (strings.HasPrefix(scope.Scope, wider+"#") || strings.HasPrefix(scope.Scope, wider+"/"))
+		if scope.Queued > 0 && !nested && !math.IsInf(scope.Rate, 1) {
+			holding, wider = holding+scope.Rate, strings.TrimSuffix(scope.Scope, "#all")
 		}
 	}
-	if !busy {
+	if perSecond = cmp.Or(holding, flying); perSecond == 0 {
 		const sample = 100
-		return sample / max(t.Forecast(sample).Seconds(), math.SmallestNonzeroFloat64), 0
+		perSecond = sample / max(t.Forecast(sample).Seconds(), math.SmallestNonzeroFloat64)
 	}
 	return perSecond, queued
 }

@@ -109,7 +109,8 @@ func WithStartRate(perSecond float64) Option {
 	return checked("WithStartRate", isRate(perSecond), positiveRate, func(s *settings) { s.throttle.StartRate = perSecond })
 }
 
-// WithMaxRate sets a ceiling for each scope, whatever the server would allow.
+// WithMaxRate sets a ceiling for each host (or Kard issuer, Noryo key, or name
+// from WithScope), whatever the server would allow and however it divides its limits.
 func WithMaxRate(perSecond float64) Option {
 	return checked("WithMaxRate", isRate(perSecond), positiveRate, func(s *settings) { s.throttle.MaxRate = perSecond })
 }

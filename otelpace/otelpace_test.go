@@ -153,7 +153,7 @@ func TestLabelsStayBounded(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				r := newRig(t, answering(), client.WithRate(1000, 1))
+				r := newRig(t, answering(), client.Kard(), client.WithRate(1000, 1))
 				for n := range 2 * calls {
 					method, url := request(n / 2)
 					require.True(t, r.call(t.Context(), method, url))
@@ -171,7 +171,7 @@ func TestLabelsStayBounded(t *testing.T) {
 
 func TestScopesThatCannotBeExportedAreNotNamed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, answering())
+		r := newRig(t, answering(), client.Kard())
 		for _, issuer := range []string{"%ff", strings.Repeat("x", 1000)} {
 			require.True(t, r.call(t.Context(), http.MethodGet, "http://api.test/v2/issuers/"+issuer))
 		}

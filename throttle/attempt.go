@@ -7,6 +7,7 @@ import (
 
 	"github.com/evenpace-go/evenpace/internal/call"
 	"github.com/evenpace-go/evenpace/internal/limit"
+	"github.com/evenpace-go/evenpace/internal/provider"
 	"github.com/evenpace-go/evenpace/throttle/internal/admit"
 	"github.com/evenpace-go/evenpace/throttle/internal/route"
 )
@@ -63,7 +64,12 @@ func (a *attempt) Claims(into []admit.Claim) []admit.Claim {
 	if a.req == nil {
 		return nil
 	}
-	return a.transport.routes.Claims(into, a.root, a.req)
+	routes := a.transport.routes
+	var size provider.Size
+	if routes.Metered(a.root) {
+		size = a.state.Size(a.req)
+	}
+	return routes.Claims(into, a.root, a.req, size.Model)
 }
 
 // wait returns nil when the request may be sent.
@@ -126,7 +132,7 @@ func (a *attempt) finish(resp *http.Response) {
 	t := a.transport
 	var receipt admit.Receipt
 	if a.admitted {
-		a.apply(t.routes.Learn(a.root, a.req, a.outcome))
+		a.apply(t.routes.Learn(a.root, a.req, a.outcome, a.state.Verdict.Division))
 		receipt = t.gate.Report(&a.Attempt, a.outcome)
 	}
 	closeBody := a.closeBody

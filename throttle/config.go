@@ -35,8 +35,12 @@ type Config struct {
 
 	// Scope names the limit that a request counts against. The name is held
 	// only as a hash, so it may be a credential. Nil, or an empty name, means
-	// the host, divided by Kard issuer, or by key once Noryo's headers are seen.
+	// the host. Rate, MaxRate and MaxInFlight cover all of it, however the
+	// server divides its own limits.
 	Scope func(*http.Request) string
+	// PerIssuer keeps Ramp, Rate and MaxRate for each Kard issuer that a path
+	// names. A Ramp that is not Provisional implies it.
+	PerIssuer bool
 	// Dialects are tried before the built-in ones.
 	Dialects []Dialect
 	// RefusalStatuses mean what 429 means: slow down, nothing was processed.

@@ -46,7 +46,7 @@ func New(base http.RoundTripper, config Config) (*Transport, error) {
 	for _, dialect := range config.Dialects {
 		t.rules.Dialects = append(t.rules.Dialects, dialect.reader())
 	}
-	t.routes = route.New(route.Config{Limits: t.limits, MaxOpen: config.MaxInFlight, Shared: config.Store != nil})
+	t.routes = route.New(route.Config{Limits: t.limits, MaxOpen: config.MaxInFlight, PerIssuer: config.PerIssuer, Shared: config.Store != nil})
 	gate := admit.Config{WatchRates: config.OnRateChange != nil}
 	if config.Store != nil {
 		gate.Share = t.share

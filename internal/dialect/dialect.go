@@ -21,7 +21,6 @@ var general = []Reader{
 		Limit: "X-Ratelimit-Limit", Remaining: "X-Ratelimit-Remaining", Resets: []string{"X-Ratelimit-Reset-After", "X-Ratelimit-Reset"},
 		Partitions: []string{"X-Ratelimit-Resource", "X-Ratelimit-Bucket"},
 	}.Read,
-	Fields{Limit: "X-Rate-Limit-Limit", Remaining: "X-Rate-Limit-Remaining", Resets: []string{"X-Rate-Limit-Reset"}}.Read,
 }
 
 const (

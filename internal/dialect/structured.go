@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -16,10 +17,10 @@ const maxPolicies = 8
 
 // policy is one member of a RateLimit-Policy field. Before draft 8 it has no name.
 type policy struct {
-	name   string
-	quota  float64
-	window limit.Seconds
-	unit   limit.Unit
+	name, key string
+	quota     float64
+	window    limit.Seconds
+	unit      limit.Unit
 	// foreign says that it counts in a unit that we do not know.
 	foreign bool
 }
@@ -84,10 +85,11 @@ func readNamed(item httpsfv.Item, policies []policy) (limit.Reading, bool) {
 	}
 	for _, p := range policies {
 		if p.name == reading.Name {
-			reading.Unit, reading.Limit, reading.Window = p.unit, p.quota, p.window
+			reading.Unit, reading.Limit, reading.Window, reading.PartitionKey = p.unit, p.quota, p.window, p.key
 			ok = ok && !p.foreign
 		}
 	}
+	reading.PartitionKey = cmp.Or(partitionKey(item), reading.PartitionKey)
 	if quota := reading.Limit; quota > 0 && remaining > quota {
 		// Jira's q is what a bucket gains in a window, and it can hold more than that.
 		reading.Refills, reading.Limit = true, 0
@@ -102,7 +104,7 @@ func readPolicies(lines []string) []policy {
 	var policies []policy
 	for _, text := range lines[:min(len(lines), maxPolicies)] {
 		for _, item := range readItems(text) {
-			p := policy{name: itemName(item)}
+			p := policy{name: itemName(item), key: partitionKey(item)}
 			var ok bool
 			if p.quota, ok = itemNumber(item); !ok {
 				p.quota, _ = parameter(item, "q")
@@ -171,6 +173,13 @@ func itemName(item httpsfv.Item) string {
 		return "policy " + name
 	case httpsfv.Token:
 		return "policy " + string(name)
+	}
+	return ""
+}
+
+func partitionKey(item httpsfv.Item) string {
+	if key, stated := item.Params.Get("pk"); stated {
+		return fmt.Sprintf("%s", key)
 	}
 	return ""
 }

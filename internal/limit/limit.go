@@ -14,6 +14,8 @@ type Config struct {
 	Burst int
 	// MaxRate is a ceiling on everything else.
 	MaxRate float64
+	// Published is a limit from the provider's manual.
+	Published PublishedRule
 	// Assume stands in for a reading until the server gives one.
 	Assume Reading
 	// WaitLimit is the longest wait that one response can impose.

@@ -19,6 +19,9 @@ func (s *Set) Observe(now Instant, ticket Ticket, outcome Outcome) {
 	// A ticket can be ahead of a fleet's state that was rebuilt after a loss.
 	ticket.At, ticket.Settled, ticket.Unread = min(ticket.At, now), min(ticket.Settled, s.Traffic.Settled), min(ticket.Unread, s.Traffic.Unread)
 	s.count(outcome)
+	if s.Published != nil {
+		s.Published.observe(outcome)
+	}
 	explained, pause := s.read(now, ticket, outcome)
 	if outcome.Divided && s.config.Ramp.Provisional {
 		s.Ramp = nil

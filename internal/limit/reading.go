@@ -20,8 +20,10 @@ type Reading struct {
 	Name string
 	// Partition names the quota's share of a host, where the host has several.
 	Partition string
-	// PerCredential says that each credential has a quota of its own.
-	PerCredential bool
+	// PartitionKey is the same in the IETF's fields, where it may hold a secret.
+	PartitionKey string
+	// PerEndpoint says that each endpoint has a quota of its own, which has no name.
+	PerEndpoint bool
 
 	Unit Unit
 	// Limit is zero if it was not stated.

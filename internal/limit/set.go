@@ -12,6 +12,8 @@ type Set struct {
 	Learner *Learner
 	Quotas  []*Quota
 
+	Published *Published
+
 	Traffic     Traffic
 	PausedUntil Instant
 	// Tested says that the test burst has been let go.
@@ -37,6 +39,7 @@ func NewSet(now Instant, config *Config) *Set {
 // Configure gives a decoded set its config, which wins over the stored figures.
 func (s *Set) Configure(now Instant, config *Config) {
 	s.config = config
+	s.configurePublished(&config.Published)
 	switch burst := float64(config.Burst); {
 	case config.Rate == 0:
 		s.Known = nil
@@ -72,6 +75,7 @@ func (s *Set) Configure(now Instant, config *Config) {
 func (s *Set) models(yield func(model) bool) {
 	more := (s.Ramp == nil || yield(s.Ramp)) && (s.Known == nil || yield(s.Known)) &&
 		(s.Ceiling == nil || yield(s.Ceiling)) && (s.Learner == nil || yield(s.Learner))
+	more = more && (s.Published == nil || yield(s.Published))
 	for _, q := range s.Quotas {
 		more = more && yield(q)
 	}
@@ -153,6 +157,9 @@ func (s *Set) spend(now Instant, count float64, demand Demand) Ticket {
 func (s *Set) Join(now, leftAt Instant, demand Demand) Ticket {
 	for _, q := range s.Quotas {
 		q.spend(now, 1, demand)
+	}
+	if s.Published != nil {
+		s.Published.spend(now, 1, demand)
 	}
 	s.Traffic.InFlight++
 	return Ticket{At: leftAt, Unread: s.Traffic.Unread, Demand: demand, Joined: true}

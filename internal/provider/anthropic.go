@@ -13,7 +13,7 @@ import (
 // for each organisation and class of model. A reset is when one is full again.
 var anthropic = provider{
 	marks: []string{anthropicRequests.Remaining, anthropicInput.Remaining, anthropicOutput.Remaining, anthropicTokens.Remaining},
-	read:  readAnthropic, explain: explainAnthropic,
+	read:  readAnthropic, explain: explainAnthropic, division: byModel,
 }
 
 const (

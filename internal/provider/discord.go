@@ -5,11 +5,37 @@ import (
 	"strings"
 
 	"github.com/evenpace-go/evenpace/internal/dialect"
+	"github.com/evenpace-go/evenpace/internal/limit"
 )
 
 // Discord keeps a window for each bucket and channel, in the general
 // X-RateLimit dialect, and above those a global limit for each token.
-var discord = provider{explain: explainDiscord}
+var discord = provider{explain: explainDiscord, divide: divideDiscord}
+
+var discordDivision = &Division{
+	ByCredential: true, Subject: discordSubject, WholeHost: true, FirstAlone: true, Account: limit.PublishedRule{Calls: 50, Per: 1},
+}
+
+// divideDiscord needs both headers, since other servers name a bucket too.
+func divideDiscord(header http.Header) *Division {
+	if header["X-Ratelimit-Bucket"] != nil && header["X-Ratelimit-Reset-After"] != nil {
+		return discordDivision
+	}
+	return nil
+}
+
+// discordSubject returns the channel, guild or webhook that a path is about,
+// which the bucket's name leaves out. A webhook's token, which follows, is secret.
+func discordSubject(path string) string {
+	previous := ""
+	for segment := range strings.SplitSeq(path, "/") {
+		if previous == "channels" || previous == "guilds" || previous == "webhooks" {
+			return segment
+		}
+		previous = segment
+	}
+	return ""
+}
 
 func explainDiscord(r *Response) Finding {
 	if r.Status != http.StatusTooManyRequests {

@@ -22,3 +22,18 @@ func explainKard(r *Response) Finding {
 	}
 	return Finding{}
 }
+
+// IsKardHost says whether a host is known by its name to be Kard's.
+func IsKardHost(host string) bool { return strings.HasSuffix(host, ".getkard.com") }
+
+// KardIssuer returns the issuer that a path names, or "".
+func KardIssuer(path string) string {
+	rest, named := strings.CutPrefix(path, "/v2/issuers/")
+	if !named {
+		if rest, named = strings.CutPrefix(path, "/v2/auth/issuers/"); !named {
+			return ""
+		}
+	}
+	issuer, _, _ := strings.Cut(rest, "/")
+	return issuer
+}

@@ -9,12 +9,12 @@ import (
 )
 
 // Noryo keeps a token bucket for each key, and errors carry a code.
-var noryo = provider{marks: []string{noryoLimit}, read: readNoryo, explain: explainNoryo}
+var noryo = provider{marks: []string{noryoLimit}, read: readNoryo, explain: explainNoryo, division: &Division{ByCredential: true, WholeHost: true}}
 
 const noryoLimit = "Noryo-Ratelimit-Limit"
 
 // NoryoSandbox is the bucket that Noryo publishes: 60 at once, and 5 a second.
-var NoryoSandbox = limit.Reading{Name: "noryo", PerCredential: true, Limit: 60, Window: 12, Refills: true, Rate: 5}
+var NoryoSandbox = limit.Reading{Name: "noryo", Limit: 60, Window: 12, Refills: true, Rate: 5}
 
 func readNoryo(header http.Header, _ time.Time) []limit.Reading {
 	size, sized := dialect.Number(first(header, noryoLimit))

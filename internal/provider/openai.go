@@ -13,7 +13,7 @@ import (
 // service sends the same headers, at times with a balance and nothing else.
 var openAI = provider{
 	marks: []string{openAIRequests.Remaining, openAITokens.Remaining}, read: readOpenAI, explain: explainOpenAI,
-	waitHeader: "Retry-After-Ms", adviceHeader: "X-Should-Retry",
+	division: byModel, waitHeader: "Retry-After-Ms", adviceHeader: "X-Should-Retry",
 }
 
 var (
@@ -25,6 +25,9 @@ var (
 		Unit: limit.AllTokens,
 	}
 )
+
+// byModel leaves out the credential: an organisation's keys share its quotas.
+var byModel = &Division{ByModel: true, WholeHost: true}
 
 // Azure's longest windows, in seconds.
 const azureRequestWindow, azureTokenWindow = 10, 60

@@ -1,5 +1,6 @@
 // Package provider holds what is particular to each API, one file for each:
-// the headers in which it states its limits, and how it words a refusal.
+// the headers in which it states its limits, what it keeps them for, and how it
+// words a refusal.
 //
 // A provider is recognised from its responses, by a header of its own or by a
 // parsed field of the body. A word found anywhere in a body proves nothing,
@@ -24,6 +25,9 @@ type provider struct {
 	read  dialect.Reader
 	// explain says what an error or a GraphQL answer means, or returns the zero Finding.
 	explain func(*Response) Finding
+	// division is that of a marked response. divide finds one by other signs, or returns nil.
+	division *Division
+	divide   func(http.Header) *Division
 	// waitHeader gives a refusal's wait in milliseconds, and adviceHeader says whether to resend.
 	waitHeader, adviceHeader string
 }
@@ -33,7 +37,7 @@ type provider struct {
 // beside the data, makes that check itself.
 var all = []provider{
 	shopify, graphQL, noryo, kard, gitHub, discord, openAI, anthropic, google, aws, salesforce,
-	stripe, cloudflare, hubSpot, xero, strava, kong,
+	stripe, cloudflare, okta, hubSpot, xero, strava, kong,
 }
 
 // Lengths of windows, in seconds.
@@ -91,6 +95,8 @@ type Finding struct {
 	RetryAfter, Wait time.Duration
 	// Readings are the quotas that the body states.
 	Readings []limit.Reading
+	// Division is set where the body proves more than the headers do.
+	Division *Division
 }
 
 // BodyMatters says whether any provider explains this status in its body.
@@ -122,9 +128,13 @@ func Read(header http.Header, now time.Time, custom []dialect.Reader) []limit.Re
 	return dialect.Read(header, now, custom, readMarked)
 }
 
+func (p *provider) isMarked(header http.Header) bool {
+	return slices.ContainsFunc(p.marks, func(mark string) bool { return header[mark] != nil })
+}
+
 func readMarked(header http.Header, clock time.Time) (readings []limit.Reading) {
 	for i := range all {
-		if p := &all[i]; slices.ContainsFunc(p.marks, func(mark string) bool { return header[mark] != nil }) {
+		if p := &all[i]; p.isMarked(header) {
 			readings = append(readings, p.read(header, clock)...)
 		}
 	}

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"time"
@@ -33,6 +34,9 @@ func Of(req *http.Request, resp *http.Response, clock func() time.Time, rules Ru
 	}
 	now := clock()
 	v := Verdict{Kind: Answered, Readings: provider.Read(resp.Header, now, rules.Dialects)}
+	if len(v.Readings) > 0 {
+		v.Division = provider.DivisionOf(resp.Header)
+	}
 	if !ordinary {
 		v.interpret(resp, graphQL, now, rules)
 	}
@@ -93,6 +97,7 @@ func isFailure(status int) bool {
 
 func (v *Verdict) accept(finding provider.Finding) {
 	v.Readings = append(v.Readings, finding.Readings...)
+	v.Division = cmp.Or(finding.Division, v.Division)
 	switch finding.Cause {
 	case provider.RateLimited, provider.Ramped, provider.TooManyOpen:
 		v.become(Refused)
@@ -119,7 +124,7 @@ func (v *Verdict) accept(finding provider.Finding) {
 
 // become replaces all that was concluded so far.
 func (v *Verdict) become(kind Kind) {
-	*v = Verdict{Kind: kind, Unprocessed: kind == Refused || kind == NotProcessed || kind == Hopeless, Final: kind == Hopeless, Readings: v.Readings}
+	*v = Verdict{Kind: kind, Unprocessed: kind == Refused || kind == NotProcessed || kind == Hopeless, Final: kind == Hopeless, Readings: v.Readings, Division: v.Division}
 }
 
 func (v *Verdict) obey(header http.Header) {

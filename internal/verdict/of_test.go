@@ -124,7 +124,7 @@ func (e exchange) response(body io.Reader) *http.Response {
 
 func (e exchange) judge(resp *http.Response, rules Rules) Verdict {
 	v := Of(&http.Request{URL: &url.URL{Path: e.path}}, resp, time.Now, rules)
-	v.Readings = nil
+	v.Readings, v.Division = nil, nil
 	return v
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
+	"github.com/evenpace-go/evenpace/internal/provider"
 )
 
 // Kind is what became of the request. Package throttle exports the same values.
@@ -49,4 +50,6 @@ type Verdict struct {
 	// Wait is that or else the time until the exhausted quota renews.
 	RetryAfter, Wait time.Duration
 	Readings         []limit.Reading
+	// Division is how the response shows the server to divide its limits, or nil.
+	Division *provider.Division
 }

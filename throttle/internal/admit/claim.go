@@ -56,6 +56,8 @@ const (
 	Refusals
 	// Bans hears the refusals that the provider says bind the whole account.
 	Bans
+	// Divisions hears that quotas are stated, and followed by a narrower scope.
+	Divisions
 
 	Everything = Quotas | Refusals | Bans
 )
@@ -85,7 +87,7 @@ func (r Role) hears(outcome limit.Outcome) limit.Outcome {
 		}
 	}
 	if r&Quotas == 0 {
-		outcome.Divided, outcome.Readings = r&Bans != 0 && len(outcome.Readings) > 0, nil
+		outcome.Divided, outcome.Readings = r&Divisions != 0 && len(outcome.Readings) > 0, nil
 	}
 	return outcome
 }

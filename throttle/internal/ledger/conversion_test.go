@@ -16,6 +16,8 @@ import (
 var notStored = []string{
 	"Ledger.foreign",
 	"Set.config",
+	"Published.rule",
+	"Published.traffic",
 	"Ramp.config",
 	"Learner.heldUntil",
 }

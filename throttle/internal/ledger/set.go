@@ -12,6 +12,8 @@ type storedSet struct {
 	Learner *storedLearner `json:",omitzero"`
 	Quotas  []storedQuota  `json:",omitempty"`
 
+	Published *storedPublished `json:",omitzero"`
+
 	Traffic     storedTraffic
 	PausedUntil limit.Instant
 	Tested      bool
@@ -28,6 +30,7 @@ func storeSet(s *limit.Set) *storedSet {
 	return &storedSet{
 		Ramp: storeRamp(s.Ramp), Known: storeKnown(s.Known), Ceiling: storeCeiling(s.Ceiling),
 		Learner: storeLearner(s.Learner), Quotas: storeQuotas(s.Quotas),
+		Published:   storePublished(s.Published),
 		Traffic:     storedTraffic(s.Traffic),
 		PausedUntil: s.PausedUntil, Tested: s.Tested, Recent: s.Recent, RecentAt: s.RecentAt,
 	}
@@ -38,6 +41,7 @@ func (l *loader) set(s *storedSet) *limit.Set {
 	return &limit.Set{
 		Ramp: l.ramp(s.Ramp), Known: l.known(s.Known), Ceiling: l.ceiling(s.Ceiling),
 		Learner: l.learner(s.Learner), Quotas: l.quotas(s.Quotas),
+		Published:   l.published(s.Published),
 		Traffic:     limit.Traffic(s.Traffic),
 		PausedUntil: s.PausedUntil, Tested: s.Tested, Recent: s.Recent, RecentAt: s.RecentAt,
 	}

@@ -1,15 +1,24 @@
 // Package route names the scopes that a request counts against. It learns from
 // responses how a server divides its limits.
+//
+// A request claims up to four scopes, from the widest to the narrowest:
+//
+//	api.test                    the user's options
+//	api.test/3fa9…#all          the provider's published limit on an account
+//	api.test/3fa9…#reads 77c0…  its published limit on a route
+//	api.test/3fa9…#core         the quota that its responses state
+//
+// On most hosts the first is the only one, and holds everything.
 package route
 
 import (
-	"cmp"
 	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
+	"github.com/evenpace-go/evenpace/internal/provider"
 	"github.com/evenpace-go/evenpace/internal/secret"
 	"github.com/evenpace-go/evenpace/throttle/internal/admit"
 )
@@ -17,13 +26,12 @@ import (
 // maxEntries bounds each table. A full one is emptied, and learned again.
 const maxEntries = 4096
 
-// unplaced is the partition of the paths that no response has named a quota for.
-const unplaced = "?"
-
 // Config is what the user said of the limit.
 type Config struct {
 	Limits  limit.Config
 	MaxOpen int
+	// PerIssuer says that the hosts are Kard's.
+	PerIssuer bool
 	// Shared says that the scopes are in a store, where what one has learned
 	// cannot be handed to another.
 	Shared bool
@@ -31,39 +39,59 @@ type Config struct {
 
 // Table is safe for concurrent use.
 type Table struct {
-	shared bool
-	// account holds the user's options. partition holds only the guess that
-	// stands in for a limit until the server shows one, and hostCap only MaxOpen.
-	account, issuer, partition, hostCap admit.Rules
+	shared, perIssuer bool
+	// paced says that the user gave a rate of some kind.
+	paced bool
+	// options holds the user's. An issuer has all but MaxOpen, which is left to hostCap.
+	options, issuer, hostCap admit.Rules
+	// guess stands in for a limit until the server shows one. firstAlone is the
+	// same, for a quota that the first answer is sure to state.
+	guess, firstAlone admit.Rules
 
 	routes routesInUse
 
-	// learned says that servers has an entry, so that most clients never take the lock.
-	learned atomic.Bool
-	mu      sync.Mutex
-	servers map[admit.Name]*server
+	// learned says that servers has an entry, and metered that one of them is,
+	// so that most clients never take the lock.
+	learned, metered atomic.Bool
+	mu               sync.Mutex
+	servers          map[admit.Name]*server
+	published        map[limit.PublishedRule]*admit.Rules
 }
 
 // server is what has been learned of one host, or of one name of the user's.
 type server struct {
-	perCredential bool
-	issuers       issuers
-	partitions    partitions
-	blame         blame
+	division *provider.Division
+	// metered says that a request's size matters: its cost, or its model.
+	metered bool
+	// maxOpen is a stated cap on open requests, or zero.
+	maxOpen    int
+	issuers    issuers
+	accounts   accounts
+	partitions partitions
+	blame      blame
+}
+
+// undivided says that all of a server's requests share one scope.
+func (s *server) undivided() bool {
+	return s.division == nil && s.partitions.names == nil && s.issuers.only == ""
 }
 
 // New returns a Table that knows nothing yet.
 func New(config Config) *Table {
-	guess := limit.Config{WaitLimit: config.Limits.WaitLimit, Slack: config.Limits.Slack}
-	if config.Limits.Ramp.Provisional {
-		guess.Ramp, guess.StartRate = config.Limits.Ramp, config.Limits.StartRate
+	limits := &config.Limits
+	guess := limit.Config{WaitLimit: limits.WaitLimit, Slack: limits.Slack}
+	if limits.Ramp.Provisional {
+		guess.Ramp, guess.StartRate = limits.Ramp, limits.StartRate
 	}
+	firstAlone := guess
+	firstAlone.Published.FirstAlone = true
+	knownRamp := limits.Ramp.Floor > 0 && !limits.Ramp.Provisional
 	return &Table{
-		shared:    config.Shared,
-		account:   admit.Rules{Limits: &config.Limits, MaxOpen: config.MaxOpen},
-		issuer:    admit.Rules{Limits: &config.Limits},
-		partition: admit.Rules{Limits: &guess},
-		hostCap:   admit.Rules{MaxOpen: config.MaxOpen},
+		shared: config.Shared, perIssuer: config.PerIssuer || knownRamp,
+		paced:   knownRamp || limits.Rate > 0 || limits.MaxRate > 0 || limits.Assume.Limit > 0,
+		options: admit.Rules{Limits: limits, MaxOpen: config.MaxOpen}, issuer: admit.Rules{Limits: limits}, hostCap: admit.Rules{MaxOpen: config.MaxOpen},
+		guess: admit.Rules{Limits: &guess}, firstAlone: admit.Rules{Limits: &firstAlone},
+		published: map[limit.PublishedRule]*admit.Rules{},
 	}
 }
 
@@ -75,6 +103,17 @@ func Root(req *http.Request, userName string) admit.Name {
 	return admit.Name{Host: strings.ToLower(req.URL.Host)}
 }
 
+// Metered says whether a request's size should be looked at, for its cost or its model.
+func (t *Table) Metered(root admit.Name) bool {
+	if !t.metered.Load() {
+		return false
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s := t.servers[root]
+	return s != nil && s.metered
+}
+
 // serverFor finds or makes an entry. The caller holds the lock.
 func (t *Table) serverFor(root admit.Name) *server {
 	s := t.servers[root]
@@ -82,94 +121,23 @@ func (t *Table) serverFor(root admit.Name) *server {
 		if t.servers == nil || len(t.servers) >= maxEntries {
 			t.servers = map[admit.Name]*server{}
 		}
-		s = &server{}
+		s = &server{division: provider.DivisionAt(root.Host)}
+		s.issuers.proven = t.perIssuer || provider.IsKardHost(root.Host)
 		t.servers[admit.Name{Host: strings.Clone(root.Host), Account: root.Account}] = s
 		t.learned.Store(true)
 	}
 	return s
 }
 
-// Claims appends the scopes that a request needs, by what is known so far.
-func (t *Table) Claims(into []admit.Claim, root admit.Name, req *http.Request) []admit.Claim {
-	account := admit.Claim{Name: root, Rules: &t.account, Role: admit.Everything}
-	issuer := issuerOf(root, req)
-	if issuer == "" && !t.learned.Load() {
-		return append(into, account)
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	s := t.servers[root]
-	if issuer != "" {
-		s = t.serverFor(root)
-	} else if s == nil {
-		return append(into, account)
-	}
-
-	if issuer = s.issuers.find(req, issuer); issuer != "" && !s.perCredential {
-		if t.hostCap.MaxOpen > 0 {
-			into = append(into, admit.Claim{Name: root, Rules: &t.hostCap})
-			into[len(into)-1].Name.Partition = "open"
+// rulesFor returns the rules of a published limit. The caller holds the lock.
+func (t *Table) rulesFor(rule limit.PublishedRule) *admit.Rules {
+	rules := t.published[rule]
+	if rules == nil {
+		if len(t.published) >= maxEntries {
+			clear(t.published)
 		}
-		account.Name.Account, account.Rules = issuer, &t.issuer
+		rules = &admit.Rules{Limits: &limit.Config{Published: rule, WaitLimit: t.guess.Limits.WaitLimit, Slack: t.guess.Limits.Slack}}
+		t.published[rule] = rules
 	}
-	narrow := admit.Claim{Name: account.Name, Rules: &t.partition, Role: admit.Quotas | admit.Refusals}
-	if narrow.Name.Partition = s.partitions.find(req); s.perCredential {
-		narrow.Name.Account = secret.Fingerprint(req)
-		narrow.Role = admit.Everything
-	}
-	if narrow.Name == account.Name {
-		narrow.Name.Partition, narrow.Role = s.blame.partitionOf(req), admit.Refusals
-	}
-	if narrow.Name == account.Name {
-		return append(into, account)
-	}
-	account.Role &^= narrow.Role
-	return append(into, account, narrow)
-}
-
-// Change is what the gate must do after the table has learned something.
-type Change struct {
-	// Reroute says that some requests now have other claims.
-	Reroute bool
-	// From, if set, is a scope whose learned limit belongs to To.
-	From, To admit.Name
-}
-
-// Learn takes in the outcome of a request.
-func (t *Table) Learn(root admit.Name, req *http.Request, outcome limit.Outcome) (change Change) {
-	refused := outcome.Result == limit.Refused || outcome.Overloaded
-	divides := false
-	for _, reading := range outcome.Readings {
-		divides = divides || reading.PerCredential && root.Host != "" || reading.Partition != ""
-	}
-	if !divides && !refused && !t.learned.Load() {
-		return change
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	s := t.servers[root]
-	if divides || refused {
-		s = t.serverFor(root)
-	} else if s == nil {
-		return change
-	}
-	if !divides {
-		return t.assignBlame(s, root, req, outcome)
-	}
-	partition := ""
-	for _, reading := range outcome.Readings {
-		if reading.PerCredential && root.Host != "" && !s.perCredential {
-			s.perCredential, change.Reroute = true, true
-		}
-		partition = cmp.Or(partition, reading.Partition)
-	}
-	if partition != "" && s.partitions.learn(req, partition) {
-		change.Reroute = true
-	}
-	return change
-}
-
-// undivided says that all of a server's requests share one scope.
-func (s *server) undivided() bool {
-	return !s.perCredential && s.partitions == nil && s.issuers.only == ""
+	return rules
 }
