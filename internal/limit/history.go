@@ -34,25 +34,8 @@ func (h *History) Refused(now Instant, answered uint64) (passedOver int) {
 		h.aloneSince = now
 		h.passedOver++
 	case now.Sub(h.aloneSince) > backoffReach:
-		h.NotBefore = h.aloneSince.Add(nextProbe(now.Sub(h.aloneSince)))
+		h.NotBefore = h.aloneSince.Add(nextRung(rungs, now.Sub(h.aloneSince)))
 	}
 	h.answered = answered
 	return h.passedOver
-}
-
-// rungs are the ages of a closure at which a probe is sent. Each is about half
-// as much again as the last, and falls just after a time that people configure.
-var rungs = [...]Seconds{0.1, 0.25, 0.55, 1.05, 2.1, 3.3, 5.2, 10.2, 15.2, 30.3, 45, 60.3, 90, 120.5, 185, 305}
-
-// lateRungGrowth spaces the probes past the last rung, so that any ban is outlasted in the end.
-const lateRungGrowth = 1.33
-
-// nextProbe is the age of a closure at which to probe it next.
-func nextProbe(age Seconds) Seconds {
-	for _, rung := range rungs {
-		if rung > age {
-			return rung
-		}
-	}
-	return age * lateRungGrowth
 }

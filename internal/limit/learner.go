@@ -1,173 +1,249 @@
 package limit
 
-import "math"
+// The learner finds a limit that the server does not state.
+//
+// A server that refuses has no allowance left. So between two refusals it gave
+// exactly what it gained, and the requests that it accepted, over the time, are
+// its rate: 500 accepted between refusals 10 s apart are 50 a second. The learner
+// follows a probe (probe.go) from just below that rate, until the next refusal
+// measures it again.
+//
+// A refusal reaches that rule only if nothing narrower explains it. In order, it
+// may be the fault of its own call (history.go), part of a closure (closure.go),
+// noise (noise.go), or for too many open requests (opencap.go).
 
 const (
-	blindCut    = 0.7
-	deepestCut  = 8
-	holdMargin  = 0.02
-	slowestRate = 1.0 / 60
-	// A probe reaches the estimate again after this many requests or seconds,
-	// whichever is longer. That bounds the share of requests that it costs.
-	cycleRequests = 600.0
-	cycleTime     = 8.0
-	firstPause    = 0.1
-	longestPause  = 30.0
-	// A probe that gets this far above its own mean started too low.
-	surprise = 1.06
-	// futileCuts in a row show that the refusals do not depend on our rate.
-	futileCuts = 6
-	// One outage can spoil two measurements: the one that it ends, and the next.
-	// They are excused once steadyRequests have gone by with no long closure.
-	outageExcuses, steadyRequests = 2, 200
+	// blindCut is what is kept of a rate that was refused with nothing to measure.
+	blindCut = 0.7
+	// Each further refusal of the first episode keeps deeperCut of the rest, up to
+	// deepestCut times: the more are refused, the further off we are.
+	deeperCut, deepestCut = 0.85, 8
+	// passedOverRun is the run of refusals needed, for each time that a call was
+	// passed over, before that call's refusal counts.
+	passedOverRun = 3
+	// leeway is the pacer's rate, in estimates, while a cap does the limiting.
+	leeway = 4
 )
 
-// Learner finds a limit that the server does not state. At two refusals the
-// server's allowance was equally empty, so what it accepted between them is
-// its rate. The learner holds just below that, then probes along a cubic:
-// slowly near the estimate, and faster the longer nothing is refused.
+// Learner is the state of that search.
 type Learner struct {
 	Pacer
-	Estimate, Margin float64
-	// Cycle is the number of requests after which the rate reaches Estimate.
-	Cycle float64
-	// Accepted, Idle and Shut are measured from Since, the last refusal that
-	// counted or the end of the pause that it asked for. Shut is the time spent
-	// waiting on the server. Fresh leaves out what was already in flight.
-	Since               Instant
-	Accepted, Fresh     float64
-	Idle, Shut          Seconds
-	heldUntil           Instant
-	EpisodeAt, LastSend Instant
-	// Streak counts episodes with nothing accepted between them.
-	Streak      int
-	PausedUntil Instant
-	// Cuts counts the refusals in a row that came before any probe, and Peak
-	// is the estimate before them.
-	Cuts int
-	Peak float64
+	Probe Probe
+	// Empty is the last moment at which the server is known to have had no
+	// allowance, and Earlier the one before. Measured says that there is one.
+	Empty, Earlier Tally
+	Measured       bool
+	// Proof is a rate that the server has been seen to accept, or zero.
+	Proof float64
+	// CutAt is when the rate last fell. What left before then was sent at the old rate.
+	CutAt Instant
 	// Deepened counts the cuts made before the first measurement.
 	Deepened int
-	// Excuses is how many long closures may still pass as an outage.
-	Excuses int
+	// AdvancedAt is when the probe last moved on.
+	AdvancedAt Instant
+	// Feedback is the round trip of a refusal.
+	Feedback Seconds
+
+	// Doubts counts the early refusals, and Peak is the best rate measured among them.
+	Doubts int
+	Peak   float64
+	Noise  Noise
+	Sample *Sample
+
+	Run Run
+	// Before and Pace are the probe and the true rate when the run began.
+	Before  Probe
+	Pace    float64
+	Closure *Closure
+	// Opened is the start of the present round, and Round the last one.
+	Opened Tally
+	Round  Round
+	// Lenient says that the server has refused and then accepted again at once.
+	Lenient bool
+	// Down says that the server has answered only 503 for so long that it is no limiter's doing.
+	Down bool
+
+	Open OpenCap
+
+	Former Former
+
+	set *Set
 }
 
-func newLearner(now Instant, pause Seconds, refusedAt float64, slack Seconds) *Learner {
-	l := &Learner{Pacer: newPacer(now, refusedAt, 1, slack), LastSend: now}
-	l.hold(now, refusedAt*blindCut, holdMargin, 20)
-	l.Since = l.Since.Add(pause)
-	return l
+// Former is the state that only a fleet's members of the first release use. It
+// is carried for them, and started afresh with each probe.
+type Former struct {
+	Since, PausedUntil Instant
+	Fresh              float64
+	Idle, Shut         Seconds
+	Streak, Excuses    int
 }
 
-func (l *Learner) hold(now Instant, estimate, margin, cycle float64) {
-	l.Estimate, l.Margin, l.Cycle = max(estimate, slowestRate), margin, cycle
-	l.Since, l.EpisodeAt, l.Accepted, l.Fresh, l.Idle, l.Shut, l.Streak = now, now, 0, 0, 0, 0, 0
-	l.setRate(now, l.target())
+func newLearner(now Instant, set *Set, perSecond float64) *Learner {
+	return &Learner{
+		Pacer: newPacer(now, perSecond, 1, set.config.Slack), Probe: guessAt(perSecond), set: set,
+		CutAt: -1, Opened: set.Flow.Spell, Earlier: set.Flow.Spell,
+	}
+}
+
+// pace sets the pacer to what the learner's state calls for.
+func (l *Learner) pace(now Instant) {
+	switch {
+	case l.Sample != nil:
+		l.setRate(now, max(l.Sample.Rate, slowestRate))
+	case l.Open.Cap > 0 && now >= l.Open.RaiseAfter:
+		l.setRate(now, leeway*max(l.Probe.Estimate, rateOf(l.Open.Cap, max(l.set.Flow.Trip, l.Feedback))))
+	default:
+		l.setRate(now, l.Probe.rate(l.Feedback))
+	}
+}
+
+// start begins a probe, after a refusal.
+func (l *Learner) start(now Instant, probe Probe) {
+	l.Probe, l.CutAt, l.AdvancedAt = probe.lasting(2*l.Feedback), now, now
+	l.Former = Former{Since: now}
+	l.pace(now)
 	// Skipping a token leaves the server one in hand for requests that bunch up.
-	l.Tokens.set(now, -min(1, cushion.at(l.rate())))
+	l.Tokens.set(now, min(l.Tokens.level(now), 0, l.Tokens.level(now)-min(1, cushion.at(l.rate()))))
 }
-
-func (l *Learner) target() float64 {
-	past := l.Accepted/l.Cycle - 1
-	return l.Estimate * (1 + l.Margin*past*past*past)
-}
-
-// outgrown says that the probe has gone so far that the old limit is gone.
-func (l *Learner) outgrown() bool { return l.rate() > max(20*l.Estimate, 1000) }
 
 func (l *Learner) supply(now Instant, demand Demand) supply {
-	s := l.Pacer.supply(now, demand).and(closedUntil(now, l.PausedUntil))
-	if l.Streak > 0 {
-		s.room = min(s.room, 1)
+	if c := l.Closure; c != nil {
+		silence := max(leastSilence, silentTrips*l.Feedback)
+		if c.Unanswered == 0 || now < c.Unanswered.Add(silence) {
+			probe := closedUntil(now, c.ProbeAt).by(ByPause)
+			if probe.room = min(probe.room, 1); c.Unanswered > 0 {
+				probe.wait = min(probe.wait, c.Unanswered.Add(silence).Sub(now))
+			}
+			return probe
+		}
+		l.reopen(now, c.Unanswered)
 	}
-	return s.by(ByLearner)
+	return l.Pacer.supply(now, demand).by(ByLearner).and(openSupply(l.Open.Cap, l.set.Traffic.InFlight))
 }
 
-func (l *Learner) pause() Seconds {
-	return Seconds(min(longestPause, firstPause*math.Pow(1.6, float64(l.Streak-1))))
-}
-
-// spend takes heldUntil, the end of the scope's last pause, which is not idle time.
 func (l *Learner) spend(now Instant, count float64, _ Demand) {
-	openedAt := min(now, max(l.LastSend, l.PausedUntil, l.heldUntil))
-	l.Shut += max(0, openedAt.Sub(max(l.LastSend, l.Since)))
-	l.Idle += max(0, now.Sub(openedAt)-timeFor(2*count, l.rate())-l.Slack)
-	l.LastSend = now
-	l.Tokens.spend(now, count)
-	if l.Streak > 0 {
-		l.PausedUntil = now.Add(l.pause())
-	}
-}
-
-func (l *Learner) accept(now Instant, ticket Ticket) {
-	if ticket.At > l.EpisodeAt {
-		l.Fresh++
-		l.Streak, l.PausedUntil = 0, min(l.PausedUntil, now)
-	}
-	l.Accepted++
-	l.setRate(now, l.target())
-}
-
-// skip leaves a failed request's slot out of the measurement.
-func (l *Learner) skip(now Instant) {
-	l.Since = max(l.Since, min(now, l.Since.Add(timeFor(1, l.rate()))))
-}
-
-// refuse takes the pause that the refusal put on the scope, or zero.
-func (l *Learner) refuse(now Instant, pause Seconds, ticket Ticket) {
-	if ticket.At <= l.EpisodeAt {
-		if l.Streak == 0 && l.Deepened < deepestCut {
-			// With nothing measured, the more an episode refuses the further off we are.
-			l.Deepened++
-			l.Estimate = max(slowestRate, l.Estimate*0.85)
-			l.setRate(now, l.target())
+	if c := l.Closure; c != nil {
+		if c.schedule(now, l.Round.Gap, l.set.config.WaitLimit); c.Unanswered == 0 {
+			c.Unanswered = now
 		}
 		return
 	}
-	if l.Fresh < 3 || l.Streak > 0 {
-		// The server is shut, which says nothing of its rate. Ask one at a time.
-		l.Streak++
-		l.EpisodeAt, l.PausedUntil = now, now.Add(l.pause())
-		return
+	l.Tokens.spend(now, count)
+	if s := l.Sample; s != nil && l.set.Flow.Sent-s.From >= s.Size+l.Feedback.at(s.Rate) {
+		l.endSample(now, s.Size, nil)
 	}
-	l.measure(now, pause)
-	l.Since, l.Deepened = l.Since.Add(pause), deepestCut
 }
 
-// measure times a window from one opening to the next, since refusals can fall anywhere in it.
-func (l *Learner) measure(now Instant, pause Seconds) {
-	elapsed := max(now.Sub(l.Since), 0.001) + pause
-	measured := min(rateOf(l.Accepted+1, elapsed), l.rate())
-	// The count may be off by a request or two, and the time by how long the server was shut.
-	margin := clamp(max(2/l.Accepted, float64(min(l.Shut+pause, 0.5)/elapsed)), holdMargin, 0.2)
-	cycle := clamp(6*l.Accepted, 20, max(cycleRequests, cycleTime*measured))
-	probed, open := l.Accepted > l.Cycle, l.Shut+pause < elapsed/5
-	if open && l.Accepted >= steadyRequests {
-		l.Excuses = outageExcuses
+func (l *Learner) outlook(now Instant, calls float64) outlook {
+	ahead := l.Pacer.outlook(now, calls)
+	if c := l.Closure; c != nil {
+		shutUntil := max(c.ProbeAt, min(c.Until, now.Add(longestReset)))
+		ahead.takes, ahead.busyUntil = ahead.takes+max(0, shutUntil.Sub(now)), max(ahead.busyUntil, shutUntil)
 	}
-	surprised := probed && l.rate() > surprise*measured && l.Accepted > min(2.5*l.Cycle, steadyRequests)
+	return ahead
+}
+
+// accept advances the probe by the clock, for as long as traffic is using the rate.
+func (l *Learner) accept(now Instant, ticket Ticket) {
+	l.Down = false
+	l.Open.accept(now, ticket)
+	if ticket.At > l.Run.LastAt {
+		if l.Closure != nil {
+			l.reopen(now, ticket.At)
+		} else if l.Run.Length > 0 && ticket.At > l.Run.LastAt.Add(l.Feedback) {
+			l.Lenient = true
+		}
+		if ticket.At > l.Run.LastAt.Add(l.Feedback) || l.CutAt == now {
+			l.Run.Length = 0
+		}
+	}
+	inUse := now < l.WantedUntil || l.set.Flow.recent(now) > blindCut*l.rate()+1
+	if inUse && l.Closure == nil && l.Sample == nil && l.Open.Cap == 0 && ticket.At > l.CutAt {
+		// One answer vouches for little more than its own slot.
+		l.Probe.Progress += min(now.Sub(l.AdvancedAt), timeFor(2, l.rate())+l.Slack).at(l.Probe.Estimate)
+	}
+	l.AdvancedAt = now
+	l.pace(now)
+}
+
+// fail notes a request that had no usable response, and so is no sign of reopening.
+func (l *Learner) fail() {
+	if l.Closure != nil {
+		l.Closure.Unanswered = 0
+	}
+}
+
+// refuse takes a refusal that no stated quota explains, and the wait that it asked for.
+func (l *Learner) refuse(now Instant, ticket Ticket, outcome Outcome, wait Seconds) {
+	flow := &l.set.Flow
+	before := flow.before(ticket)
+	if l.Closure != nil {
+		// A probe is part of the run, however the requests are numbered.
+		l.Run.From.Sent = max(l.Run.From.Sent, ticket.Number-l.Run.Length)
+	}
+	if l.Closure == nil && l.Run.extend(before, ticket) {
+		l.Before, l.Pace = l.Probe, min(l.set.pacedRate(), flow.rate())
+	} else if l.Closure != nil {
+		l.Run.Last, l.Run.LastAt = max(l.Run.Last, ticket.Number), max(l.Run.LastAt, ticket.At)
+	}
+	if flow.Missed++; l.Closure == nil && l.Run.Count < float64(passedOverRun*outcome.PassedOver) {
+		return
+	}
+	l.Feedback = outcome.RoundTrip
+
 	switch {
-	case !open && l.Excuses > 0:
-		// A server that held to a steady rate and then shut may only be down.
-		l.Excuses--
-		l.hold(now, l.Estimate, l.Margin, l.Cycle)
-	case l.Idle > elapsed/5 || open && measured < blindCut*l.rate() && l.Accepted > 4*l.Cycle:
-		// Much of the server's allowance went unused, so the mean is too low.
-		l.Cuts, l.Peak = 0, 0
-		l.hold(now, max(measured, blindCut*l.rate()), holdMargin, 20)
-	case open && surprised:
-		// The truth is between the mean and the latest rate. Too high a guess
-		// costs one refusal, which measures it; too low a guess lasts.
-		l.Cuts, l.Peak = 0, 0
-		l.hold(now, (measured+l.rate())/2, min(margin, 2*holdMargin), min(cycle, max(20, l.Accepted/4)))
-	case probed || l.Peak == 0:
-		l.Cuts, l.Peak = 0, measured
-		l.hold(now, measured, margin, cycle)
-	case l.Cuts+1 == futileCuts:
-		l.Cuts = 0
-		l.hold(now, l.Peak, margin, cycle)
-	default:
-		l.Cuts++
-		l.hold(now, measured, margin, cycle)
+	case l.Closure != nil:
+	case ticket.At <= l.CutAt:
+		if !l.Measured && l.Deepened < deepestCut && l.Open.Cap == 0 {
+			l.Deepened++
+			l.Probe.Estimate = max(slowestRate, l.Probe.Estimate*deeperCut)
+			l.pace(now)
+		}
+	case l.Sample != nil:
+		if l.Sample.Refused++; l.Sample.Refused >= sampleRefusals {
+			l.endSample(now, ticket.Number+1-l.Sample.From, &before)
+		}
+	case !l.Noise.explains(ticket.Number):
+		l.lower(now, before, l.refusal(now, ticket.Open, outcome.TooManyOpen))
 	}
+	if l.Closure == nil && (outcome.BindsScope && wait > 0 && wait <= l.set.config.WaitLimit || l.Run.shut(l.Noise.share(), wait > 0)) {
+		l.Closure, l.Sample = &Closure{Since: l.Run.From.At}, nil
+	}
+	if c := l.Closure; c != nil {
+		c.refuse(now, wait, outcome)
+		c.schedule(now, l.Round.Gap, l.set.config.WaitLimit)
+		if c.Unanswered = 0; l.Run.Last+1 < flow.Sent {
+			c.Unanswered = flow.LastSend
+		}
+		if c.Overloaded && now > c.Since.Add(costlyClosure) {
+			l.Closure, l.Down, l.Measured, l.Run.Length = nil, true, false, 0
+			l.start(now, l.Before)
+		}
+	}
+}
+
+func (l *Learner) refusal(now Instant, open float64, declared bool) refusal {
+	return refusal{now: now, open: open, paced: l.Probe.Estimate, trip: l.set.Flow.Trip, feedback: l.Feedback, declared: declared}
+}
+
+// lower answers a refusal that is about the limit. empty is the tally before the refused request.
+func (l *Learner) lower(now Instant, empty Tally, r refusal) {
+	capped := l.Open.Cap > 0
+	switch {
+	case l.CutAt < 0:
+		l.Open.explains(r)
+		l.start(now, guessAt(blindCut*l.rate()))
+	case l.Open.explains(r):
+		l.start(now, l.Probe)
+	case capped:
+		l.start(now, guessAt(l.Probe.Estimate))
+	case l.Empty == Tally{}:
+		// The estimate came from a store, with no count to go with it.
+		l.start(now, measuredAt(min(l.Probe.Estimate, l.rate()), l.Probe.Progress))
+	default:
+		l.measure(now, l.Empty, empty, false)
+		return
+	}
+	l.Empty = empty
 }

@@ -16,6 +16,8 @@ type Config struct {
 	MaxRate float64
 	// Published is a limit from the provider's manual.
 	Published PublishedRule
+	// MaxOpen caps the requests that await a response.
+	MaxOpen int
 	// Assume stands in for a reading until the server gives one.
 	Assume Reading
 	// WaitLimit is the longest wait that one response can impose.
@@ -59,7 +61,9 @@ type Ticket struct {
 	At Instant
 	// Settled and Unread are the Traffic counts at that time.
 	Settled, Unread float64
-	Demand          Demand
+	// Number counts the requests that left before it, and Open those of them that awaited a response.
+	Number, Open float64
+	Demand       Demand
 	// Joined marks an attempt that had left before it was known to belong to the set.
 	Joined bool
 }

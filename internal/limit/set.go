@@ -1,7 +1,5 @@
 package limit
 
-import "math"
-
 // Set is all the models that guard one scope. They are charged together.
 type Set struct {
 	config *Config
@@ -18,14 +16,12 @@ type Set struct {
 	PausedUntil Instant
 	// Tested says that the test burst has been let go.
 	Tested bool
-	// Recent is about the number of requests in the second before RecentAt.
-	Recent   float64
-	RecentAt Instant
+	Flow   Flow
 }
 
 // NewSet returns the models that config calls for. It keeps config.
 func NewSet(now Instant, config *Config) *Set {
-	s := &Set{RecentAt: now}
+	s := &Set{}
 	if config.Ramp.Floor > 0 {
 		s.Ramp = newRamp(now, config)
 	}
@@ -66,6 +62,9 @@ func (s *Set) Configure(now Instant, config *Config) {
 	case !config.Ramp.Provisional:
 		s.Ramp = newRamp(now, config)
 	}
+	if s.Learner != nil {
+		s.Learner.set = s
+	}
 	for p := range s.pacers {
 		p.Slack = config.Slack
 	}
@@ -90,7 +89,7 @@ func (s *Set) pacers(yield func(*Pacer) bool) {
 }
 
 func (s *Set) supply(now Instant, demand Demand) supply {
-	total := closedUntil(now, s.PausedUntil).by(ByPause)
+	total := closedUntil(now, s.PausedUntil).by(ByPause).and(s.openSupply(now))
 	for m := range s.models {
 		total = total.and(m.supply(now, demand))
 	}
@@ -116,7 +115,11 @@ func (s *Set) Check(now Instant, demand Demand) Hold {
 	for p := range s.pacers {
 		p.wanted(now)
 	}
-	return Hold{Wait: available.wait, Cause: available.cause}
+	hold := Hold{Wait: available.wait, Cause: available.cause}
+	if s.Learner != nil && s.Learner.Closure != nil {
+		hold.Reopens = s.Learner.Closure.reopens(now, s.config.WaitLimit)
+	}
+	return hold
 }
 
 // Spend admits a request that Check has just passed.
@@ -136,19 +139,16 @@ func (s *Set) Take(now Instant, wanted int, demand Demand) (granted int, ticket 
 }
 
 func (s *Set) ticket(now Instant, demand Demand) Ticket {
-	return Ticket{At: now, Settled: s.Traffic.Settled, Unread: s.Traffic.Unread, Demand: demand}
+	return Ticket{At: now, Settled: s.Traffic.Settled, Unread: s.Traffic.Unread, Number: s.Flow.Sent, Open: s.Traffic.InFlight, Demand: demand}
 }
 
 func (s *Set) spend(now Instant, count float64, demand Demand) Ticket {
 	ticket := s.ticket(now, demand)
-	if s.Learner != nil {
-		s.Learner.heldUntil = s.PausedUntil
-	}
+	s.Flow.send(now, count)
 	for m := range s.models {
 		m.spend(now, count, demand)
 	}
 	s.Traffic.InFlight += count
-	s.Recent, s.RecentAt = s.recent(now)+count, now
 	return ticket
 }
 
@@ -165,19 +165,19 @@ func (s *Set) Join(now, leftAt Instant, demand Demand) Ticket {
 	return Ticket{At: leftAt, Unread: s.Traffic.Unread, Demand: demand, Joined: true}
 }
 
-func (s *Set) recent(now Instant) float64 {
-	return s.Recent * math.Exp(float64(min(0, s.RecentAt.Sub(now))))
-}
-
 // HandOver gives what refusals have taught the set to another.
 func (s *Set) HandOver(to *Set) {
-	to.Learner, to.PausedUntil = s.Learner, s.PausedUntil
+	to.Learner, to.Flow, to.PausedUntil = s.Learner, s.Flow, s.PausedUntil
 	s.Learner, s.PausedUntil = nil, 0
+	if to.Learner != nil {
+		to.Learner.set = to
+	}
 }
 
 // Return takes back requests that were admitted and never sent.
 func (s *Set) Return(now Instant, count int, demand Demand) {
 	s.Traffic.InFlight = max(0, s.Traffic.InFlight-float64(count))
+	s.Flow.Missed += float64(count)
 	for m := range s.models {
 		m.refund(now, float64(count), demand)
 	}

@@ -19,7 +19,7 @@ var notStored = []string{
 	"Published.rule",
 	"Published.traffic",
 	"Ramp.config",
-	"Learner.heldUntil",
+	"Learner.set",
 }
 
 // walk calls leaf with each figure under v. It makes what is nil or empty, and

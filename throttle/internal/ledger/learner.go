@@ -2,6 +2,8 @@ package ledger
 
 import "github.com/evenpace-go/evenpace/internal/limit"
 
+// storedLearner has the first release's fields, on which its members still run,
+// and in Search all that was added.
 type storedLearner struct {
 	storedPacer
 	Estimate, Margin, Cycle float64
@@ -14,18 +16,83 @@ type storedLearner struct {
 	Cuts                    int
 	Peak                    float64
 	Deepened                int
-	Excuses                 int `json:",omitzero"`
+	Excuses                 int          `json:",omitzero"`
+	Search                  storedSearch `json:",omitzero"`
+}
+
+type storedSearch struct {
+	Empty, Earlier, Opened  storedTally    `json:",omitzero"`
+	Measured, Lenient, Down bool           `json:",omitzero"`
+	Feedback                limit.Seconds  `json:",omitzero"`
+	Noise                   storedNoise    `json:",omitzero"`
+	Sample                  *storedSample  `json:",omitzero"`
+	Run                     storedRun      `json:",omitzero"`
+	Before                  storedProbe    `json:",omitzero"`
+	Pace, Proof             float64        `json:",omitzero"`
+	Closure                 *storedClosure `json:",omitzero"`
+	Round                   storedRound    `json:",omitzero"`
+	Open                    storedOpenCap  `json:",omitzero"`
+}
+
+type storedTally struct {
+	At           limit.Instant
+	Sent, Passed float64
+}
+
+type storedProbe struct{ Estimate, Margin, Cycle, Progress float64 }
+
+type storedNoise struct{ Sampled, Refused, Excess, Number float64 }
+
+type storedSample struct{ From, Size, Refused, Rate, Expected float64 }
+
+type storedRun struct {
+	From        storedTally
+	Open, Count float64
+	Call        uint64
+	Last        float64
+	LastAt      limit.Instant
+	Length      float64
+}
+
+type storedClosure struct {
+	Since, ProbeAt, Unanswered, Until, StatedAt limit.Instant
+	Believed, Overloaded                        bool
+}
+
+type storedRound struct {
+	Passed            float64
+	Length, Shut, Gap limit.Seconds
+	Pace              float64
+}
+
+type storedOpenCap struct {
+	Cap, Peak, Lowest     float64
+	Votes, Wrong          int
+	Proven, Step          float64
+	Misses                int
+	Calm                  float64
+	ChangedAt, RaiseAfter limit.Instant
 }
 
 func storeLearner(m *limit.Learner) *storedLearner {
 	if m == nil {
 		return nil
 	}
+	probe, former, run := m.Probe, m.Former, m.Run
 	return &storedLearner{
 		storedPacer: storePacer(&m.Pacer),
-		Estimate:    m.Estimate, Margin: m.Margin, Cycle: m.Cycle, Since: m.Since, Accepted: m.Accepted, Fresh: m.Fresh,
-		Idle: m.Idle, Shut: m.Shut, EpisodeAt: m.EpisodeAt, LastSend: m.LastSend, Streak: m.Streak,
-		PausedUntil: m.PausedUntil, Cuts: m.Cuts, Peak: m.Peak, Deepened: m.Deepened, Excuses: m.Excuses,
+		Estimate:    probe.Estimate, Margin: probe.Margin, Cycle: probe.Cycle, Accepted: probe.Progress,
+		EpisodeAt: m.CutAt, LastSend: m.AdvancedAt, Cuts: m.Doubts, Peak: m.Peak, Deepened: m.Deepened,
+		Since: former.Since, Fresh: former.Fresh, Idle: former.Idle, Shut: former.Shut,
+		Streak: former.Streak, PausedUntil: former.PausedUntil, Excuses: former.Excuses,
+		Search: storedSearch{
+			Empty: storedTally(m.Empty), Earlier: storedTally(m.Earlier), Opened: storedTally(m.Opened),
+			Measured: m.Measured, Lenient: m.Lenient, Down: m.Down, Feedback: m.Feedback,
+			Noise: storedNoise(m.Noise), Sample: (*storedSample)(m.Sample),
+			Run:    storedRun{storedTally(run.From), run.Open, run.Count, run.Call, run.Last, run.LastAt, run.Length},
+			Before: storedProbe(m.Before), Pace: m.Pace, Proof: m.Proof, Closure: (*storedClosure)(m.Closure),
+			Round: storedRound(m.Round), Open: storedOpenCap(m.Open),
+		},
 	}
 }
 
@@ -33,10 +100,24 @@ func (l *loader) learner(s *storedLearner) *limit.Learner {
 	if s == nil {
 		return nil
 	}
+	l.require(s.Estimate > 0 && s.Cycle > 0)
+	search, run := s.Search, s.Search.Run
 	return &limit.Learner{
-		Pacer:    l.pacer(s.storedPacer),
-		Estimate: s.Estimate, Margin: s.Margin, Cycle: s.Cycle, Since: s.Since, Accepted: s.Accepted, Fresh: s.Fresh,
-		Idle: s.Idle, Shut: s.Shut, EpisodeAt: s.EpisodeAt, LastSend: s.LastSend, Streak: s.Streak,
-		PausedUntil: s.PausedUntil, Cuts: s.Cuts, Peak: s.Peak, Deepened: s.Deepened, Excuses: s.Excuses,
+		Pacer: l.pacer(s.storedPacer),
+		Probe: limit.Probe{Estimate: s.Estimate, Margin: s.Margin, Cycle: s.Cycle, Progress: s.Accepted},
+		CutAt: s.EpisodeAt, AdvancedAt: s.LastSend, Doubts: s.Cuts, Peak: s.Peak, Deepened: s.Deepened,
+		Former: limit.Former{
+			Since: s.Since, Fresh: s.Fresh, Idle: s.Idle, Shut: s.Shut,
+			Streak: s.Streak, PausedUntil: s.PausedUntil, Excuses: s.Excuses,
+		},
+		Empty: limit.Tally(search.Empty), Earlier: limit.Tally(search.Earlier), Opened: limit.Tally(search.Opened),
+		Measured: search.Measured, Lenient: search.Lenient, Down: search.Down, Feedback: search.Feedback,
+		Noise: limit.Noise(search.Noise), Sample: (*limit.Sample)(search.Sample),
+		Run: limit.Run{
+			From: limit.Tally(run.From), Open: run.Open, Count: run.Count, Call: run.Call,
+			Last: run.Last, LastAt: run.LastAt, Length: run.Length,
+		},
+		Before: limit.Probe(search.Before), Pace: search.Pace, Proof: search.Proof, Closure: (*limit.Closure)(search.Closure),
+		Round: limit.Round(search.Round), Open: limit.OpenCap(search.Open),
 	}
 }

@@ -19,6 +19,14 @@ type storedSet struct {
 	Tested      bool
 	Recent      float64
 	RecentAt    limit.Instant
+	Flow        storedFlow `json:",omitzero"`
+}
+
+type storedFlow struct {
+	Sent, Missed float64
+	Spell        storedTally
+	Trip         limit.Seconds
+	Heard        bool
 }
 
 type storedTraffic struct {
@@ -32,7 +40,8 @@ func storeSet(s *limit.Set) *storedSet {
 		Learner: storeLearner(s.Learner), Quotas: storeQuotas(s.Quotas),
 		Published:   storePublished(s.Published),
 		Traffic:     storedTraffic(s.Traffic),
-		PausedUntil: s.PausedUntil, Tested: s.Tested, Recent: s.Recent, RecentAt: s.RecentAt,
+		PausedUntil: s.PausedUntil, Tested: s.Tested, Recent: s.Flow.Recent, RecentAt: s.Flow.LastSend,
+		Flow: storedFlow{s.Flow.Sent, s.Flow.Missed, storedTally(s.Flow.Spell), s.Flow.Trip, s.Flow.Heard},
 	}
 }
 
@@ -43,6 +52,10 @@ func (l *loader) set(s *storedSet) *limit.Set {
 		Learner: l.learner(s.Learner), Quotas: l.quotas(s.Quotas),
 		Published:   l.published(s.Published),
 		Traffic:     limit.Traffic(s.Traffic),
-		PausedUntil: s.PausedUntil, Tested: s.Tested, Recent: s.Recent, RecentAt: s.RecentAt,
+		PausedUntil: s.PausedUntil, Tested: s.Tested,
+		Flow: limit.Flow{
+			Sent: s.Flow.Sent, Missed: s.Flow.Missed, Spell: limit.Tally(s.Flow.Spell),
+			Recent: s.Recent, LastSend: s.RecentAt, Trip: s.Flow.Trip, Heard: s.Flow.Heard,
+		},
 	}
 }

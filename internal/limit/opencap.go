@@ -1,0 +1,146 @@
+package limit
+
+import "math"
+
+// Some servers limit how many requests are open at once, not how fast they come.
+// Their refusals come only when about the most are open that ever were, and come
+// back sooner than answers do. After a few such refusals the client stops pacing
+// and keeps below that number instead. It tries one more now and then, and goes
+// back to pacing if refusals keep coming below the cap.
+//
+// Refused with 21, 20 and 22 others open, and never accepted with more than 22,
+// the client keeps at most 20 open.
+
+const (
+	// firstVotes refusals near the peak set a cap. Each cap that proves wrong doubles that.
+	firstVotes = 3
+	// nearPeak is how close to the most that were open a refusal must come. The
+	// client's count includes requests that are on their way, so it is rough.
+	nearPeak = 0.85
+	// workFactor is how much longer an answer must take than a refusal, for the
+	// server to be holding requests open at all.
+	workFactor = 1.5
+	// keptThroughput is the least part of the paced rate that a cap must allow.
+	keptThroughput = 0.9
+	// allowedMisses is how many times in a row a cap may prove too high, besides
+	// once for each request that is on its way.
+	allowedMisses = 3
+	// The cap is raised after calmAnswers, or after longestCycle if that brings
+	// leastFullRequests. A raise that draws no refusal is followed sooner by a larger one.
+	calmAnswers = 250
+	// leastCrowd is the fewest open requests that can explain a lockout.
+	leastCrowd = 8
+
+	// Until the first response, a guessed ramp opens at most blindOpen requests,
+	// the lowest cap that providers commonly punish, for at most blindTime.
+	blindOpen         = 100
+	blindTime Seconds = 10
+)
+
+// ByOpen is the cause of a wait for a response.
+const ByOpen Cause = "open requests"
+
+// OpenCap finds a limit on open requests.
+type OpenCap struct {
+	// Cap is the most that may be open, or zero while that is only suspected.
+	Cap float64
+	// Peak is the most others that were open for an accepted request, and
+	// Lowest the fewest for any of the Votes refusals in a row that came near it.
+	Peak, Lowest float64
+	Votes, Wrong int
+	// Proven is the cap before the latest raises, and Step the last of those.
+	Proven, Step float64
+	// Misses counts the times that Proven was too high, since the last calm.
+	Misses int
+	// Calm counts the answers at the cap since ChangedAt. Before RaiseAfter, none raises it.
+	Calm                  float64
+	ChangedAt, RaiseAfter Instant
+}
+
+// openSupply is what a cap leaves, or anything if there is none.
+func openSupply(most, open float64) supply {
+	switch {
+	case most == 0:
+		return unlimited
+	case open+1 > most:
+		return supply{wait: Forever, cause: ByOpen}
+	}
+	return supply{room: most - open}
+}
+
+// openSupply is what the caps leave that need no learning.
+func (s *Set) openSupply(now Instant) supply {
+	known := openSupply(float64(s.config.MaxOpen), s.Traffic.InFlight)
+	if s.Flow.Heard || !s.config.Ramp.Provisional || s.Traffic.InFlight < blindOpen {
+		return known
+	}
+	return known.and(closedUntil(now, s.Flow.Spell.At.Add(blindTime)).by(ByOpen))
+}
+
+func (c *OpenCap) accept(now Instant, ticket Ticket) {
+	c.Peak = max(c.Peak, ticket.Open)
+	if c.Cap == 0 || ticket.Open+1 < c.Cap || ticket.At <= c.ChangedAt || now < c.RaiseAfter {
+		return
+	}
+	c.Calm++
+	raising := c.Step > 0 && c.Calm >= max(quickCycle, 2*c.Cap)
+	if raising || c.Calm >= max(calmAnswers, 2*c.Cap) || c.Calm >= leastFullRequests && now > c.ChangedAt.Add(longestCycle) {
+		c.Proven, c.Step, c.Misses = c.Cap, clamp(2*c.Step, 1, math.Ceil(c.Cap/4)), 0
+		c.Cap, c.Calm, c.ChangedAt = c.Cap+c.Step, 0, now
+	}
+}
+
+// refusal is a refusal that noise does not explain, with the traffic at that time.
+type refusal struct {
+	now  Instant
+	open float64
+	// paced is the rate that was accepted without a cap.
+	paced float64
+	// trip is an answer's round trip, and feedback a refusal's.
+	trip, feedback Seconds
+	// declared says that the server named the number of open requests as the cause.
+	declared bool
+}
+
+// explains takes a refusal, and says whether a cap is in force that accounts for it.
+func (c *OpenCap) explains(r refusal) bool {
+	if c.Cap == 0 {
+		c.vote(r)
+		return c.Cap > 0
+	}
+	if r.open < c.Proven {
+		c.Misses++
+	}
+	c.impose(r.now, max(r.open, min(c.Cap-1, c.Proven-1)))
+	if !r.declared && (float64(c.Misses) > allowedMisses+r.feedback.at(r.paced) || !r.fastEnough(c.Cap)) {
+		*c = OpenCap{Wrong: c.Wrong + 1}
+	}
+	return c.Cap > 0
+}
+
+func (r refusal) fastEnough(open float64) bool { return open >= keptThroughput*r.trip.at(r.paced) }
+
+func (c *OpenCap) vote(r refusal) {
+	if c.Votes == 0 || c.Lowest+1 < nearPeak*c.Peak {
+		c.Votes, c.Lowest = 0, r.open
+	}
+	c.Votes, c.Lowest = c.Votes+1, min(c.Lowest, r.open)
+	switch {
+	case r.declared:
+		c.impose(r.now, r.open)
+	case r.open < 1 || r.open+1 < nearPeak*c.Peak || r.trip > 0 && r.trip < workFactor*r.feedback:
+		c.Votes, c.Peak = 0, 0
+	case c.Votes >= firstVotes<<min(c.Wrong, 8) && r.trip > 0 && r.fastEnough(c.Lowest):
+		c.impose(r.now, c.Lowest)
+	}
+}
+
+func (c *OpenCap) impose(now Instant, open float64) {
+	c.Cap = max(1, math.Floor(open))
+	c.Proven, c.Step, c.Calm, c.ChangedAt = c.Cap, 0, 0, now
+}
+
+// crowded says whether that many open requests can explain a lockout.
+func (c *OpenCap) crowded(r refusal) bool {
+	return r.open >= leastCrowd && r.open+1 >= nearPeak*c.Peak && r.trip >= workFactor*r.feedback
+}
