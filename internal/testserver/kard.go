@@ -26,7 +26,7 @@ type KardLimits struct {
 
 // NewKard imitates Kard: one ramp for each issuer named in a path that begins
 // /v2/issuers/{id}/, and no regard for idempotency keys. A write that is not
-// JSON, or that holds "invalid":true, gets a 400.
+// JSON, or that holds "invalid":true, gets a 400. See kardBulk for the bulk routes.
 func NewKard(limits KardLimits, options Options) *Server {
 	limits.Floor = cmp.Or(limits.Floor, 100)
 	limits.Growth = cmp.Or(limits.Growth, 0.05)
@@ -36,6 +36,7 @@ func NewKard(limits KardLimits, options Options) *Server {
 	return newServer(api{
 		newLimiter: limits.start,
 		account:    kardIssuer,
+		bulk:       kardBulk,
 		validate: func(r *http.Request, body []byte) *reply {
 			if !isRead(r) && len(body) > 0 && (!json.Valid(body) || markedInvalid(body)) {
 				return kardError(http.StatusBadRequest, "The request body is not valid")

@@ -38,6 +38,9 @@ func (s *Server) process(r *http.Request, body []byte, write Write) *reply {
 }
 
 func (s *Server) apply(r *http.Request, body []byte, write Write) *reply {
+	if answer := s.applyBulk(r, body, write); answer != nil {
+		return answer
+	}
 	if s.api.validate != nil {
 		if answer := s.api.validate(r, body); answer != nil {
 			return answer

@@ -4,6 +4,7 @@ package testserver
 
 import (
 	"context"
+	"encoding/json"
 	"math/rand/v2"
 	"net/http"
 	"sync"
@@ -69,6 +70,8 @@ type api struct {
 	claims func(*incoming) []claim
 	// screen answers, free of charge, a request that never reaches the limiter.
 	screen func(*http.Request, []byte) *reply
+	// bulk answers a request that holds many writes, and returns those that it applies.
+	bulk func(*http.Request, []byte) (*reply, []json.RawMessage)
 	// validate answers an admitted request that cannot be applied.
 	validate func(*http.Request, []byte) *reply
 	refuse   func(decision) *reply
