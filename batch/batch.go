@@ -5,7 +5,9 @@
 // the job is rerun within their lifetime. Elsewhere it is applied at most once,
 // and an item whose answer was lost is reported as [Unknown].
 //
-// [Open] a job, range over [Job.Run], and close it.
+// [Open] a job, range over [Job.Run], and close it. With a [Pack], one request
+// carries many items, and each still has its own outcome. [Inspect] looks at a
+// job from outside, and [Resolve] records what you found out about its items.
 package batch
 
 import (
@@ -13,7 +15,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/evenpace-go/evenpace/internal/journal"
+	"github.com/evenpace-go/evenpace/batch/internal/journal"
+	"github.com/evenpace-go/evenpace/throttle"
 )
 
 // Config describes a job. Only URL is required.
@@ -25,6 +28,18 @@ type Config struct {
 	// Header is sent with every item. It is no part of an item's content, so
 	// credentials go here. Content-Type defaults to application/json.
 	Header http.Header
+	// Secrets are masked in results and in the journal, as are the credentials
+	// in headers and queries. Name here any that a URL's path holds.
+	Secrets []string
+	// Pack, if set, sends many items in each request.
+	Pack *Pack
+	// Check has the last word on a 2xx that the client took for the answer, for
+	// an API that reports errors that way. Unlike the client's judge it sees the
+	// whole body, and causes no retry in this run. Hopeless makes the items
+	// Rejected, Refused and NotProcessed make them NotSent, and Failed, an error
+	// or an incomplete body makes them Unknown. It is not asked about an event
+	// stream, and must be safe for concurrent use.
+	Check func(status int, body []byte) (throttle.Verdict, error)
 
 	// Journal is the path of the file that makes the job resumable. If it is
 	// empty, nothing outlives [Job.Close].
@@ -46,15 +61,17 @@ type Config struct {
 	// AllowEdits stops [Job.Review] from reporting [ErrInputEdited].
 	AllowEdits bool
 
-	// MaxConcurrency caps the items in progress. Zero means 512.
+	// MaxConcurrency caps the requests in progress. Zero means 512.
 	MaxConcurrency int
 	// MaxItems is the most items that one Run tries to send. Zero means all.
 	MaxItems int
+	// MaxRejected stops a Run once it has had that many items rejected. Zero means never.
+	MaxRejected int
 
 	_ [0]func()
 }
 
-// Item is one request.
+// Item is one request, or with a [Pack] one element of a request.
 type Item struct {
 	// ID names the item in every run, in at most 1,024 bytes of UTF-8. An item
 	// without one is known by its content: Method, URL, Header and Body.
@@ -70,15 +87,27 @@ type Item struct {
 	// Line says where the item came from, for results and errors only. Zero
 	// means its position in the stream, from 1.
 	Line int
+	// Scope names the limit that the item counts against, for a client made with
+	// client.WithScope(batch.Scope). It is no part of the item's content.
+	Scope string
 
 	_ [0]func()
+}
+
+type scopeKey struct{}
+
+// Scope returns the [Item.Scope] of a request that a job made. Pass it to client.WithScope.
+func Scope(req *http.Request) string {
+	scope, _ := req.Context().Value(scopeKey{}).(string)
+	return scope
 }
 
 // Outcome is how an item ended. There will be no other values.
 type Outcome string
 
 const (
-	// Done means that the server answered 2xx. The item is never sent again.
+	// Done means that the server accepted the item. It is never sent again,
+	// unless [Resolve] says that it was not applied after all.
 	Done Outcome = "done"
 	// Rejected means that the server turned the item down for good. It is sent
 	// again once its content changes, or if [Config.Resend] says so.
@@ -97,16 +126,17 @@ type Result struct {
 	Line    int
 	Outcome Outcome
 	// Status and Body are the last response's. Status is zero if there was none.
-	// Credentials that the server echoed are masked.
+	// Credentials that the server echoed are masked. For an item that an answer
+	// to a pack named as failed, Body is the item's own error.
 	Status int
 	Body   []byte
 	// Truncated says that Body is incomplete. At most 1 MiB is kept.
 	Truncated bool
-	// Partial flags a 207: the item is Done, but Body may list parts that failed.
+	// Partial flags a 207 to an item sent alone: it is Done, but Body may list parts that failed.
 	Partial bool
 	// Reason explains an outcome that Status does not.
 	Reason string
-	// Attempts counts the requests made for the item in all runs.
+	// Attempts counts the requests that carried the item, in all runs.
 	Attempts int
 	// Key is the idempotency key that the item was last sent with.
 	Key string
@@ -125,6 +155,9 @@ type Result struct {
 var (
 	// ErrLocked means that another run has the journal open.
 	ErrLocked = journal.ErrLocked
+	// ErrDamaged means that the journal fails a check. Nothing is sent, since any
+	// item might be sent twice. Do not delete it and run the job again.
+	ErrDamaged = journal.ErrDamaged
 	// ErrOtherJob means that the journal was written for another target or name.
 	ErrOtherJob = errors.New("the journal belongs to another job")
 	// ErrDuplicate means that two items share an id, or a key of their own.
@@ -136,6 +169,7 @@ var (
 	// draw it only if every id is new, or if one is a finished id respelt, such
 	// as 7 for 007. A new input needs a new journal, or [Config.AllowEdits].
 	ErrInputEdited = errors.New("the input was edited")
-	// ErrStopped means that the job stopped early because every request was failing.
+	// ErrStopped means that the job stopped early because every request was
+	// failing, the account was barred, or [Config.MaxRejected] was reached.
 	ErrStopped = errors.New("stopped early")
 )

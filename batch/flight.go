@@ -2,68 +2,74 @@ package batch
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"maps"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 
+	"github.com/evenpace-go/evenpace/batch/internal/journal"
 	"github.com/evenpace-go/evenpace/internal/call"
-	"github.com/evenpace-go/evenpace/internal/journal"
 	"github.com/evenpace-go/evenpace/internal/secret"
+	"github.com/evenpace-go/evenpace/internal/verdict"
 	"github.com/evenpace-go/evenpace/retry"
 )
 
-const maxResponse = 1 << 20
-
 var errKeyExpired = errors.New("the idempotency key is too old for a safe resend")
 
-// flight takes one item through the client, and keeps its record true at every step.
+// flight takes one request through the client. It turns what happens to the
+// request into events for its members, and stores their states at every step.
 type flight struct {
-	*entry
+	*load
 	run     *run
 	request *http.Request
-	forced  bool
-	rerun   bool // an earlier run left the item unknown
-	// known is the record as it stands if the attempt in flight is not processed.
-	known journal.Record
+	// held is the memory that the window counts for it.
+	held int
+	// rerun says that an earlier run left its members unknown.
+	rerun bool
 
 	granted    bool // a slot was granted at least once
 	sent       bool
 	unrecorded bool // the journal could not be written
-	failure    string
+	holdsLarge bool
+	// found is how the flight ended, and failure says it in words.
+	found   findings
+	failure string
+	// barred says that the server will take nothing more from this account.
+	barred bool
 
 	mu       sync.Mutex
 	inFlight bool
+	retryAt  time.Time
 	cancel   context.CancelFunc
 }
 
-func (r *run) newFlight(e *entry, next action) (*flight, error) {
-	request, err := http.NewRequest(e.Method, e.URL, bytes.NewReader(e.Body))
-	if err != nil {
-		return nil, secret.WithoutURL(err)
+func (r *run) newFlight(l *load) (*flight, error) {
+	first := l.members[0]
+	body := first.Body
+	if !l.packed {
+		l.key = r.keyFor(first)
+	} else if body = r.config.Pack.build(l.members); l.key == "" {
+		l.key = r.packKey(l.members)
 	}
-	if len(e.Body) > 0 {
+	request, err := http.NewRequest(first.Method, first.URL, bytes.NewReader(body))
+	if err != nil {
+		return nil, first.locateError(secret.WithoutURL(err))
+	}
+	if len(body) > 0 {
 		request.Header.Set("Content-Type", "application/json")
 	}
 	maps.Copy(request.Header, r.config.Header)
-	maps.Copy(request.Header, e.Header)
+	maps.Copy(request.Header, first.Header)
 	if host := request.Header.Get("Host"); host != "" {
 		request.Host = host // net/http ignores the header
 	}
-	f := &flight{entry: e, run: r, request: request, forced: next == resend, rerun: Outcome(e.record.Outcome) == Unknown}
-	f.known = journal.Record{
-		ID: e.ID, Derived: e.derived, Content: e.content, Key: r.keyFor(e), Attempts: e.record.Attempts,
-		Doubted: e.record.Doubted, Edited: !e.record.Doubted.IsZero() && (e.record.Edited || e.changed()),
+	if l.key != "" {
+		request.Header.Set(r.paced.KeyHeader(), l.key)
 	}
-	if f.known.Key != "" {
-		request.Header.Set(r.paced.KeyHeader(), f.known.Key)
-	}
-	return f, nil
+	return &flight{load: l, run: r, request: request, held: l.weight(), rerun: first.state.Outcome == journal.Unknown}, nil
 }
 
 func (f *flight) fly() {
@@ -72,15 +78,17 @@ func (f *flight) fly() {
 	f.cancel = cancel
 	defer context.AfterFunc(f.run.ctx, f.cancelIfIdle)()
 
+	if scope := f.members[0].Scope; scope != "" {
+		ctx = context.WithValue(ctx, scopeKey{}, scope)
+	}
 	ctx = call.WithWatch(ctx, &call.Watch{BeforeSend: f.beforeSend, Retrying: f.retrying})
-	resp, err := f.run.client.Do(f.request.WithContext(ctx))
+	resp, err := f.run.client.Do(f.request.WithContext(ctx)) //nolint:bodyclose // receive closes it.
 	f.leaveQueue()
 	if err != nil {
 		f.failed(secret.WithoutURL(err))
-		return
+	} else {
+		f.answered(f.receive(resp), resp.Request)
 	}
-	defer resp.Body.Close()
-	f.answered(resp)
 }
 
 func (f *flight) leaveQueue() {
@@ -99,123 +107,119 @@ func (f *flight) cancelIfIdle() {
 	}
 }
 
-func (f *flight) setInFlight(inFlight bool) {
+func (f *flight) setInFlight(inFlight bool, retryAt time.Time) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.inFlight = inFlight
+	f.inFlight, f.retryAt = inFlight, retryAt
 }
 
 func (f *flight) beforeSend() error {
 	f.leaveQueue()
 	// In this order, a stop either is seen here or finds the request in flight.
-	f.setInFlight(true)
+	f.setInFlight(true, time.Time{})
 	err := context.Cause(f.run.ctx)
 	if err == nil {
 		err = f.intend()
 	}
 	if err != nil {
-		f.setInFlight(false)
+		f.setInFlight(false, time.Time{})
 	}
 	return err
 }
 
+// intend records, in one write, every member as unknown under the request's key.
 func (f *flight) intend() error {
-	// The key may have aged in the queue.
-	if !f.forced && !f.record.Doubted.IsZero() && f.run.paced.KeysHonored() && !f.run.repeatable(f.Method, f.record) {
-		return errKeyExpired
+	leave := event{kind: leaving, at: time.Now().UTC(), key: f.key}
+	if f.packed {
+		leave.seat = journal.Seat{Size: len(f.members), Wrapper: f.run.config.Pack.wrapper()}
 	}
-	intent := f.known
-	intent.Attempts++
-	intent.Outcome, intent.Reason = string(Unknown), "the run ended before an answer came"
-	if intent.Doubted.IsZero() {
-		intent.Doubted = time.Now().UTC()
+	states, records := make([]state, len(f.members)), make([]*journal.Record, len(f.members))
+	for i, e := range f.members {
+		// The key may have aged in the queue.
+		if doubted := e.state.Doubted; !doubted.IsZero() && e.plan != force && !f.run.harmless(e.Method) && !f.run.keyHolds(f.key, doubted) &&
+			f.run.paced.KeysHonored() {
+			return errKeyExpired
+		}
+		leave.content, leave.seat.Index = e.content, i
+		states[i] = next(e.state, leave)
+		records[i] = &states[i].Record
 	}
-	if err := f.run.journal.Intend(f.seq, intent); err != nil {
+	if err := f.run.journal.Intend(records...); err != nil {
 		f.lostRecord(err)
 		return err
 	}
-	f.record, f.known.Attempts, f.sent = intent, intent.Attempts, true
+	for i, e := range f.members {
+		e.state, e.sent = states[i], true
+	}
+	f.sent = true
 	return nil
 }
 
-func (f *flight) retrying(uncertain bool) {
-	if uncertain {
-		f.known.Doubted = f.record.Doubted
-	} else if f.inFlight && f.known.Doubted.IsZero() {
+func (f *flight) retrying(uncertain bool, pause time.Duration) {
+	if f.inFlight && uncertain {
+		for _, e := range f.members { // the journal says as much already
+			e.state = next(e.state, event{kind: unanswered, reason: e.state.Reason})
+		}
+	} else if f.inFlight {
 		// A crash during the wait must not leave a refused item unknown.
-		f.settle(NotSent, "the run ended while the item waited for another attempt")
+		f.settle(findings{rest: event{kind: unprocessed, reason: "it was waiting for another attempt"}}, f.request)
 	}
-	f.setInFlight(false)
+	f.setInFlight(false, time.Now().Add(pause))
 	f.cancelIfIdle()
 }
 
+func (f *flight) masker(sent *http.Request) masker {
+	return masker{request: sent, secrets: f.run.config.Secrets, target: f.run.target}
+}
+
 func (f *flight) failed(err error) {
+	f.failure = err.Error()
 	if failure, ok := errors.AsType[*retry.Error](err); ok {
 		f.failure = failure.Err.Error() // the outcome says the rest
-	} else {
-		f.failure = err.Error()
 	}
 	if f.run.ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		f.failure = "the run stopped before the next attempt"
 	}
-	switch {
-	case !f.sent:
-		f.record.Reason = f.failure // the journal's record still holds
-	case f.inFlight && !errors.Is(err, retry.ErrNotSent):
-		f.settle(Unknown, "no answer came: "+f.failure)
-	default:
-		f.settle(NotSent, f.failure)
+	f.failure = f.masker(f.request).reason(f.failure)
+	f.found.rest = event{kind: unprocessed, reason: f.failure}
+	if f.inFlight && !errors.Is(err, retry.ErrNotSent) {
+		f.found.rest = event{kind: unanswered, reason: "no answer came: " + f.failure}
+	}
+	if f.sent {
+		f.settle(f.found, f.request)
+		return
+	}
+	for _, e := range f.members {
+		e.state.Reason = f.failure // the journal's record still holds
 	}
 }
 
-func (f *flight) answered(resp *http.Response) {
-	body, err := io.ReadAll(io.LimitReader(resp.Body, maxResponse+1))
-	f.known.Status, f.known.Truncated = resp.StatusCode, err != nil || len(body) > maxResponse
-	f.known.Body = secret.Scrub(body[:min(len(body), maxResponse)], resp.Request)
-
-	outcome, reason := verdict(f.Method, resp.StatusCode), ""
-	// With no attempt in flight, this is an earlier response that the client kept.
-	if state := call.StateFrom(resp.Request.Context()); !f.inFlight || state != nil && state.Verdict.Unprocessed {
-		outcome = NotSent
+func (f *flight) answered(a answer, sent *http.Request) {
+	f.found = f.examine(a).masked(f.masker(sent))
+	f.barred = f.inFlight && a.verdict.Kind == verdict.Hopeless && a.verdict.Account
+	if rest := f.found.rest; rest.kind != accepted {
+		f.failure = cmp.Or(rest.reason, statusLine(rest.status))
+		if message := messageIn(rest.body); message != "" {
+			f.failure += ": " + message
+		}
 	}
-	if outcome != Done {
-		f.failure = strings.TrimSpace(fmt.Sprintf("%d %s", resp.StatusCode, http.StatusText(resp.StatusCode)))
-	}
-	if target, err := resp.Location(); err == nil && resp.StatusCode/100 == 3 {
-		reason = "redirected to " + origin(target) + target.EscapedPath() + ", which was not followed"
-		f.failure = reason
-	}
-	if !f.known.Doubted.IsZero() && (outcome == NotSent || outcome == Rejected && !f.settlesDoubt(resp)) {
-		outcome, reason = Unknown, f.failure+", but an earlier attempt may have been applied"
-	}
-	f.settle(outcome, reason)
+	f.settle(f.found, sent)
 }
 
-// settlesDoubt says whether a rejection also speaks for an earlier attempt of unknown result.
-func (f *flight) settlesDoubt(resp *http.Response) bool {
-	sameRequest := f.run.keyHolds(f.known) && !f.known.Edited
-	if call.IsRead(f.Method) && !f.known.Edited || sameRequest && strings.EqualFold(resp.Header.Get("Idempotent-Replayed"), "true") {
-		f.known.Doubted = time.Time{}
-		return true
+// settle moves every member on, and stores them in one write.
+func (f *flight) settle(found findings, sent *http.Request) {
+	records, first := make([]*journal.Record, len(f.members)), true
+	for i, e := range f.members {
+		happened := found.about(i, first, f.masker(sent))
+		if _, named := found.named[i]; !named {
+			first = false
+		}
+		happened.harmless = f.run.harmless(e.Method)
+		happened.keyHolds = !e.state.earlier.IsZero() && f.run.keyHolds(f.key, e.state.earlier)
+		e.state = next(e.state, happened)
+		records[i] = &e.state.Record
 	}
-	// Here the doubt stays on record, so that a mended item goes under the same key.
-	return sameRequest && judgesContent(resp.StatusCode)
-}
-
-// settle records the outcome of the last attempt, unless an earlier one casts doubt on it.
-func (f *flight) settle(outcome Outcome, reason string) {
-	record := f.known
-	switch {
-	case outcome == Done:
-		record.Doubted, record.Edited = time.Time{}, false
-	case outcome == Unknown:
-		record.Doubted = f.record.Doubted
-	case outcome == NotSent && !record.Doubted.IsZero():
-		outcome = Unknown
-	}
-	record.Outcome, record.Reason = string(outcome), reason
-	f.record = record
-	if err := f.run.journal.Settle(f.seq, record); err != nil {
+	if err := f.run.journal.Settle(records...); err != nil {
 		f.lostRecord(err)
 	}
 }
@@ -223,26 +227,4 @@ func (f *flight) settle(outcome Outcome, reason string) {
 func (f *flight) lostRecord(err error) {
 	f.unrecorded = true
 	f.run.stop(err)
-}
-
-// health is what an item's end says about the server and the credentials.
-type health int
-
-const (
-	silent health = iota
-	healthy
-	failing
-)
-
-func (f *flight) health(anyDone bool) health {
-	switch status := f.known.Status; {
-	case status == http.StatusForbidden && !anyDone, status/100 == 3 && !call.IsRead(f.Method):
-		return failing
-	case verdict(f.Method, status) == Done, verdict(f.Method, status) == Rejected:
-		return healthy
-	case f.rerun && status >= 500:
-		// Items that always fail come first in a rerun, and must not block the rest for ever.
-		return silent
-	}
-	return failing
 }

@@ -12,9 +12,9 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/evenpace-go/evenpace/batch/internal/index"
+	"github.com/evenpace-go/evenpace/batch/internal/journal"
 	"github.com/evenpace-go/evenpace/internal/call"
-	"github.com/evenpace-go/evenpace/internal/journal"
-	"github.com/evenpace-go/evenpace/internal/scratch"
 	"github.com/evenpace-go/evenpace/internal/secret"
 )
 
@@ -24,18 +24,24 @@ const maxID = 1024
 type entry struct {
 	Item
 	derived bool
-	content []byte
-	seq     uint64
-	// record is the journal's, and has no ID if the journal has none.
-	record journal.Record
+	content [16]byte
+	// state starts as the journal's record. Its At is zero if the journal has none.
+	state state
+	plan  plan
+	// sent says that this run has made a request that carried the item.
+	sent bool
+	// filed is what the job's own books say of the item, which lag while it is in flight.
+	filed filing
 }
+
+func (e *entry) changed() bool { return e.state.At != 0 && e.state.Content != e.content }
 
 func itemName(id string) string { return "item " + id }
 func keyName(key string) string { return "key " + key }
 
 // digest is part of the journal's format: stored records hold its results.
-func digest(method, address string, header http.Header, body []byte) []byte {
-	var head []byte
+func digest(method, address string, header http.Header, body []byte) [16]byte {
+	head := make([]byte, 0, 256)
 	add := func(text string) { head = append(binary.AppendUvarint(head, uint64(len(text))), text...) }
 	add(method)
 	add(address)
@@ -51,7 +57,7 @@ func digest(method, address string, header http.Header, body []byte) []byte {
 	hash := sha256.New()
 	hash.Write(head)
 	hash.Write(body)
-	return hash.Sum(nil)[:16]
+	return [16]byte(hash.Sum(head[:0]))
 }
 
 // address leaves out the user and password, which may change between runs.
@@ -90,18 +96,31 @@ func (j *Job) complete(e *entry) (err error) {
 	if len(e.ID) > maxID || !utf8.ValidString(e.ID) {
 		return fmt.Errorf("an id must be valid UTF-8 of at most %d bytes", maxID)
 	}
-	target := j.target
-	if e.URL != "" {
-		if target, err = j.target.Parse(e.URL); err != nil {
-			return fmt.Errorf("the URL is not valid: %w", secret.WithoutURL(err))
-		}
-		if origin(target) != j.identity.Origin {
-			return fmt.Errorf("the URL leads to %s, but the job's target is %s", origin(target), j.identity.Origin)
+	// Most items go where the last one went.
+	if j.last.full == "" || j.last.given != e.URL {
+		if j.last, err = j.destinationOf(e.URL); err != nil {
+			return err
 		}
 	}
-	e.Method, e.URL, e.Header = cmp.Or(e.Method, j.config.Method), target.String(), canonical(e.Header)
-	e.content = digest(e.Method, address(target), e.Header, e.Body)
+	e.Method, e.URL, e.Header = cmp.Or(e.Method, j.config.Method), j.last.full, canonical(e.Header)
+	e.content = digest(e.Method, j.last.address, e.Header, e.Body)
 	return nil
+}
+
+// destination is an item's URL as it was given, in full, and as its digest takes it.
+type destination struct{ given, full, address string }
+
+func (j *Job) destinationOf(given string) (_ destination, err error) {
+	target := j.target
+	if given != "" {
+		if target, err = j.target.Parse(given); err != nil {
+			return destination{}, fmt.Errorf("the URL is not valid: %w", secret.WithoutURL(err))
+		}
+		if origin(target) != j.identity.Origin {
+			return destination{}, fmt.Errorf("the URL leads to %s, but the job's target is %s", origin(target), j.identity.Origin)
+		}
+	}
+	return destination{given, target.String(), address(target)}, nil
 }
 
 func (j *Job) locate(e *entry) error {
@@ -127,14 +146,16 @@ func (j *Job) locate(e *entry) error {
 			return fmt.Errorf("the idempotency key %q is %w from line %d", key, ErrDuplicate, keyMet.Line)
 		}
 	}
-	if e.seq = met.Seq; e.seq != 0 {
-		e.record, err = j.journal.Get(e.seq)
+	e.state.Record = journal.Record{ID: e.ID, Derived: e.derived}
+	if met.At != 0 {
+		e.state.Record, err = j.journal.Get(met.At)
 	}
+	e.filed = filingOf(&e.state.Record)
 	return err
 }
 
-func (j *Job) meet(name string, line int) (met scratch.Entry, err error) {
-	err = j.index.Update(name, func(e *scratch.Entry) {
+func (j *Job) meet(name string, line int) (met index.Entry, err error) {
+	err = j.index.Update(name, func(e *index.Entry) {
 		if e.Pass != j.pass {
 			e.Pass, e.Copies, e.Line = j.pass, 0, line
 		}
@@ -144,12 +165,36 @@ func (j *Job) meet(name string, line int) (met scratch.Entry, err error) {
 	return met, err
 }
 
-// place gives e a sequence number in the journal, unless it has one.
-func (j *Job) place(e *entry) error {
-	if e.seq != 0 {
+// filing is the part of a record that the job keeps track of outside the journal.
+type filing struct {
+	at int64
+	// pack is the key of the pack in which the item is unknown, if it is.
+	pack string
+}
+
+func filingOf(record *journal.Record) filing {
+	if record.Outcome == journal.Unknown && record.Pack.Size > 0 {
+		return filing{record.At, record.Key}
+	}
+	return filing{at: record.At}
+}
+
+// refile brings the job's books up to date with a record that may have been stored anew.
+func (j *Job) refile(filed *filing, record *journal.Record) error {
+	before, after := *filed, filingOf(record)
+	if *filed = after; after.at == before.at {
 		return nil
 	}
-	j.lastSeq++
-	e.seq = j.lastSeq
-	return j.index.Update(itemName(e.ID), func(stored *scratch.Entry) { stored.Seq = e.seq })
+	if before.at == 0 {
+		j.stored++
+	}
+	if before.pack != "" {
+		if j.unknownIn[before.pack]--; j.unknownIn[before.pack] == 0 {
+			delete(j.unknownIn, before.pack)
+		}
+	}
+	if after.pack != "" {
+		j.unknownIn[after.pack]++
+	}
+	return j.index.Update(itemName(record.ID), func(stored *index.Entry) { stored.At = after.at })
 }

@@ -10,13 +10,14 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
 
+	"github.com/evenpace-go/evenpace/batch/internal/index"
+	"github.com/evenpace-go/evenpace/batch/internal/journal"
 	"github.com/evenpace-go/evenpace/internal/call"
-	"github.com/evenpace-go/evenpace/internal/journal"
-	"github.com/evenpace-go/evenpace/internal/scratch"
 	"github.com/evenpace-go/evenpace/internal/secret"
 )
 
@@ -29,7 +30,7 @@ const (
 var errClosed = errors.New("batch: the job is closed")
 
 // Job is an open journal and the client that serves it. Use one of its methods
-// at a time.
+// at a time, except for [Job.Wait].
 type Job struct {
 	config   Config
 	target   *url.URL
@@ -38,18 +39,26 @@ type Job struct {
 	identity journal.Job
 
 	journal *journal.Journal
-	index   *scratch.Index
-	tempDir string
-	lastSeq uint64
-	pass    uint32
-	closed  bool
+	index   *index.Index
+	// dir holds the journal and the job's temporary files. tempDir is the same, if the job made it.
+	dir, tempDir string
+	// stored counts the items in the journal, and unknownIn those unknown in each pack, by its key.
+	stored    int
+	unknownIn map[string]int
+	// census is what the last complete Review found, until a Run records it.
+	census census
+
+	pass   uint32
+	last   destination
+	wait   atomic.Pointer[Wait]
+	closed bool
 }
 
 // Open locks the job's journal until Close. hc must come from package client,
 // with no other transport on top. Its redirect policy is ignored: a job follows
 // no redirects, since they can turn a write into a GET.
 func Open(hc *http.Client, config Config) (*Job, error) {
-	j := &Job{config: config}
+	j := &Job{config: config, unknownIn: map[string]int{}}
 	if hc != nil {
 		j.client = *hc
 		j.paced, _ = hc.Transport.(call.Paced)
@@ -57,6 +66,7 @@ func Open(hc *http.Client, config Config) (*Job, error) {
 	if j.paced == nil {
 		return nil, errors.New("batch: the client's transport is not evenpace's; pass the client through client.Wrap last")
 	}
+	j.client.Transport = locationGuard{hc.Transport}
 	j.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	if err := j.configure(); err != nil {
 		return nil, err
@@ -75,8 +85,8 @@ func (j *Job) configure() (err error) {
 	switch {
 	case j.target.Host == "" || j.target.Scheme != "http" && j.target.Scheme != "https":
 		return errors.New("batch: Config.URL must begin with http:// or https:// and a host")
-	case c.MaxConcurrency < 0 || c.MaxItems < 0 || c.KeyLifetime < 0:
-		return errors.New("batch: Config.MaxConcurrency, MaxItems and KeyLifetime cannot be negative")
+	case c.MaxConcurrency < 0 || c.MaxItems < 0 || c.MaxRejected < 0 || c.KeyLifetime < 0:
+		return errors.New("batch: Config.MaxConcurrency, MaxItems, MaxRejected and KeyLifetime cannot be negative")
 	case call.HeaderValue(c.Header, j.paced.KeyHeader()) != "":
 		return fmt.Errorf("one %s for every item would lose all but the first; leave the header out", j.paced.KeyHeader())
 	}
@@ -84,7 +94,10 @@ func (j *Job) configure() (err error) {
 	c.MaxConcurrency = cmp.Or(c.MaxConcurrency, defaultConcurrency)
 	c.KeyLifetime = cmp.Or(c.KeyLifetime, defaultKeyLifetime)
 	c.Header = canonical(c.Header)
-	return nil
+	if c.Pack != nil {
+		c.Pack, err = c.Pack.withDefaults()
+	}
+	return err
 }
 
 func origin(u *url.URL) string { return u.Scheme + "://" + strings.ToLower(u.Host) }
@@ -100,19 +113,19 @@ func (j *Job) load() (err error) {
 	if j.journal, err = journal.Open(path, journal.Options{Volatile: j.tempDir != ""}); err != nil {
 		return err
 	}
-	if j.index, err = scratch.NewIndex(filepath.Dir(path)); err != nil {
+	j.dir = filepath.Dir(path)
+	if j.index, err = index.New(j.dir); err != nil {
 		return err
 	}
 	anyApplied := false
-	for heading, err := range j.journal.Headings() {
+	for record, err := range j.journal.Records() {
+		if err == nil {
+			err = j.refile(&filing{}, &record)
+		}
 		if err != nil {
 			return err
 		}
-		j.lastSeq = heading.Seq
-		anyApplied = anyApplied || mayBeApplied(heading.Outcome, heading.Doubted)
-		if err := j.index.Update(itemName(heading.ID), func(e *scratch.Entry) { e.Seq = heading.Seq }); err != nil {
-			return err
-		}
+		anyApplied = anyApplied || mayBeApplied(&record)
 	}
 	return j.identify(anyApplied)
 }
@@ -120,14 +133,12 @@ func (j *Job) load() (err error) {
 // identify compares the job with the journal's. Until something may have been
 // applied they can differ, so that a mistyped URL can be mended.
 func (j *Job) identify(anyApplied bool) error {
-	stored, err := j.journal.Job()
-	if err != nil {
-		return err
-	}
+	stored := j.journal.Job
+	target := digest(j.config.Method, address(j.target), http.Header{j.paced.KeyHeader(): nil}, nil)
 	j.identity = journal.Job{
 		Name:   cmp.Or(j.config.Name, stored.Name, uuid.NewString()),
 		Origin: origin(j.target),
-		Target: digest(j.config.Method, address(j.target), http.Header{j.paced.KeyHeader(): nil}, nil),
+		Target: target[:],
 	}
 	switch {
 	case !anyApplied:

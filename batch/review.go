@@ -1,14 +1,18 @@
 package batch
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"iter"
+
+	"github.com/evenpace-go/evenpace/batch/internal/journal"
 )
 
 // Review sends nothing. It yields where each item stands, in order, and then
 // the items that only the journal knows. Call it before Run to check the whole
-// input first, and after Run for a complete report.
+// input first, and after Run for a complete report. A Run that follows it also
+// records the size of the input, for [Inspect].
 //
 // For each item that Run would stop at it yields an error, with only the ID and
 // Line, and goes on if the loop does. Its last error may be [ErrInputEdited], which Run, seeing one
@@ -51,6 +55,7 @@ type review struct {
 	byContent bool
 	// respelt describes a fresh id that differs from a gone one only in spelling.
 	respelt error
+	found   census
 }
 
 func (r *review) standing(item Item, position int) (Result, error) {
@@ -58,54 +63,66 @@ func (r *review) standing(item Item, position int) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	next, err := r.decide(e)
-	if err != nil {
+	if err := r.decide(e); err != nil {
 		return Result{}, err
 	}
-	if e.record.ID == "" {
+	if record := &e.state.Record; record.At == 0 {
 		r.fresh++
 		r.byContent = r.byContent || e.derived
 		if err := r.noteSpelling(e); err != nil {
 			return Result{}, err
 		}
-	} else if mayBeApplied(e.record.Outcome, e.record.Doubted) {
-		r.kept++
+	} else {
+		if mayBeApplied(record) {
+			r.kept++
+		}
+		r.found.note(record, true, e.changed())
 	}
-	result := e.result()
-	result.Pending = next != leave
-	return result, nil
+	r.found.items++
+	return e.result(), nil
 }
 
+// absent yields the items that only the journal knows, and concludes the review.
 func (r *review) absent(yield func(Result) bool) error {
-	for heading, err := range r.journal.Headings() {
-		if err != nil {
-			return err
-		}
-		if met, err := r.index.Get(itemName(heading.ID)); err != nil {
-			return err
-		} else if met.Pass == r.pass {
-			continue
-		}
-		record, err := r.journal.Get(heading.Seq)
-		if err != nil {
-			return err
-		}
-		if mayBeApplied(record.Outcome, record.Doubted) {
-			r.gone++
-			r.byContent = r.byContent || record.Derived
-			if err := r.seekRespelling(record.ID); err != nil {
+	if met := r.found.items - r.fresh; met < r.stored {
+		for record, err := range r.journal.Records() {
+			shown := false
+			if err == nil {
+				shown, err = r.miss(&record)
+			}
+			if err != nil {
 				return err
 			}
-		} else if record.Derived {
-			continue // it had no effect, and its mended form has another id
-		}
-		result := resultOf(record)
-		if result.Absent = true; !yield(result) {
-			return nil
+			if !shown {
+				continue
+			}
+			result := resultOf(&record)
+			if result.Body, result.Absent = bytes.Clone(result.Body), true; !yield(result) {
+				return nil
+			}
 		}
 	}
+	r.census = r.found
 	return r.suspicion()
 }
+
+// miss counts a record that this pass has not met, and says whether to show it.
+func (r *review) miss(record *journal.Record) (shown bool, err error) {
+	if met, err := r.index.Get(itemName(record.ID)); err != nil || met.Pass == r.pass {
+		return false, err
+	}
+	r.found.note(record, false, false)
+	if mayBeApplied(record) {
+		r.gone++
+		r.byContent = r.byContent || record.Derived
+		err = r.seekRespelling(record.ID)
+	}
+	return outlivesInput(record), err
+}
+
+// outlivesInput says whether an item is worth reporting once it has left the
+// input. One known by its content that had no effect is not: mended, it has another id.
+func outlivesInput(record *journal.Record) bool { return mayBeApplied(record) || !record.Derived }
 
 // suspicion says why a fresh item may be a gone one in another form. Where ids
 // tell items apart, only a respelling or a change of all of them is suspect.

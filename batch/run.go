@@ -4,17 +4,18 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"iter"
+	"slices"
 	"sync/atomic"
-)
+	"time"
 
-// failuresToStop is how many items in a row must fail for the job to stop.
-const failuresToStop = 10
+	"github.com/evenpace-go/evenpace/batch/internal/journal"
+)
 
 // Run sends the items that the journal does not show as finished. It yields a
 // result for every item, finished earlier or not, in the order that they end.
 // It reads items on the calling goroutine, and only as fast as they are sent.
+// A pack leaves when it is full, or when the items end.
 //
 // When ctx ends, the journal cannot be written, or requests keep failing,
 // requests in flight finish and the remaining items are yielded unsent. When
@@ -29,16 +30,17 @@ func (j *Job) Run(ctx context.Context, items iter.Seq2[Item, error]) iter.Seq2[R
 			return
 		}
 		j.pass++
-		r := &run{Job: j, yield: yield, window: newWindow(j.config.MaxConcurrency), ended: make(chan *flight)}
+		r := &run{
+			Job: j, yield: yield, window: newWindow(j.config), packer: newPacker(j.config.Pack), flights: map[*flight]bool{},
+			ended: make(chan *flight), large: make(chan struct{}, largeAtOnce), ticker: time.NewTicker(waitCheckEvery),
+		}
 		r.ctx, r.stop = context.WithCancelCause(ctx)
 		defer r.abandon()
-		if err := j.journal.Begin(j.identity); err != nil {
+		if err := j.begin(); err != nil {
 			r.halt(err)
 		}
 		err := r.dispatch(items)
-		for r.window.items > 0 {
-			r.collect(<-r.ended)
-		}
+		r.finish()
 		if r.cutShort {
 			err = errors.Join(err, context.Cause(r.ctx))
 		}
@@ -48,8 +50,8 @@ func (j *Job) Run(ctx context.Context, items iter.Seq2[Item, error]) iter.Seq2[R
 	}
 }
 
-// run is one call of Run. Apart from ctx, stop, ended and waiting, its fields
-// belong to the calling goroutine.
+// run is one call of Run. Apart from ctx, stop, ended, large and waiting, its
+// fields belong to the calling goroutine.
 type run struct {
 	*Job
 	yield func(Result, error) bool
@@ -57,15 +59,22 @@ type run struct {
 	ctx   context.Context
 	stop  context.CancelCauseFunc
 	ended chan *flight
-	// waiting counts the items that have yet to be granted their first slot.
+	// large has a token for each large answer in memory.
+	large chan struct{}
+	// waiting counts the requests that have yet to be granted their first slot.
 	waiting atomic.Int64
 
-	window   window
-	started  int
-	failures int
-	anyDone  bool
-	cutShort bool // stopping has cost an item its turn, or its record
-	left     bool // the caller has left the loop
+	packer  *packer
+	window  window
+	flights map[*flight]bool
+	ticker  *time.Ticker
+
+	// taken counts the items that the run has set out to send.
+	taken, rejected int
+	failures        int
+	anyDone         bool
+	cutShort        bool // stopping has cost an item its turn, or its record
+	left            bool // the caller has left the loop
 }
 
 func (r *run) halt(cause error) {
@@ -76,9 +85,11 @@ func (r *run) halt(cause error) {
 // abandon waits for requests in flight even if the caller's loop panics.
 func (r *run) abandon() {
 	r.stop(nil)
-	for ; r.window.items > 0; r.window.items-- {
-		<-r.ended
+	for len(r.flights) > 0 {
+		r.land(<-r.ended)
 	}
+	r.ticker.Stop()
+	r.tell(Wait{})
 }
 
 func (r *run) dispatch(items iter.Seq2[Item, error]) error {
@@ -96,88 +107,141 @@ func (r *run) dispatch(items iter.Seq2[Item, error]) error {
 
 func (r *run) offer(item Item, position int) error {
 	e, err := r.lookUp(item, position)
+	if err == nil {
+		err = r.decide(e)
+	}
 	if err != nil {
 		return err
 	}
-	next, err := r.decide(e)
-	if err != nil {
-		return err
-	}
-	if next != leave && (r.config.MaxItems == 0 || r.started < r.config.MaxItems) {
-		r.awaitRoom()
-		if r.ctx.Err() == nil {
-			return r.start(e, next)
-		}
+	more, room := r.packer.commitsTo(e)
+	switch {
+	case e.plan == leave, !room, r.config.MaxItems > 0 && r.taken+more > r.config.MaxItems:
+		r.emit(e.result())
+	case r.ctx.Err() != nil:
 		r.cutShort = true
+		r.emit(e.result())
+	default:
+		r.taken += more
+		e.Body = bytes.Clone(e.Body)
+		r.packer.add(e)
+		r.launch()
 	}
-	result := e.result()
-	result.Pending = next != leave
-	r.emit(result)
 	return nil
 }
 
-func (r *run) awaitRoom() {
-	for r.window.full() && r.ctx.Err() == nil {
-		r.collect(<-r.ended)
+// finish sends what is left once the items have ended, and waits for every answer.
+func (r *run) finish() {
+	r.packer.closeAll()
+	for r.launch(); len(r.flights) > 0; r.launch() {
+		r.await()
 	}
-	for {
+	for _, e := range r.packer.stranded() {
+		if r.ctx.Err() == nil && (r.config.MaxItems == 0 || r.taken < r.config.MaxItems) {
+			e.plan, e.state.Reason = leave, "its pack cannot be sent again as it was, because a member is missing or has changed"
+		}
+		r.emit(e.result())
+	}
+}
+
+// launch starts every load that is ready, waiting for room as it must.
+func (r *run) launch() {
+	for len(r.packer.ready) > 0 {
 		select {
 		case f := <-r.ended:
 			r.collect(f)
+			continue
 		default:
-			return
+		}
+		if r.window.full() && r.ctx.Err() == nil {
+			r.await()
+			continue
+		}
+		l := r.packer.ready[0]
+		r.packer.ready[0], r.packer.ready = nil, r.packer.ready[1:]
+		if r.ctx.Err() == nil && r.start(l) {
+			continue
+		}
+		r.cutShort = true
+		for _, e := range l.members {
+			r.emit(e.result())
 		}
 	}
 }
 
-func (r *run) start(e *entry, next action) error {
-	e.Body = bytes.Clone(e.Body)
-	f, err := r.newFlight(e, next)
-	if err == nil {
-		err = r.place(e)
+func (r *run) await() {
+	select {
+	case f := <-r.ended:
+		r.collect(f)
+	case <-r.ticker.C:
+		r.tell(r.currentWait())
 	}
+}
+
+func (r *run) start(l *load) (started bool) {
+	f, err := r.newFlight(l)
 	if err != nil {
-		return e.locateError(err)
+		r.stop(err)
+		return false
 	}
-	r.started++
-	r.window.enter(len(e.Body))
+	r.flights[f] = true
+	r.window.enter(f.held)
 	r.waiting.Add(1)
 	go func() {
 		f.fly()
-		r.ended <- f
+		holdsLarge := f.holdsLarge
+		if r.ended <- f; holdsLarge {
+			<-r.large
+		}
 	}()
-	return nil
+	return true
+}
+
+// land takes an ended flight off the books.
+func (r *run) land(f *flight) {
+	delete(r.flights, f)
+	r.window.leave(f.held)
+	for _, e := range f.members {
+		if err := r.refile(&e.filed, &e.state.Record); err != nil {
+			r.halt(err)
+		}
+	}
 }
 
 func (r *run) collect(f *flight) {
 	r.judgeHealth(f)
-	r.window.leave(len(f.Body))
-	result := f.result()
-	next, _ := r.decide(f.entry) // a conflict would have kept the item from starting
-	result.SentThisRun, result.Pending = f.sent, next != leave
-	if f.unrecorded || r.ctx.Err() != nil && result.Outcome != Done && result.Outcome != Rejected {
-		r.cutShort = true
+	r.land(f)
+	var again []*entry
+	for i, e := range f.members {
+		if _, named := f.found.named[i]; f.found.setback != noSetback && !named && (e.state.Outcome == journal.NotSent || e.plan == force) {
+			again = append(again, e)
+			continue
+		}
+		if e.state.Outcome == journal.Rejected && f.sent {
+			r.countRejected()
+		}
+		if f.unrecorded || r.ctx.Err() != nil && e.state.Outcome != journal.Done && e.state.Outcome != journal.Rejected {
+			r.cutShort = true
+		}
+		_ = r.decide(e) // a conflict would have kept the item from starting
+		r.emit(e.result())
 	}
-	r.emit(result)
+	if f.family != nil && f.found.rest.kind == accepted {
+		f.family.accepted = true
+	}
+	if len(again) > 0 {
+		r.requeue(f, again)
+	}
 }
 
-// judgeHealth widens the window after an answer, and stops the job after a run of failures.
-func (r *run) judgeHealth(f *flight) {
-	if r.ctx.Err() != nil {
-		return
+// requeue puts the spared members of a pack ahead of the loads that have yet to leave.
+func (r *run) requeue(f *flight, spared []*entry) {
+	if f.found.setback == packTooLarge {
+		r.packer.maxBytes = min(r.packer.maxBytes, int(f.request.ContentLength+int64(r.config.Pack.emptySize()))/2)
 	}
-	r.anyDone = r.anyDone || Outcome(f.record.Outcome) == Done
-	switch f.health(r.anyDone) {
-	case healthy:
-		r.failures = 0
-		// The pacer's queue may hold other callers, and ours may not have reached it yet.
-		_, queued := r.paced.Pace()
-		r.window.answered(min(queued, int(r.waiting.Load())))
-	case failing:
-		if r.failures++; r.failures == failuresToStop {
-			r.stop(fmt.Errorf("%w after %d failures in a row; the last: %s", ErrStopped, r.failures, f.failure))
-		}
+	if f.family == nil {
+		f.family = &family{}
 	}
+	r.packer.ready = slices.Insert(r.packer.ready, 0, f.family.regroup(spared, f.found.setback)...)
 }
 
 func (r *run) emit(result Result) {

@@ -33,7 +33,7 @@ func (r *review) seekRespelling(gone string) error {
 		if err != nil {
 			return err
 		}
-		if r.respelt == nil && alike.Pass == r.pass && alike.Seq == 0 {
+		if r.respelt == nil && alike.Pass == r.pass && alike.At == 0 {
 			r.respelt = fmt.Errorf("line %d: %w: this id is new, but looks like %q, which was sent and is gone", alike.Line, ErrInputEdited, gone)
 		}
 	}

@@ -104,6 +104,8 @@ func (t *transport) RepeatableWrites() bool { return t.repeatable }
 
 func (t *transport) KeyHeader() string { return t.Transport.KeyHeader }
 
+func (t *transport) States() []throttle.State { return t.pacer.States() }
+
 func (t *transport) Forecast(calls int) time.Duration { return t.pacer.Forecast(calls) }
 
 // Pace adds up the scopes that hold calls back or, if none does, those that

@@ -84,7 +84,7 @@ func (e *exchange) attempt() {
 		e.config.OnAttempt(e.req.Context(), report)
 	}
 	if watch := call.WatchFrom(e.req.Context()); e.pause > 0 && watch != nil && watch.Retrying != nil {
-		watch.Retrying(e.state.Uncertain)
+		watch.Retrying(e.state.Uncertain, e.pause)
 	}
 }
 

@@ -18,9 +18,9 @@ type Watch struct {
 	// BeforeSend runs for each attempt once its slot is granted. An error
 	// gives the slot back and ends the call with that attempt unsent.
 	BeforeSend func() error
-	// Retrying runs when an attempt has ended and another will follow.
+	// Retrying runs when an attempt has ended and another will follow the pause.
 	// uncertain says whether any attempt so far may have been processed.
-	Retrying func(uncertain bool)
+	Retrying func(uncertain bool, pause time.Duration)
 }
 
 type watchKey struct{}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"sync"
+	"time"
 
 	"github.com/evenpace-go/evenpace/internal/call"
 )
@@ -119,7 +120,7 @@ func (s *seat) beforeSend() error {
 	return nil
 }
 
-func (s *seat) retrying(bool) {
+func (s *seat) retrying(bool, time.Duration) {
 	s.queue.mu.Lock()
 	defer s.queue.mu.Unlock()
 	if s.sending = false; s.queue.closed {

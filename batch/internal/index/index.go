@@ -1,4 +1,6 @@
-package scratch
+// Package index finds a job's items by name. It lives on disk, so that memory
+// stays flat however large the job is.
+package index
 
 import (
 	"bufio"
@@ -7,6 +9,8 @@ import (
 	"errors"
 	"io"
 	"math"
+
+	"github.com/evenpace-go/evenpace/internal/scratch"
 )
 
 const (
@@ -20,24 +24,24 @@ type digest [digestSize]byte
 
 // Entry is what an Index knows about a name. An unknown name has the zero Entry.
 type Entry struct {
-	Seq    uint64 // where the journal keeps the item; zero if nowhere
+	At     int64  // where the journal keeps the item; zero if nowhere
 	Pass   uint32 // the last pass over the input that met the name
 	Copies uint32 // how often that pass met it
 	Line   int    // where that pass met it
 }
 
-// Index is a hash table in a File. A B-tree would rewrite a page for each
+// Index is a hash table in a temporary file. A B-tree would rewrite a page for each
 // random key, and grow slower as the job grows; this costs the same at any size.
 type Index struct {
 	dir  string
-	file *File
+	file *scratch.File
 	bits int
 	used int
 }
 
-// NewIndex creates an empty Index in dir.
-func NewIndex(dir string) (*Index, error) {
-	file, err := NewFile(dir)
+// New creates an empty Index in dir.
+func New(dir string) (*Index, error) {
+	file, err := scratch.NewFile(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +88,7 @@ func (x *Index) update(key digest, change func(*Entry)) error {
 		x.used++
 	}
 	slot := append(make([]byte, 0, slotSize), key[:]...)
-	slot = binary.BigEndian.AppendUint64(slot, entry.Seq)
+	slot = binary.BigEndian.AppendUint64(slot, uint64(entry.At))
 	slot = binary.BigEndian.AppendUint32(slot, entry.Pass)
 	slot = binary.BigEndian.AppendUint32(slot, entry.Copies)
 	slot = binary.BigEndian.AppendUint64(slot, uint64(entry.Line))
@@ -111,7 +115,7 @@ func (x *Index) find(key digest) (offset int64, entry Entry, found bool, err err
 func decodeSlot(slot []byte) (digest, Entry) {
 	fields := slot[digestSize:]
 	return digest(slot), Entry{
-		Seq:    binary.BigEndian.Uint64(fields),
+		At:     int64(binary.BigEndian.Uint64(fields)),
 		Pass:   binary.BigEndian.Uint32(fields[8:]),
 		Copies: binary.BigEndian.Uint32(fields[12:]),
 		Line:   int(binary.BigEndian.Uint64(fields[16:])),
@@ -119,7 +123,7 @@ func decodeSlot(slot []byte) (digest, Entry) {
 }
 
 func (x *Index) grow() error {
-	larger, err := NewIndex(x.dir)
+	larger, err := New(x.dir)
 	if err != nil {
 		return err
 	}

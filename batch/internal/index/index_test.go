@@ -1,4 +1,4 @@
-package scratch
+package index
 
 import (
 	"os"
@@ -11,21 +11,21 @@ import (
 
 func TestIndexKeepsEveryEntryAsItGrows(t *testing.T) {
 	dir := t.TempDir()
-	index, err := NewIndex(dir)
+	index, err := New(dir)
 	require.NoError(t, err)
 	const names = 10_000
 	for copies := range 2 {
 		for i := range names {
 			require.NoError(t, index.Update(strconv.Itoa(i), func(e *Entry) {
 				require.Equal(t, uint32(copies), e.Copies)
-				*e = Entry{Seq: uint64(i), Pass: 3, Copies: e.Copies + 1, Line: -i}
+				*e = Entry{At: int64(i), Pass: 3, Copies: e.Copies + 1, Line: -i}
 			}))
 		}
 	}
 	for i := range names {
 		entry, err := index.Get(strconv.Itoa(i))
 		require.NoError(t, err)
-		require.Equal(t, Entry{Seq: uint64(i), Pass: 3, Copies: 2, Line: -i}, entry)
+		require.Equal(t, Entry{At: int64(i), Pass: 3, Copies: 2, Line: -i}, entry)
 	}
 	entry, err := index.Get("never met")
 	require.NoError(t, err)

@@ -20,20 +20,20 @@ func BenchmarkRows(b *testing.B) {
 			j, err := Open(filepath.Join(b.TempDir(), "journal"), Options{})
 			require.NoError(b, err)
 			defer j.Close()
-			require.NoError(b, j.Begin(Job{}))
+			require.NoError(b, j.Begin(Job{}, Note{}))
 			var next atomic.Uint64
 			var rows sync.WaitGroup
 			b.ResetTimer()
 			for range inProgress {
 				rows.Go(func() {
-					for seq := next.Add(1); seq <= uint64(b.N); seq = next.Add(1) {
+					for n := next.Add(1); n <= uint64(b.N); n = next.Add(1) {
 						record := Record{
-							ID: fmt.Sprint("pay-", seq), Content: make([]byte, 16), Outcome: "unknown", Attempts: 1,
+							ID: fmt.Sprint("pay-", n), Outcome: Unknown, Attempts: 1,
 							Key: "31bcba37-a7e4-5ad2-a15e-dd9331bd1cdc", Doubted: time.Now(),
 						}
-						assert.NoError(b, j.Intend(seq, record))
-						record.Outcome, record.Doubted, record.Status, record.Body = "done", time.Time{}, 200, make([]byte, 200)
-						assert.NoError(b, j.Settle(seq, record))
+						assert.NoError(b, j.Intend(&record))
+						record.Outcome, record.Doubted, record.Status, record.Body = Done, time.Time{}, 200, make([]byte, 200)
+						assert.NoError(b, j.Settle(&record))
 					}
 				})
 			}

@@ -1,0 +1,159 @@
+package journal
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"math"
+	"os"
+	"sync"
+)
+
+// ErrDamaged means that the journal fails a check, so that none of it can be trusted.
+var ErrDamaged = errors.New("it is damaged")
+
+func damage(cause error) error { return fmt.Errorf("%w: %w", ErrDamaged, cause) }
+
+// Contents reads a journal that has been checked from end to end.
+type Contents struct {
+	// Job is zero until a run has begun.
+	Job  Job
+	Note Note
+
+	file *os.File
+	// ahead serves Get, and saves it a second read for most records.
+	ahead *bufio.Reader
+
+	mu       sync.Mutex
+	written  mark
+	replaced places
+}
+
+// places is a set of the places of records.
+type places []uint64
+
+// No two records begin within this many bytes, the size of one's digest.
+const placeGrain = 16
+
+func (p *places) add(at int64) {
+	bit := at / placeGrain
+	if missing := int(bit/64) + 1 - len(*p); missing > 0 {
+		*p = append(*p, make([]uint64, missing)...)
+	}
+	(*p)[bit/64] |= 1 << (bit % 64)
+}
+
+func (p places) has(at int64) bool {
+	bit := at / placeGrain
+	return bit/64 < int64(len(p)) && p[bit/64]&(1<<(bit%64)) != 0
+}
+
+// load checks the whole file. An empty one is a journal that no run has begun.
+func (c *Contents) load() error {
+	c.written, c.ahead = start, bufio.NewReaderSize(nil, 512)
+	if info, err := c.file.Stat(); err != nil || info.Size() == 0 {
+		return err
+	}
+	promised, err := readHeader(c.file)
+	if err != nil {
+		return err
+	}
+	// Up to the header's mark everything was synced, so any flaw there is damage.
+	if err := c.takeIn(promised); err != nil {
+		return err
+	}
+	// The header is written after each commit and synced with the next, so a
+	// crash can leave commits past it. A flaw there is a write that was cut short.
+	last := promised
+	_, err = scan(c.file, promised, math.MaxInt64, func(f frame, before mark) bool {
+		if f.kind() == commitFrame {
+			if !bytes.Equal(f.payload(), order.AppendUint32(nil, before.chain)) {
+				return false
+			}
+			last = before.after(f)
+		}
+		return true
+	})
+	if err != nil && !errors.Is(err, errBadFrame) {
+		return err
+	}
+	return c.takeIn(last)
+}
+
+// takeIn reads on to a mark, which the frames must add up to.
+func (c *Contents) takeIn(to mark) error {
+	var flaw error
+	reached, err := scan(c.file, c.written, to.end, func(f frame, before mark) bool {
+		switch f.kind() {
+		case jobFrame:
+			flaw = json.Unmarshal(f.payload(), &c.Job)
+		case noteFrame:
+			c.Note = Note{}
+			flaw = json.Unmarshal(f.payload(), &c.Note)
+		case recordFrame:
+			if old := replacedBy(f.payload()); old < 0 || old >= before.end {
+				flaw = errMalformed
+			} else {
+				c.replaced.add(old)
+			}
+		}
+		return flaw == nil
+	})
+	switch {
+	case flaw != nil:
+		return damage(flaw)
+	case errors.Is(err, errBadFrame):
+		return damage(fmt.Errorf("the record at byte %d fails its check, or is missing", reached.end))
+	case err != nil:
+		return err
+	case reached != to:
+		return damage(errors.New("its records do not add up to the check in its header"))
+	}
+	c.written = to
+	return nil
+}
+
+// Get returns the record at a place. Only one goroutine may call it at a time.
+func (c *Contents) Get(at int64) (Record, error) {
+	c.ahead.Reset(io.NewSectionReader(c.file, at, maxPayload+frameHead+frameTail))
+	f, err := readFrame(c.ahead, make([]byte, 0, 256))
+	if err != nil {
+		return Record{}, readError(err)
+	}
+	record, err := decodeRecord(f.payload(), at)
+	return record, readError(err)
+}
+
+// Records yields the latest record of every item, and stops at an error. A
+// record's Body is good only until the next. No write may be in progress.
+func (c *Contents) Records() iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		c.mu.Lock()
+		end, replaced := c.written.end, c.replaced
+		c.mu.Unlock()
+		_, err := scan(c.file, start, end, func(f frame, before mark) bool {
+			if f.kind() != recordFrame || replaced.has(before.end) {
+				return true
+			}
+			record, err := decodeRecord(f.payload(), before.end)
+			return yield(record, readError(err)) && err == nil
+		})
+		if err != nil {
+			yield(Record{}, readError(err))
+		}
+	}
+}
+
+func readError(err error) error {
+	if err == nil {
+		return nil
+	}
+	if errors.Is(err, errBadFrame) || errors.Is(err, errMalformed) {
+		err = damage(err)
+	}
+	return fmt.Errorf("cannot read the journal: %w", err)
+}

@@ -1,0 +1,51 @@
+package journal
+
+import (
+	"errors"
+	"os"
+	"time"
+
+	"github.com/evenpace-go/evenpace/batch/internal/journal/format1"
+	"github.com/evenpace-go/evenpace/internal/scratch"
+)
+
+// Inspect lets look read the journal at path as it stands, even while a run
+// writes it. running says whether one has it open.
+func Inspect(path string, look func(c *Contents, running bool) error) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return openError(path, err)
+	}
+	defer file.Close()
+	free, err := tryLock(file, false)
+	if free {
+		err = unlock(file)
+	}
+	if err != nil {
+		return openError(path, err)
+	}
+
+	c := &Contents{file: file}
+	if format1.Is(file) {
+		converted, err := scratch.NewFile("")
+		if err != nil {
+			return err
+		}
+		defer converted.Close()
+		if err := convert(file, converted.File); errors.Is(err, ErrDamaged) && !free {
+			return ErrLocked // format 1 is rewritten in place, so it may only have changed under us
+		} else if err != nil {
+			return openError(path, err)
+		}
+		c.file = converted.File
+	}
+	// A read can catch the header in the middle of being rewritten.
+	for tries := 1; ; tries++ {
+		if err = c.load(); err == nil {
+			return look(c, !free)
+		} else if !errors.Is(err, errBadHeader) || tries == 3 {
+			return openError(path, err)
+		}
+		time.Sleep(lockPause)
+	}
+}

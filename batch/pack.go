@@ -1,0 +1,136 @@
+package batch
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"strings"
+
+	"github.com/evenpace-go/evenpace/internal/call"
+)
+
+const (
+	defaultPackBytes = 1 << 20
+	// A pack is held whole in memory, and its members are recorded in one write.
+	mostPackItems = 50_000
+	mostPackBytes = maxHeldBytes
+)
+
+// Pack describes a bulk route: one request whose body is a list of items. Each
+// item's Body is one JSON element of that list. Items share a request only if
+// they have the same Method, URL, Header and Scope.
+//
+// Every item still has its own outcome, and Items can change between runs. On a
+// 2xx, the items that Failures names are Rejected and the rest Done; if it names
+// something that is not in the pack, or the answer cannot be read, the rest are
+// Unknown. On a 400, the named items are Rejected and the rest sent again. A 400
+// that names none, or a 413, splits the pack until the bad items stand alone.
+// Any other answer speaks for the whole pack.
+type Pack struct {
+	// Items is the most in one request, from 1 to 50,000.
+	Items int
+	// MaxBytes bounds a request's body, up to 32 MiB. Zero means 1 MiB.
+	MaxBytes int
+	// Prefix and Suffix go around the JSON array of the elements, as `{"data":` and `}` do.
+	Prefix, Suffix string
+	// Failures returns the elements that an answer names as failed. It is asked
+	// about every 2xx and 400, and must be safe for concurrent use. It returns an
+	// error, with those it has found, if there may be others. If it is nil, a 207
+	// leaves all the items Unknown.
+	Failures func(status int, body []byte) ([]Failure, error)
+	// IDField is the field of an element that a [Failure.ID] refers to, with dots
+	// between nested names. Empty means "id". An element without it is known by its item's ID.
+	IDField string
+
+	_ [0]func()
+}
+
+// Failure is an answer's word that one element failed. It names the element by
+// ID, by Position, or by both.
+type Failure struct {
+	ID string
+	// Position counts the request's elements from 1. Zero means that it is not given.
+	Position int
+	// Error is what the server said of the element, usually JSON. It becomes the result's Body.
+	Error []byte
+
+	_ [0]func()
+}
+
+// KardPack describes Kard's bulk routes. They take up to 500 transactions, or 100 users, a request.
+func KardPack(items int) *Pack {
+	return &Pack{Items: items, Prefix: `{"data":`, Suffix: `}`, Failures: listedErrors}
+}
+
+func (p *Pack) withDefaults() (*Pack, error) {
+	filled := *p
+	filled.MaxBytes, filled.IDField = cmp.Or(p.MaxBytes, defaultPackBytes), cmp.Or(p.IDField, "id")
+	switch {
+	case p.Items < 1 || p.Items > mostPackItems:
+		return nil, fmt.Errorf("a pack must hold from 1 to %d items", mostPackItems)
+	case filled.MaxBytes <= p.emptySize() || filled.MaxBytes > mostPackBytes:
+		return nil, fmt.Errorf("a pack's bound in bytes must be over its wrapper's %d, and at most %d", p.emptySize(), mostPackBytes)
+	case !json.Valid([]byte(p.Prefix + "[]" + p.Suffix)), !json.Valid([]byte(p.Prefix + `[""]` + p.Suffix)):
+		return nil, errors.New("a pack's wrapper must be valid JSON around the array of its items")
+	}
+	return &filled, nil
+}
+
+func (p *Pack) emptySize() int { return len(p.Prefix) + len("[]") + len(p.Suffix) }
+
+// wrapper tells, without storing them, whether the bytes around a pack have changed.
+func (p *Pack) wrapper() uint32 { return crc32.ChecksumIEEE([]byte(p.Prefix + "[]" + p.Suffix)) }
+
+// admits says why an item cannot go in a pack, if it cannot.
+func (p *Pack) admits(e *entry, keyHeader string) error {
+	switch size := p.emptySize() + len(e.Body); {
+	case call.IsRead(e.Method):
+		return fmt.Errorf("a %s has no body to pack", e.Method)
+	case call.HeaderValue(e.Header, keyHeader) != "":
+		return fmt.Errorf("a pack has one %s, so its items cannot bring their own", keyHeader)
+	case size > p.MaxBytes:
+		return fmt.Errorf("a pack of this item alone has %d bytes, and the bound is %d", size, p.MaxBytes)
+	case !json.Valid(e.Body):
+		// It could close the array, or pass for two elements, and shift the blame for a failure.
+		return errors.New("an item in a pack must be one JSON value")
+	}
+	return nil
+}
+
+// build returns a pack's body, and points each member's Body into it.
+func (p *Pack) build(members []*entry) []byte {
+	size := p.emptySize() + len(members)
+	for _, e := range members {
+		size += len(e.Body)
+	}
+	body := append(append(make([]byte, 0, size), p.Prefix...), '[')
+	for i, e := range members {
+		if i > 0 {
+			body = append(body, ',')
+		}
+		body = append(body, e.Body...)
+		e.Body = body[len(body)-len(e.Body):]
+	}
+	return append(append(body, ']'), p.Suffix...)
+}
+
+// elementID returns the string or number at a dotted path in an element, as text.
+func elementID(element []byte, path string) string {
+	for name := range strings.SplitSeq(path, ".") {
+		var fields map[string]json.RawMessage
+		_ = json.Unmarshal(element, &fields) // anything but an object has no fields
+		element = fields[name]
+	}
+	return idText(element)
+}
+
+func idText(value json.RawMessage) string {
+	var text string
+	var number json.Number
+	if json.Unmarshal(value, &text) != nil && json.Unmarshal(value, &number) == nil {
+		return number.String()
+	}
+	return text
+}

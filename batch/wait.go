@@ -1,0 +1,89 @@
+package batch
+
+import (
+	"time"
+
+	"github.com/evenpace-go/evenpace/batch/internal/journal"
+	"github.com/evenpace-go/evenpace/internal/limit"
+	"github.com/evenpace-go/evenpace/throttle"
+)
+
+const (
+	waitCheckEvery = 500 * time.Millisecond
+	// notableShift is the least change in a wait's end that is worth telling.
+	notableShift = time.Second
+)
+
+// Wait is what a running job is waiting for.
+type Wait struct {
+	// Reason is for people to read, and completes "It is waiting for". It is
+	// empty if the job is not running, or has not had to wait.
+	Reason string
+	// Until is when the wait should end, or zero if that is not known.
+	Until time.Time
+
+	_ [0]func()
+}
+
+// Wait returns what a Run was last seen waiting for. Any goroutine may call it at any time.
+func (j *Job) Wait() Wait {
+	if wait := j.wait.Load(); wait != nil {
+		return *wait
+	}
+	return Wait{}
+}
+
+// tell lets onlookers know, through the journal, if the wait has changed.
+func (r *run) tell(now Wait) {
+	last := r.Wait()
+	if now.Reason == last.Reason && now.Until.Sub(last.Until).Abs() < notableShift {
+		return
+	}
+	r.wait.Store(&now)
+	// If the journal cannot be written, the next request finds that out.
+	_ = r.journal.Tell(journal.Note{Items: r.journal.Note.Items, Wait: now.Reason, Until: now.Until.UTC()})
+}
+
+func (r *run) currentWait() Wait {
+	var held, retry Wait
+	queued, inFlight := 0, false
+	for _, scope := range r.scopes() {
+		queued += scope.Queued
+		if scope.HeldBy != "" && (held.Reason == "" || scope.HeldUntil.After(held.Until)) {
+			held = Wait{Reason: holdInWords(scope.HeldBy), Until: scope.HeldUntil}
+		}
+	}
+	for f := range r.flights {
+		f.mu.Lock()
+		if inFlight = inFlight || f.inFlight; f.retryAt.After(time.Now()) && (retry.Until.IsZero() || f.retryAt.Before(retry.Until)) {
+			retry = Wait{Reason: "the next attempt after a refusal or a failure", Until: f.retryAt}
+		}
+		f.mu.Unlock()
+	}
+	switch {
+	case held.Reason != "":
+		return held
+	case queued > 0:
+		return Wait{Reason: "its turn under the rate limit"}
+	case retry.Reason != "" && !inFlight:
+		return retry
+	}
+	return Wait{Reason: "the server's answers"}
+}
+
+func (r *run) scopes() []throttle.State {
+	if pacer, ok := r.paced.(interface{ States() []throttle.State }); ok {
+		return pacer.States()
+	}
+	return nil
+}
+
+func holdInWords(cause string) string {
+	switch limit.Cause(cause) {
+	case limit.ByQuota:
+		return "the quota to renew"
+	case limit.ByPause:
+		return "the end of a pause after a refusal"
+	}
+	return "its turn under the rate limit (" + cause + ")"
+}
