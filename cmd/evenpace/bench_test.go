@@ -1,12 +1,16 @@
+//go:build linux
+
 package main
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
-	"runtime"
-	"runtime/metrics"
+	"regexp"
+	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -15,27 +19,46 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// BenchmarkMillionRows runs the whole command, with its durable journal, over
-// loopback HTTP. The heap is the whole process's, garbage and server included.
+// BenchmarkMillionRows runs the real binary, with its durable journal, against a
+// server on loopback that has no limit. Memory is that process's peak resident
+// size. EVENPACE_BENCH_BINARY names another build to measure.
 func BenchmarkMillionRows(b *testing.B) {
-	for b.Loop() {
-		small, smallHeap := timeJob(b, 100_000)
-		large, largeHeap := timeJob(b, 1_000_000)
-		b.ReportMetric(small.Seconds(), "s/100k")
-		b.ReportMetric(large.Seconds(), "s/1M")
-		b.ReportMetric(float64(large)/float64(small), "time-ratio")
-		b.ReportMetric(float64(smallHeap)/1e6, "heap-MB/100k")
-		b.ReportMetric(float64(largeHeap)/1e6, "heap-MB/1M")
-		b.ReportMetric(1e6/large.Seconds(), "rows/s")
-		assert.Less(b, largeHeap, uint64(100e6))
-		assert.LessOrEqual(b, float64(large)/float64(small), 12.0)
+	binary := os.Getenv("EVENPACE_BENCH_BINARY")
+	if binary == "" {
+		binary = buildBinary(b)
 	}
+	b.Run("packed", func(b *testing.B) {
+		large := compareSizes(b, binary, "--pack", "500", "--pack-body", `{"data":{{rows}}}`, "--pack-failed", ".errors[]?")
+		assert.Less(b, large.peakMB, 150.0)
+		assert.GreaterOrEqual(b, 1e6/large.elapsed.Seconds(), 30_000.0)
+	})
+	b.Run("unpacked", func(b *testing.B) { compareSizes(b, binary) })
 }
 
-func timeJob(b *testing.B, rows int) (elapsed time.Duration, peakHeap uint64) {
+type cost struct {
+	elapsed, cpu time.Duration
+	peakMB       float64
+}
+
+func compareSizes(b *testing.B, binary string, flags ...string) (large cost) {
+	for b.Loop() {
+		small := timeJob(b, binary, 100_000, flags)
+		large = timeJob(b, binary, 1_000_000, flags)
+		b.Logf("100,000 rows: %+v; 1,000,000 rows: %+v", small, large)
+		b.ReportMetric(1e6/large.elapsed.Seconds(), "rows/s")
+		b.ReportMetric(large.peakMB, "MB")
+		b.ReportMetric(float64(large.elapsed)/float64(small.elapsed), "time-ratio")
+		b.ReportMetric(float64(large.cpu)/float64(small.cpu), "cpu-ratio")
+		assert.LessOrEqual(b, float64(large.elapsed)/float64(small.elapsed), 12.0)
+	}
+	return large
+}
+
+func timeJob(b *testing.B, binary string, rows int, flags []string) cost {
 	var applied atomic.Int64
-	s := newSite(b, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, `{"id":%d}`, applied.Add(1))
+	s := newSite(b, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		fmt.Fprintf(w, `{"id":%d}`, applied.Add(int64(bytes.Count(body, []byte(`"reference"`)))))
 	}))
 	file, err := os.Create(s.in)
 	require.NoError(b, err)
@@ -47,26 +70,46 @@ func timeJob(b *testing.B, rows int) (elapsed time.Duration, peakHeap uint64) {
 	require.NoError(b, buffered.Flush())
 	require.NoError(b, file.Close())
 
-	runtime.GC()
-	stop, peak := make(chan struct{}), make(chan uint64, 1)
-	go func() { peak <- watchHeap(stop) }()
-	started := time.Now()
-	s.run(exitDone, "--id", "reference", "--rate", "1e6")
-	elapsed = time.Since(started)
-	close(stop)
+	measured := measure(b, binary, s.args(append(flags, "--id", "reference", "--rate", "1e6")...))
 	require.EqualValues(b, rows, applied.Load())
-	return elapsed, <-peak
+	return measured
 }
 
-func watchHeap(stop <-chan struct{}) (peak uint64) {
-	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-	for ticks := time.Tick(5 * time.Millisecond); ; {
+// BenchmarkLargeAnswers gives each of 1,500 rows a response of 1 MiB, after a second.
+func BenchmarkLargeAnswers(b *testing.B) {
+	binary, answer := buildBinary(b), bytes.Repeat([]byte("x"), 1<<20)
+	for b.Loop() {
+		s := newSite(b, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			time.Sleep(time.Second)
+			_, _ = w.Write(answer)
+		}))
+		s.write(numberedRows(1500))
+		b.Setenv("BENCH_TOKEN", "a-credential-to-mask")
+		measured := measure(b, binary, s.args("-H", "Authorization: ${BENCH_TOKEN}"))
+		b.ReportMetric(measured.peakMB, "MB")
+		assert.Less(b, measured.peakMB, 200.0)
+	}
+}
+
+// measure reads the peak from /proc while the process lives, since the figure
+// that wait gives can be the parent's.
+func measure(b *testing.B, binary string, args []string) (c cost) {
+	started, p := time.Now(), start(b, binary, args...)
+	exited := make(chan int)
+	go func() { exited <- p.wait() }()
+	peak := regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
+	for ticks := time.Tick(20 * time.Millisecond); ; {
 		select {
-		case <-stop:
-			return peak
+		case code := <-exited:
+			require.Equal(b, exitDone, code, p.printed.String())
+			c.elapsed, c.cpu = time.Since(started), p.ProcessState.UserTime()+p.ProcessState.SystemTime()
+			return c
 		case <-ticks:
-			metrics.Read(sample)
-			peak = max(peak, sample[0].Value.Uint64())
+			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Process.Pid))
+			if found := peak.FindSubmatch(status); found != nil {
+				kibibytes, _ := strconv.ParseFloat(string(found[1]), 64)
+				c.peakMB = kibibytes * 1024 / 1e6
+			}
 		}
 	}
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -11,36 +10,26 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/evenpace-go/evenpace/batch"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/help"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/input"
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/job"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/request"
-	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/wiring"
 )
 
-// runFlags is the command line of "evenpace run".
+// runFlags is the command line of "evenpace run". Most flags set an option
+// directly. The rest mean something only if they are given, or need parsing.
 type runFlags struct {
-	input, out, journal, job string
-	url, method, id, body    string
-	headers                  []string
-
-	format, encoding, delimiter string
-	headerLine                  int
-	envelopes, allRows          bool
-
-	api                wiring.Flags
-	concurrency, limit int
-	keyLifetime        time.Duration
-
-	resendIDs                     []string
-	resendRejected, resendUnknown bool
-	allowEdits, dryRun            bool
+	job.Options
+	body, format, delimiter string
+	envelopes               bool
+	limit                   int
 
 	// given says whether a flag was on the command line.
 	given func(name string) bool
 }
 
-const runHelp = `Send one request for each row of INPUT, and write one result for each to --out.
+const runHelp = `Send each row of INPUT, in a request of its own or in a pack of many, and write
+one result for each row to --out.
 
 INPUT is CSV, JSON Lines or a JSON array; - is standard input. A JSON row is a
 body, or an envelope of custom_id, method, url and body. The whole file is
@@ -62,8 +51,8 @@ const runExamples = `  # Each line is a body; the token stays out of the process
       --url 'https://api.example.com/orders/{{order}}/refunds' \
       --body '{"amount":{"cents":{{cents}}},"note":"{{note}}"}'
 
-  # OAuth2 credentials, from EVENPACE_CLIENT_ID and EVENPACE_CLIENT_SECRET
-  evenpace run users.jsonl --profile kard --out results.jsonl \
+  # 100 rows a request, with OAuth2 credentials from the environment
+  evenpace run users.jsonl --profile kard --pack 100 --id id --out out.jsonl \
       --url https://api.example.com/v2/issuers/123/users \
       --token-url https://api.example.com/v2/auth/token`
 
@@ -78,108 +67,130 @@ func newRunCommand() *cobra.Command {
 			if len(args) != 1 {
 				return fmt.Errorf("run takes one input file, not %d; see evenpace run --help", len(args))
 			}
-			f.input, f.given = args[0], cmd.Flags().Changed
+			f.Input, f.given = args[0], cmd.Flags().Changed
 			if err := f.validate(); err != nil {
 				return err
 			}
-			return runJob(cmd.Context(), f, console{cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()})
+			f.complete()
+			f.Stdin, f.Notices = cmd.InOrStdin(), cmd.ErrOrStderr()
+			return runJob(cmd.Context(), &f.Options, consoleOf(cmd))
 		},
 	}
+	f.register(cmd)
+	return cmd
+}
+
+func (f *runFlags) register(cmd *cobra.Command) {
 	help.Group(cmd, "The request", func(flags *pflag.FlagSet) {
-		flags.StringVar(&f.url, "url", "", "the `URL` to send to; for envelopes, the one that their URLs lie under")
-		flags.StringVar(&f.method, "method", "POST", "the HTTP `method`")
-		flags.StringArrayVarP(&f.headers, "header", "H", nil, "a header as `'Name: value'`; may be repeated")
+		flags.StringVar(&f.Request.URL, "url", "", "the `URL` to send to; for envelopes, the one that their URLs lie under")
+		flags.StringVar(&f.Request.Method, "method", "POST", "the HTTP `method`")
+		flags.StringArrayVarP(&f.Request.Headers, "header", "H", nil, "a header as `'Name: value'`; may be repeated")
 		flags.StringVar(&f.body, "body", "", "a JSON `template` for the body, or @FILE, or '' for no body")
-		flags.StringVar(&f.id, "id", "", "the `field` that names each row; without one a row is known by its content")
+		flags.StringVar(&f.Request.ID, "id", "", "the `field` that names each row; without one a row is known by its content")
 	})
 	help.Group(cmd, "The job", func(flags *pflag.FlagSet) {
-		flags.StringVar(&f.out, "out", "", "the `file` of results, in JSON Lines")
-		flags.BoolVar(&f.dryRun, "dry-run", false, "show the first requests and the predicted duration; send nothing")
+		flags.StringVar(&f.Out, "out", "", "the `file` of results, in JSON Lines")
+		flags.StringVar(&f.Report, "report", "", "also write the input's columns and each row's outcome to this CSV `file`")
+		flags.IntVar(&f.MaxRejected, "max-rejected", 0, "stop once this run has had `N` rows rejected")
+		flags.BoolVar(&f.DryRun, "dry-run", false, "show the first requests and the predicted duration; send nothing")
 		flags.IntVar(&f.limit, "limit", 0, "send at most `N` rows in this run; 0 only brings the results up to date")
-		flags.IntVar(&f.concurrency, "max-concurrency", 512, "never have more than `N` rows in progress")
-		flags.StringVar(&f.journal, "journal", "", "the journal's `file` (default: --out with .journal added)")
-		flags.StringVar(&f.job, "job", "", "the `name` that idempotency keys derive from (default: random, kept in the journal)")
-		flags.DurationVar(&f.keyLifetime, "key-lifetime", 23*time.Hour, "how long the API remembers a key")
+		flags.IntVar(&f.Concurrency, "max-concurrency", 512, "never have more than `N` requests in progress")
+		flags.StringVar(&f.Journal, "journal", "", "the journal's `file` (default: --out with .journal added)")
+		flags.StringVar(&f.Name, "job", "", "the `name` that idempotency keys derive from (default: random, kept in the journal)")
+		flags.DurationVar(&f.KeyLifetime, "key-lifetime", 23*time.Hour, "how long the API remembers a key")
+	})
+	help.Group(cmd, "Many rows in one request", func(flags *pflag.FlagSet) {
+		flags.IntVar(&f.Pack.Rows, "pack", 0, "send up to `N` rows in each request, as a JSON array; --profile kard knows the rest")
+		flags.IntVar(&f.Pack.Bytes, "pack-bytes", 0, "keep each request's body within `N` bytes (default 1048576)")
+		flags.StringVar(&f.Pack.Body, "pack-body", "", "the `JSON` around the array, as in '{\"records\":{{rows}}}'")
+		flags.StringVar(&f.Pack.Failed, "pack-failed", "", "a `jq` expression that gives {id or index, error} for each element that failed")
+		flags.StringVar(&f.Pack.ID, "pack-id", "", "the `field` of an element that such an id refers to (default id)")
+	})
+	help.Group(cmd, "Errors that only a response's JSON shows", func(flags *pflag.FlagSet) {
+		flags.StringVar(&f.Conditions.Rejected, "rejected-if", "", "a `jq` expression for a 2xx that turns the row down, as in '.ok == false'")
+		flags.StringVar(&f.Conditions.Refused, "refused-if", "", "a `jq` expression for \"too fast, and not processed\"")
+		flags.StringVar(&f.Conditions.Failed, "failed-if", "", "a `jq` expression for a failure after which the row may have been applied")
 	})
 	help.Group(cmd, "Sending rows again", func(flags *pflag.FlagSet) {
-		flags.BoolVar(&f.resendRejected, "resend-rejected", false, "send rejected rows again even if they have not changed")
-		flags.BoolVar(&f.resendUnknown, "resend-unknown", false, "send unknown rows again even if that may apply them twice")
-		flags.StringArrayVar(&f.resendIDs, "resend", nil, "send the rejected or unknown row with this `id` again; may be repeated")
-		flags.BoolVar(&f.allowEdits, "allow-edits", false, "send new rows even though rows already sent have left the input")
+		flags.BoolVar(&f.Resend.Rejected, "resend-rejected", false, "send rejected rows again even if they have not changed")
+		flags.BoolVar(&f.Resend.Unknown, "resend-unknown", false, "send unknown rows again even if that may apply them twice")
+		flags.StringArrayVar(&f.Resend.IDs, "resend", nil, "send the rejected or unknown row with this `id` again; may be repeated")
+		flags.BoolVar(&f.AllowEdits, "allow-edits", false, "send new rows even though rows already sent have left the input")
 	})
 	help.Group(cmd, "Reading the input", func(flags *pflag.FlagSet) {
 		flags.StringVar(&f.format, "format", "", "the input's `kind`: csv, json or jsonl (default: from its name and content)")
-		flags.StringVar(&f.encoding, "encoding", "", "the `encoding` of an input with no byte-order mark, such as windows-1252")
+		flags.StringVar(&f.Request.Input.Encoding, "encoding", "", "the `encoding` of an input with no byte-order mark, such as windows-1252")
 		flags.StringVar(&f.delimiter, "delimiter", "", "the `character` between CSV cells, or tab (default: from the content)")
-		flags.IntVar(&f.headerLine, "header-line", 0, "the CSV column names are on line `N` (default: from the content)")
-		flags.BoolVar(&f.allRows, "all-rows", false, "also send CSV rows that look like totals, units or notes")
+		flags.IntVar(&f.Request.Input.HeaderLine, "header-line", 0, "the CSV column names are on line `N` (default: from the content)")
+		flags.BoolVar(&f.Request.Input.AllRows, "all-rows", false, "also send CSV rows that look like totals, units or notes")
 		flags.BoolVar(&f.envelopes, "envelopes", false, "say that JSON rows are envelopes, or with =false that they are bodies")
 	})
-	f.api.Register(cmd)
-	return cmd
+	f.API.Register(cmd)
+	help.Group(cmd, "Pacing", func(flags *pflag.FlagSet) {
+		flags.StringVar(&f.Scope, "scope", "", "the `field` that says whose limit a row counts against, such as an account")
+	})
 }
 
 func (f *runFlags) validate() (err error) {
 	if strings.EqualFold(f.delimiter, "tab") || f.delimiter == `\t` {
 		f.delimiter = "\t"
 	}
-	if f.journal == "" && f.out != "" {
-		f.journal = f.out + ".journal"
+	f.Request.ID = strings.TrimSpace(f.Request.ID)
+	for name, value := range map[string]string{
+		"report": f.Report, "scope": f.Scope, "pack-body": f.Pack.Body, "pack-failed": f.Pack.Failed, "pack-id": f.Pack.ID,
+		"rejected-if": f.Conditions.Rejected, "refused-if": f.Conditions.Refused, "failed-if": f.Conditions.Failed,
+	} {
+		if f.given(name) && strings.TrimSpace(value) == "" {
+			return fmt.Errorf("--%s cannot be empty; see evenpace run --help", name)
+		}
 	}
-	f.id, f.format = strings.TrimSpace(f.id), strings.ToLower(f.format)
 	for _, rule := range []struct {
 		broken  bool
 		message string
 	}{
-		{f.url == "", "--url is required"},
-		{f.out == "" && !f.dryRun, "--out is required"},
-		{f.given("id") && f.id == "", "--id needs the name of a field"},
-		{f.given("job") && f.job == "", "--job needs a name"},
+		{f.Request.URL == "", "--url is required"},
+		{f.Out == "" && !f.DryRun, "--out is required"},
+		{f.given("id") && f.Request.ID == "", "--id needs the name of a field"},
+		{f.given("job") && f.Name == "", "--job needs a name"},
+		{f.given("pack") && f.Pack.Rows < 1, "--pack must be at least 1"},
+		{f.given("pack-bytes") && f.Pack.Bytes < 1, "--pack-bytes must be at least 1"},
+		{f.MaxRejected < 0, "--max-rejected cannot be negative"},
 		{f.limit < 0, "--limit cannot be negative"},
-		{f.given("header-line") && f.headerLine < 1, "--header-line counts from 1"},
-		{f.concurrency < 1, "--max-concurrency must be at least 1"},
-		{f.keyLifetime <= 0, "--key-lifetime must be positive"},
+		{f.given("header-line") && f.Request.Input.HeaderLine < 1, "--header-line counts from 1"},
+		{f.Concurrency < 1, "--max-concurrency must be at least 1"},
+		{f.KeyLifetime <= 0, "--key-lifetime must be positive"},
 		{utf8.RuneCountInString(f.delimiter) > 1 || strings.ContainsAny(f.delimiter, "\"\r\n\ufffd"), "--delimiter must be one character, or tab"},
 	} {
 		if rule.broken {
 			return errors.New(rule.message + "; see evenpace run --help")
 		}
 	}
-	if err := f.api.Validate(); err != nil {
+	if err := f.API.Validate(); err != nil {
 		return fmt.Errorf("%w; see evenpace run --help", err)
 	}
-	if f.method, err = request.ParseMethod(f.method); err != nil {
+	if f.Request.Method, err = request.ParseMethod(f.Request.Method); err != nil {
 		return fmt.Errorf("--method: %w", err)
 	}
 	return nil
 }
 
-func (f *runFlags) requestOptions() request.Options {
-	options := request.Options{URL: f.url, Method: f.method, ID: f.id, Headers: f.headers, Input: input.Options{
-		FileName: f.input, Format: input.Format(f.format), Encoding: f.encoding, HeaderLine: f.headerLine, AllRows: f.allRows,
-	}}
+// complete turns the remaining flags into options.
+func (f *runFlags) complete() {
+	reading := &f.Request.Input
+	reading.FileName, reading.Format = f.Input, input.Format(strings.ToLower(f.format))
 	if f.delimiter != "" {
-		options.Input.Delimiter, _ = utf8.DecodeRuneInString(f.delimiter)
+		reading.Delimiter, _ = utf8.DecodeRuneInString(f.delimiter)
 	}
 	if f.given("body") {
-		options.Body = &f.body
+		f.Request.Body = &f.body
 	}
 	if f.given("envelopes") {
-		options.Envelopes = &f.envelopes
+		f.Request.Envelopes = &f.envelopes
 	}
-	return options
-}
-
-func (f *runFlags) resend(result batch.Result) bool {
-	return result.Outcome == batch.Rejected && f.resendRejected ||
-		result.Outcome == batch.Unknown && f.resendUnknown ||
-		slices.Contains(f.resendIDs, result.ID)
-}
-
-// toSend is how many of that many pending rows this run may send.
-func (f *runFlags) toSend(pending int) int {
 	if f.given("limit") {
-		return min(pending, f.limit)
+		f.Limit = &f.limit
 	}
-	return pending
+	if f.given("max-rejected") {
+		f.MaxRejected = max(1, f.MaxRejected) // to allow none is to stop at the first
+	}
 }

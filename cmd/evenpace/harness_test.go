@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenpace-go/evenpace/batch"
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/results"
 	"github.com/evenpace-go/evenpace/internal/testserver"
 )
 
@@ -89,9 +90,9 @@ func (s *site) read(path string) string {
 	return string(content)
 }
 
-func (s *site) results() (lines []resultLine) {
+func (s *site) results() (lines []results.Line) {
 	for text := range strings.Lines(s.read(s.out)) {
-		var line resultLine
+		var line results.Line
 		require.NoError(s.t, json.Unmarshal([]byte(text), &line))
 		lines = append(lines, line)
 	}

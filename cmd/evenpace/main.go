@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/help"
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/plain"
 )
 
 const (
@@ -59,7 +60,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newRunCommand(), newProxyCommand(), newSandboxCommand())
+	root.AddCommand(newRunCommand(), newStatusCommand(), newResolveCommand(), newProxyCommand(), newSandboxCommand())
 	help.Install(root)
 	return root
 }
@@ -76,7 +77,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	case errors.Is(err, errUnfinished):
 		return exitUnfinished
 	default:
-		fmt.Fprintln(stderr, "evenpace:", err)
+		fmt.Fprintln(plain.Writer(stderr), "evenpace:", err)
 		return exitBadCall
 	}
 }

@@ -2,19 +2,13 @@ package main
 
 import (
 	"net/http"
-	"strings"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenpace-go/evenpace/batch"
-	"github.com/evenpace-go/evenpace/client"
-	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/wiring"
-	"github.com/evenpace-go/evenpace/internal/call"
 	"github.com/evenpace-go/evenpace/internal/testserver"
 )
 
@@ -44,29 +38,4 @@ func TestATimedOutRowIsResentOnlyWhereKeysAreHonored(t *testing.T) {
 	s.run(exitDone, append(flags, "--keys-honored")...)
 	key := *s.results()[0].Key
 	assert.Equal(t, []string{key, key}, []string{<-keys, <-keys})
-}
-
-func TestProgressOffATerminalIsAnOccasionalLineThatKnowsTheRamp(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		const rows = 50_000
-		a := &wiring.API{}
-		hc, err := client.New(client.Kard(), client.WithMonitor(&a.Monitor))
-		require.NoError(t, err)
-		a.Paced = hc.Transport.(call.Paced)
-		var printed transcript
-		p := startProgress(&printed, a, rows, func() {})
-		p.add(batch.Result{Outcome: batch.Done})
-		p.add(batch.Result{Outcome: batch.Rejected})
-		time.Sleep(25 * time.Second)
-		p.finish()
-
-		lines := strings.Split(strings.TrimSpace(printed.String()), "\n")
-		require.Len(t, lines, 2)
-		left, found := strings.CutPrefix(strings.TrimSuffix(lines[0], " left"), "2/50000, 0/s, 0 refused, 1 failed, ")
-		require.True(t, found, lines[0])
-		forecast, err := time.ParseDuration(left)
-		require.NoError(t, err)
-		// At the starting rate of 100 a second it would be 500 s.
-		assert.InDelta(t, 65, forecast.Seconds(), 15)
-	})
 }

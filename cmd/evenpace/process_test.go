@@ -28,9 +28,7 @@ func TestTheRealBinary(t *testing.T) {
 	if testing.Short() {
 		t.Skip("builds the command and runs it some eighty times")
 	}
-	binary := filepath.Join(t.TempDir(), "evenpace")
-	built, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, ".").CombinedOutput()
-	require.NoError(t, err, string(built))
+	binary := buildBinary(t)
 
 	t.Run("killed on Noryo", func(t *testing.T) { testKilled(t, binary, "noryo", roomyNoryo) })
 	t.Run("killed on Kard", func(t *testing.T) { testKilled(t, binary, "kard", roomyKard) })
@@ -40,12 +38,19 @@ func TestTheRealBinary(t *testing.T) {
 	t.Run("out of space for the check", func(t *testing.T) { testFullDiskBeforeSending(t, binary) })
 }
 
+func buildBinary(t testing.TB) string {
+	binary := filepath.Join(t.TempDir(), "evenpace")
+	built, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, ".").CombinedOutput()
+	require.NoError(t, err, string(built))
+	return binary
+}
+
 type process struct {
 	*exec.Cmd
 	printed transcript
 }
 
-func start(t *testing.T, program string, args ...string) *process {
+func start(t testing.TB, program string, args ...string) *process {
 	p := &process{Cmd: exec.CommandContext(t.Context(), program, args...)}
 	p.Stdout, p.Stderr = &p.printed, &p.printed
 	require.NoError(t, p.Start())

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenpace-go/evenpace/batch"
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/sandbox"
 	"github.com/evenpace-go/evenpace/idempotency"
 	"github.com/evenpace-go/evenpace/internal/testserver"
 )
@@ -230,7 +231,7 @@ func TestTheSampleRunsAgainstTheSandbox(t *testing.T) {
 	t.Setenv("EVENPACE_CLIENT_ID", "id")
 	t.Setenv("EVENPACE_CLIENT_SECRET", "secret")
 	s.run(exitDone, "--id", "reference", "--token-url", s.url+"/v2/auth/token")
-	resp, err := http.Get(s.url + ledgerPath)
+	resp, err := http.Get(s.url + sandbox.LedgerPath)
 	require.NoError(t, err)
 	defer resp.Body.Close()
 	ledger, err := io.ReadAll(resp.Body)

@@ -9,75 +9,20 @@ import (
 	"time"
 
 	"github.com/evenpace-go/evenpace/batch"
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/job"
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/plain"
 )
 
-// tally counts results.
-type tally struct {
-	rows, pending, done int
-	partial, rejected   group
-	notSent             group
-	// retriable are the unknown rows that the same command would send again.
-	retriable, held group
-	// absent rows are in the journal only.
-	absent, absentUnknown int
-}
+// causesShown is how many causes are listed for each outcome.
+const causesShown = 5
 
-// group is a count with a few examples.
-type group struct {
-	size  int
-	ids   []string
-	cause string
-}
-
-func (g *group) add(result batch.Result) {
-	const examples = 3
-	if g.size++; g.size <= examples {
-		g.ids = append(g.ids, fmt.Sprintf("%q (line %d)", result.ID, result.Line))
-	} else if g.size == examples+1 {
-		g.ids = append(g.ids, "...")
-	}
-	if g.cause == "" {
-		if g.cause = result.Reason; g.cause == "" && result.Status != 0 {
-			g.cause = fmt.Sprint(result.Status, " ", http.StatusText(result.Status))
-		}
-	}
-}
-
-func (t *tally) add(result batch.Result) {
-	if result.Absent {
-		if t.absent++; result.Outcome == batch.Unknown {
-			t.absentUnknown++
-		}
-		return
-	}
-	if t.rows++; result.Pending {
-		t.pending++
-	}
-	switch {
-	case result.Partial:
-		t.partial.add(result)
-	case result.Outcome == batch.Done:
-		t.done++
-	case result.Outcome == batch.Rejected:
-		t.rejected.add(result)
-	case result.Outcome == batch.NotSent:
-		t.notSent.add(result)
-	case result.Pending:
-		t.retriable.add(result)
-	default:
-		t.held.add(result)
-	}
-}
-
-func (t *tally) allDone() bool { return t.done == t.rows }
-
-func (t *tally) String() string {
+func counted(t *batch.Tally) string {
 	partial := ""
-	if t.partial.size > 0 {
-		partial = fmt.Sprintf(" (%d only in part)", t.partial.size)
+	if t.Partial > 0 {
+		partial = fmt.Sprintf(" (%d only in part)", t.Partial)
 	}
 	return fmt.Sprintf("%s: %d done%s, %d rejected, %d not sent, %d unknown",
-		count(t.rows, "row"), t.done+t.partial.size, partial, t.rejected.size, t.notSent.size, t.retriable.size+t.held.size)
+		count(t.Items(), "row"), t.Done, partial, t.Rejected, t.NotSent, t.Unknown)
 }
 
 func count(n int, noun string) string {
@@ -87,61 +32,129 @@ func count(n int, noun string) string {
 	return fmt.Sprint(n, " ", noun)
 }
 
-// summary is what a run says as it ends.
-type summary struct {
-	tally
-	flags   *runFlags
-	sent    int
-	elapsed time.Duration
-	stopped error // why sending ended early
-	unsaved error // why the output is not up to date
-	// uncounted rows are missing from the tally, because the journal or the input could not be read.
-	uncounted int
-}
-
-func (s *summary) print(w io.Writer) {
-	fmt.Fprintf(w, "%s. This run sent %d in %s.\n", &s.tally, s.sent, roughly(s.elapsed))
-	if s.uncounted > 0 {
-		fmt.Fprintf(w, "That leaves out %s whose state could not be read.\n", count(s.uncounted, "row"))
+func printEnding(w io.Writer, o *job.Options, end *job.Ending) {
+	fmt.Fprintf(w, "%s. This run sent %d in %s.\n", counted(&end.Tally), end.Sent, roughly(end.Elapsed))
+	if end.Uncounted > 0 {
+		fmt.Fprintf(w, "That leaves out %s whose state could not be read.\n", count(end.Uncounted, "row"))
 	}
-	if s.stopped != nil {
-		fmt.Fprintf(w, "The run did not finish: %s.\n", strings.ReplaceAll(s.stopped.Error(), "\n", "; "))
+	if end.Stopped != nil {
+		fmt.Fprintf(w, "The run did not finish: %s.\n", sentence(strings.ReplaceAll(end.Stopped.Error(), "\n", "; ")))
+	} else if end.HeldBack != "" {
+		fmt.Fprintf(w, "Some rows could not be tried: %s.\n", sentence(end.HeldBack))
 	}
-	if s.unsaved != nil {
-		fmt.Fprintf(w, "%s is incomplete: %v.\nThe journal holds the results. Free some space or mend the cause, then run the same command again.\n",
-			s.flags.out, s.unsaved)
-	} else {
-		fmt.Fprintf(w, "The results are in %s.\n", s.flags.out)
+	printSaved(w, "results are", o.Out, end.Unsaved)
+	if o.Report != "" {
+		printSaved(w, "report is", o.Report, end.Unreported)
 	}
-	retry := "Run the same command again, which resends them safely."
-	if s.flags.resendUnknown || len(s.flags.resendIDs) > 0 {
-		retry = "The same command would resend them again, and may apply them twice."
+	printCauses(w, &end.Tally, adviceAfter(o, end))
+	if end.Truncated > 0 {
+		fmt.Fprintf(w, "\nDone, but with an answer that was cut short or too long to keep whole: %s, marked \"truncated\".\n", count(end.Truncated, "row"))
 	}
-	resume := "Run the same command again to send them."
-	if errors.Is(s.stopped, batch.ErrStopped) {
-		resume = "Check the URL, the credentials and the server. " + resume
-	}
-	s.notSent.advise(w, "Not sent", resume)
-	s.retriable.advise(w, "Unknown", retry)
-	s.held.advise(w, "Unknown", "They may have been applied, so a rerun leaves them alone. Look them up at the provider,\n"+
-		"  then add --resend ID for each one that was not applied, or --resend-unknown for all.")
-	s.rejected.advise(w, "Rejected", "Read their bodies in the results, mend those rows and run the same command again.\n"+
-		"  To send them unchanged, add --resend-rejected.")
-	s.partial.advise(w, "Done in part", "They are never resent. Read their bodies in the results, and send what failed as new rows.")
-	if s.absent > 0 {
-		fmt.Fprintf(w, "\nNo longer in the input, but kept at the end of the results: %s, %d unknown.\n", count(s.absent, "row"), s.absentUnknown)
+	if end.Absent > 0 {
+		fmt.Fprintf(w, "\nNo longer in the input, but kept at the end of the results: %s, %d unknown.\n", count(end.Absent, "row"), end.AbsentUnknown)
 	}
 }
 
-func (g *group) advise(w io.Writer, title, advice string) {
-	if g.size == 0 {
+// sentence readies text to have a full stop put after it.
+func sentence(text string) string { return strings.TrimSuffix(plain.Line(text), ".") }
+
+func printSaved(w io.Writer, what, path string, failure error) {
+	if failure == nil {
+		fmt.Fprintf(w, "The %s in %s.\n", what, path)
 		return
 	}
-	fmt.Fprintf(w, "\n%s (%d): %s\n", title, g.size, strings.Join(g.ids, ", "))
-	if g.cause != "" {
-		fmt.Fprintf(w, "  For example: %s.\n", g.cause)
+	fmt.Fprintf(w, "%s is incomplete: %v.\nThe journal holds the results. Free some space or mend the cause, then run the same command again.\n",
+		path, failure)
+}
+
+// adviceAfter says what to do next about the rows of each outcome.
+func adviceAfter(o *job.Options, end *job.Ending) map[batch.Outcome]string {
+	resume := "Run the same command again to send them."
+	if errors.Is(end.Stopped, batch.ErrStopped) && (o.MaxRejected == 0 || end.Rejected < o.MaxRejected) {
+		resume = "Check the URL, the credentials and the server. " + resume
 	}
-	fmt.Fprintf(w, "  %s\n", advice)
+	some := func(rows int) string {
+		if rows == end.Unknown {
+			return "them"
+		}
+		return fmt.Sprint(rows, " of them")
+	}
+	var unknown []string
+	if end.Retriable > 0 && (o.Resend.Unknown || len(o.Resend.IDs) > 0) {
+		unknown = append(unknown, fmt.Sprintf("The same command would resend %s again, and may apply them twice.", some(end.Retriable)))
+	} else if end.Retriable > 0 {
+		unknown = append(unknown, fmt.Sprintf("Run the same command again, which resends %s safely.", some(end.Retriable)))
+	}
+	if held := end.Unknown - end.Retriable; held > 0 {
+		job := o.Out
+		if o.Journal != "" {
+			job += " --journal " + o.Journal
+		}
+		unknown = append(unknown, fmt.Sprintf("A rerun leaves %s alone, since they may have been applied. Find out from the provider:\n"+
+			"  evenpace status %[2]s --ids unknown\n  evenpace resolve %[2]s --applied FILE --not-applied FILE\n"+
+			"Or, at the risk of applying them twice, add --resend ID or --resend-unknown.", some(held), job))
+	}
+	return map[batch.Outcome]string{
+		batch.NotSent:  resume,
+		batch.Unknown:  strings.Join(unknown, "\n"),
+		batch.Rejected: "Mend those rows and run the same command again. To send them unchanged, add --resend-rejected.",
+		batch.Done: "They are not resent. Read their bodies in the results, send what failed as new rows,\n" +
+			"and then list them to evenpace resolve --applied. With --pack, each element has its own outcome.",
+	}
+}
+
+// printCauses lists, for each outcome but done, its main causes and then its advice.
+func printCauses(w io.Writer, t *batch.Tally, advice map[batch.Outcome]string) {
+	causes := t.Causes()
+	for _, group := range []struct {
+		title   string
+		outcome batch.Outcome
+		size    int
+	}{{"Not sent", batch.NotSent, t.NotSent}, {"Unknown", batch.Unknown, t.Unknown}, {"Rejected", batch.Rejected, t.Rejected}, {"Done in part", batch.Done, t.Partial}} {
+		if group.size == 0 {
+			continue
+		}
+		fmt.Fprintf(w, "\n%s (%d):\n", group.title, group.size)
+		shown, others, untried := 0, 0, group.size
+		for _, cause := range causes {
+			if cause.Outcome != group.outcome {
+				continue
+			}
+			if untried, shown = untried-cause.Count, shown+1; shown <= causesShown {
+				printCause(w, cause)
+			} else {
+				others += cause.Count
+			}
+		}
+		if others > 0 {
+			fmt.Fprintf(w, "  %s with other causes\n", count(others, "row"))
+		}
+		if untried > 0 {
+			fmt.Fprintf(w, "  %s not yet tried\n", count(untried, "row"))
+		}
+		for line := range strings.Lines(advice[group.outcome]) {
+			fmt.Fprintf(w, "  %s\n", strings.TrimSuffix(line, "\n"))
+		}
+	}
+}
+
+func printCause(w io.Writer, cause batch.Cause) {
+	text := cause.Message
+	if cause.Status != 0 {
+		text = strings.TrimSuffix(strings.TrimSpace(fmt.Sprint(cause.Status, " ", http.StatusText(cause.Status)))+": "+text, ": ")
+	}
+	var examples []string
+	for _, result := range cause.Examples {
+		example := fmt.Sprintf("%q", result.ID)
+		if result.Line > 0 {
+			example += fmt.Sprintf(" (line %d)", result.Line)
+		}
+		examples = append(examples, example)
+	}
+	if cause.Count > len(examples) {
+		examples = append(examples, "...")
+	}
+	fmt.Fprintf(w, "  %s: %s\n      %s\n", count(cause.Count, "row"), plain.Line(text), strings.Join(examples, ", "))
 }
 
 func roughly(d time.Duration) time.Duration {

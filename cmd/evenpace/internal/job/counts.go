@@ -1,0 +1,32 @@
+package job
+
+import "github.com/evenpace-go/evenpace/batch"
+
+// Counts is a batch.Tally, and what only a pass over the input can add to it.
+type Counts struct {
+	batch.Tally
+	// Pending rows are those that the same command would send, and Retriable the unknown ones among them.
+	Pending, Retriable int
+	// Truncated counts the rows that are done, but whose answers are incomplete.
+	Truncated     int
+	AbsentUnknown int
+}
+
+func (c *Counts) add(result batch.Result) {
+	c.Add(result)
+	unknown := result.Outcome == batch.Unknown
+	switch {
+	case result.Absent && unknown:
+		c.AbsentUnknown++
+	case result.Absent:
+	case result.Pending:
+		if c.Pending++; unknown {
+			c.Retriable++
+		}
+	case result.Outcome == batch.Done && result.Truncated:
+		c.Truncated++
+	}
+}
+
+// AllDone says that nothing is left to do or to look into.
+func (c *Counts) AllDone() bool { return c.Done-c.Partial == c.Items() }

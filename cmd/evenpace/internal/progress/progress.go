@@ -1,0 +1,160 @@
+// Package progress shows how far a job has come: as a bar on a terminal, and
+// otherwise as a line now and then.
+package progress
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"github.com/evenpace-go/evenpace/batch"
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/plain"
+)
+
+const (
+	redrawEvery = 250 * time.Millisecond
+	lineEvery   = 10 * time.Second
+	barCells    = 10
+	// barColumns is what the bar takes before its text: the share done, the cells and their frame.
+	barColumns = barCells + 10
+)
+
+// Job is what the display asks of the job. Each function is called on the display's own goroutine.
+type Job struct {
+	// Rows is how many the run will send, and PerRequest how many go in one request.
+	Rows, PerRequest int
+	// Forecast and Pace are the client's, and count requests.
+	Forecast func(requests int) time.Duration
+	Pace     func() (perSecond float64, queued int)
+	Refused  func() int64
+	Wait     func() batch.Wait
+	// OnTick is called several times a second.
+	OnTick func()
+}
+
+// Display reports from its own goroutine, so that it moves while every row waits.
+type Display struct {
+	w             io.Writer
+	job           Job
+	stop, stopped chan struct{}
+
+	mu            sync.Mutex
+	ended, failed int
+	terminal      *os.File // nil unless w is one
+	bar           *progressbar.ProgressBar
+}
+
+// Start begins to report on w.
+func Start(w io.Writer, job Job) *Display {
+	d := &Display{w: w, job: job, stop: make(chan struct{}), stopped: make(chan struct{})}
+	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		d.terminal = file
+		d.bar = progressbar.NewOptions(job.Rows,
+			progressbar.OptionSetWriter(w), progressbar.OptionSetWidth(barCells), progressbar.OptionShowDescriptionAtLineEnd(),
+			// The bar's own estimate assumes a steady rate, which a ramp is not.
+			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false))
+	}
+	go d.report()
+	return d
+}
+
+// Add counts a row that has ended.
+func (d *Display) Add(result batch.Result) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.ended++; result.Outcome != batch.Done {
+		d.failed++
+	}
+}
+
+// Say prints a line that stays.
+func (d *Display) Say(line string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.bar != nil {
+		_ = d.bar.Clear()
+	}
+	fmt.Fprintln(d.w, plain.Line(line))
+}
+
+// Finish stops reporting, and wipes the bar.
+func (d *Display) Finish() {
+	close(d.stop)
+	<-d.stopped
+	if d.bar != nil {
+		_ = d.bar.Clear()
+	}
+}
+
+func (d *Display) report() {
+	defer close(d.stopped)
+	ticker := time.NewTicker(redrawEvery)
+	defer ticker.Stop()
+	seen, lastLine, announced := history{0}, time.Now(), time.Time{}
+	for {
+		select {
+		case <-d.stop:
+			return
+		case <-ticker.C:
+		}
+		d.job.OnTick()
+		wait := d.job.Wait()
+		d.mu.Lock()
+		seen = seen.with(d.ended)
+		// A long wait is told at once, so that a log shows why it went quiet.
+		news := time.Until(wait.Until) > lineEvery && time.Now().After(announced)
+		if d.bar != nil {
+			d.draw(d.status(seen, wait))
+		} else if news || time.Since(lastLine) >= lineEvery {
+			lastLine, announced = time.Now(), wait.Until
+			fmt.Fprintln(d.w, d.status(seen, wait))
+		}
+		d.mu.Unlock()
+	}
+}
+
+func (d *Display) draw(status string) {
+	// A line that wrapped could not be drawn over.
+	if width, _, err := term.GetSize(int(d.terminal.Fd())); err == nil && width > 0 {
+		text := []rune(status)
+		status = string(text[:min(len(text), max(0, width-barColumns))])
+	}
+	d.bar.Describe(status)
+	_ = d.bar.Set(min(d.ended, d.job.Rows))
+}
+
+func (d *Display) status(seen history, wait batch.Wait) string {
+	count := fmt.Sprintf("%d/%d", d.ended, d.job.Rows)
+	if time.Until(wait.Until) > 0 && seen.lately() == 0 {
+		return count + ", " + Waiting(wait)
+	}
+	rate := fmt.Sprintf("%.0f/s", seen.lately())
+	if seen.lately() < 1 {
+		rate = fmt.Sprintf("%.0f/min", 60*seen.steadily())
+	}
+	status := fmt.Sprintf("%s, %s, %d refused, %d failed, ", count, rate, d.job.Refused(), d.failed)
+	if left, known := d.job.timeLeft(seen); known {
+		return status + left.Round(time.Second).String() + " left"
+	} else if wait.Reason != "" {
+		return status + Waiting(wait)
+	}
+	return status + "starting"
+}
+
+// Waiting puts a wait in words.
+func Waiting(wait batch.Wait) string {
+	left := time.Until(wait.Until)
+	if left <= 0 {
+		return "waiting for " + wait.Reason
+	}
+	layout := time.TimeOnly
+	if left > 12*time.Hour {
+		layout = time.DateTime
+	}
+	return fmt.Sprintf("waiting until %s for %s", wait.Until.Local().Format(layout), wait.Reason)
+}

@@ -1,0 +1,148 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/evenpace-go/evenpace/batch"
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/idlist"
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/job"
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/progress"
+)
+
+const statusHelp = `Say where a job stands: its counts, its main errors, whether it is running, and
+why it waits. RESULTS is the file that run had as --out.
+
+It works during a run and after it, and disturbs nothing. The exit status is 0
+whatever the counts are, and 2 if the job cannot be read.`
+
+func newStatusCommand() *cobra.Command {
+	var files job.Files
+	var asJSON bool
+	var outcome string
+	cmd := &cobra.Command{
+		Use:   "status RESULTS",
+		Short: "Say where a job stands, during a run or after it",
+		Long:  statusHelp,
+		Example: `  evenpace status results.jsonl
+  evenpace status results.jsonl --ids unknown > unknown.txt`,
+		Args: resultsFile(&files),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("ids") && asJSON {
+				return errors.New("give --ids or --json, not both")
+			} else if cmd.Flags().Changed("ids") {
+				return withAdvice(printIDs(cmd.OutOrStdout(), cmd.ErrOrStderr(), files, outcome))
+			}
+			status, err := job.Status(files)
+			if err != nil {
+				return withAdvice(err)
+			} else if asJSON {
+				return printStatusJSON(cmd.OutOrStdout(), &status)
+			}
+			printStatus(consoleOf(cmd).out, &status)
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
+	cmd.Flags().StringVar(&outcome, "ids", "", "list, one to a line, the ids with this `outcome`: done, rejected, not_sent or unknown")
+	cmd.Flags().StringVar(&files.Journal, "journal", "", "the journal's `file`, if run had one named")
+	return cmd
+}
+
+// resultsFile takes a command's one argument.
+func resultsFile(files *job.Files) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != 1 || args[0] == "" {
+			return fmt.Errorf("%s takes one file, the job's results; see %s --help", cmd.Name(), cmd.CommandPath())
+		}
+		files.Out = args[0]
+		return nil
+	}
+}
+
+func printIDs(out, notices io.Writer, files job.Files, name string) error {
+	outcome := batch.Outcome(strings.ReplaceAll(strings.ToLower(name), "-", "_"))
+	if !slices.Contains([]batch.Outcome{batch.Done, batch.Rejected, batch.NotSent, batch.Unknown}, outcome) {
+		return fmt.Errorf("--ids takes done, rejected, not_sent or unknown, not %q", name)
+	}
+	list := bufio.NewWriter(out)
+	unnamed, err := job.List(files, outcome, func(id string) { fmt.Fprintln(list, idlist.Format(id)) })
+	if unnamed > 0 {
+		fmt.Fprintf(notices, "That leaves out %s that no run has reached. They are listed once a run has ended, even one with --limit 0.\n", count(unnamed, "row"))
+	}
+	return errors.Join(err, list.Flush())
+}
+
+func printStatus(w io.Writer, status *batch.Status) {
+	switch {
+	case !status.Running:
+		fmt.Fprintln(w, "The job is not running.")
+	case status.Wait.Reason == "":
+		fmt.Fprintln(w, "The job is running.")
+	default:
+		fmt.Fprintf(w, "The job is running, and is %s.\n", progress.Waiting(status.Wait))
+	}
+	fmt.Fprintf(w, "%s.\n", counted(&status.Tally))
+	advice := map[batch.Outcome]string{}
+	if status.Running {
+		advice[batch.Unknown] = "A row is unknown for as long as its request is in flight."
+	}
+	printCauses(w, &status.Tally, advice)
+	if status.Absent > 0 {
+		fmt.Fprintf(w, "\nNo longer in the input, and not counted: %s.\n", count(status.Absent, "row"))
+	}
+}
+
+type statusJSON struct {
+	Running  bool        `json:"running"`
+	Waiting  *waitJSON   `json:"waiting"`
+	Rows     int         `json:"rows"`
+	Done     int         `json:"done"`
+	Partial  int         `json:"partial"`
+	Rejected int         `json:"rejected"`
+	NotSent  int         `json:"not_sent"`
+	Unknown  int         `json:"unknown"`
+	Absent   int         `json:"absent"`
+	Errors   []causeJSON `json:"errors"`
+}
+
+type waitJSON struct {
+	Reason string    `json:"reason"`
+	Until  time.Time `json:"until,omitzero"`
+}
+
+type causeJSON struct {
+	Outcome batch.Outcome `json:"outcome"`
+	Status  int           `json:"status,omitempty"`
+	Message string        `json:"message"`
+	Count   int           `json:"count"`
+	IDs     []string      `json:"ids"`
+}
+
+func printStatusJSON(w io.Writer, s *batch.Status) error {
+	shown := statusJSON{
+		Running: s.Running, Rows: s.Items(), Done: s.Done, Partial: s.Partial, Rejected: s.Rejected,
+		NotSent: s.NotSent, Unknown: s.Unknown, Absent: s.Absent, Errors: []causeJSON{},
+	}
+	if s.Wait.Reason != "" {
+		shown.Waiting = &waitJSON{s.Wait.Reason, s.Wait.Until.Round(time.Second)}
+	}
+	for _, cause := range s.Causes() {
+		group := causeJSON{Outcome: cause.Outcome, Status: cause.Status, Message: cause.Message, Count: cause.Count}
+		for _, example := range cause.Examples {
+			group.IDs = append(group.IDs, example.ID)
+		}
+		shown.Errors = append(shown.Errors, group)
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(shown)
+}
