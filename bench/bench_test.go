@@ -77,7 +77,7 @@ func TestAPeerIsMarkedWhereItDoesBetter(t *testing.T) {
 		"**1.000**, 1,500%":         {score{Ratio: 1, Refused: 15}, false},
 		"1.020, 1.00%":              {ours, false},
 		"0.500, 0, 1,200 abandoned": {score{Ratio: 0.5, Abandoned: 1200}, false},
-		"cut off, 0":                {score{Ratio: 0.5, Abandoned: 1200, CutOff: true}, false},
+		"cut off":                   {score{Ratio: 0.5, Abandoned: 1200, CutOff: true}, false},
 	} {
 		assert.Equal(t, cell, peer.cell(ours))
 		assert.Equal(t, peer.beats, peer.score.beats(ours), cell)

@@ -31,7 +31,7 @@ func (s score) against(ours score) (slower, moreRefused float64) {
 func (s score) cell(ours score) string {
 	ratio, refused := fmt.Sprintf("%.3f", s.Ratio), percent(s.Refused)
 	if s.CutOff {
-		return "cut off, " + refused
+		return "cut off"
 	}
 	if s.Abandoned > 0 {
 		return fmt.Sprintf("%s, %s, %s abandoned", ratio, refused, grouped(s.Abandoned))

@@ -14,7 +14,7 @@ import (
 )
 
 // simulationTimeout is real time. A client that spins stops the virtual clock for good.
-const simulationTimeout = 2 * time.Minute
+const simulationTimeout = time.Minute
 
 // simulation is one run in virtual time, by index into a suite's scenarios and clients.
 type simulation struct {
@@ -38,7 +38,10 @@ func (s simulation) run() (result sim.Result, err error) {
 		return result, err
 	}
 	defer c.stop()
-	if err := errors.Join(c.Encode(s), c.Decode(&result), ctx.Err()); err != nil {
+	if err := errors.Join(c.Encode(s), c.Decode(&result)); err != nil {
+		if ctx.Err() != nil {
+			return sim.Result{CutOff: true}, nil
+		}
 		scenario, contender := s.parts()
 		return result, fmt.Errorf("%s with %s: %w", scenario.Name, contender.name, err)
 	}

@@ -58,7 +58,7 @@ func (b *bench) virtual(name suiteName) error {
 		scores := make([]score, len(results))
 		for i, runs := range results {
 			for _, r := range runs {
-				refused := float64(r.Refused) / float64(scenario.Before.Calls+r.Calls)
+				refused := float64(r.Refused) / float64(scenario.Before.Calls+scenario.Job.Calls+scenario.Beside.Calls)
 				scores[i] = scores[i].worst(score{r.Ratio(), refused, r.Lost, r.CutOff})
 			}
 		}
