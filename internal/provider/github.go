@@ -92,8 +92,9 @@ func gitHubEndpoint(path string) string {
 	endpoint += "/" + next()
 	// What follows a number is a part of that item, as in /issues/1/comments.
 	if id := next(); id != "" {
-		if endpoint += "/#"; strings.Trim(id, "0123456789") == "" && !strings.Contains(endpoint, "/contents") {
-			endpoint += "/" + next()
+		numbered := strings.Trim(id, "0123456789") == "" && !strings.HasSuffix(endpoint, "/contents")
+		if endpoint += "/#/"; numbered {
+			endpoint += next()
 		}
 	}
 	return secret.Hash(endpoint)[:8]

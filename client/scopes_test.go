@@ -1,0 +1,54 @@
+package client_test
+
+import (
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/evenpace-go/evenpace/client"
+)
+
+func TestOptionsCoverTheHostHoweverTheServerDividesIt(t *testing.T) {
+	const calls = 100
+	for division, c := range map[string]struct{ path, header string }{
+		"buckets":   {"/route-%c", "X-RateLimit-Bucket: %c"},
+		"tokens":    {"/repos/%c", "X-RateLimit-Resource: %c"},
+		"endpoints": {"/route-%c", "X-Rate-Limit-Remaining: 9%d"},
+		"issuers":   {"/v2/issuers/%c/users", "X-Nothing: %c"},
+	} {
+		for name, option := range map[string]client.Option{
+			"WithRate": client.WithRate(10, 1), "WithMaxRate": client.WithMaxRate(10), "WithMaxInFlight": client.WithMaxInFlight(1),
+		} {
+			virtually(t, division+" "+name, func(t *testing.T) {
+				var left atomic.Int64
+				left.Store(1e6)
+				hc, server := scripted(t, with(option), after(100*time.Millisecond, func(req *http.Request) (*http.Response, error) {
+					part := req.Header.Get("Authorization")[0]
+					return answer(200, "ok", fmt.Sprintf(c.header, part), fmt.Sprint("X-RateLimit-Remaining: ", left.Add(-1)),
+						"X-RateLimit-Reset: 60", "X-Rate-Limit-Reset: 60")(req)
+				}))
+				together(calls, func(n int) {
+					part := 'a' + rune(n%5)
+					req := request(t.Context(), get, "http://api.test"+fmt.Sprintf(c.path, part))
+					req.Header.Set("Authorization", string(part))
+					assert.Equal(t, succeeded, do(hc, req))
+				})
+				assert.InDelta(t, calls/10, time.Since(server.started).Seconds(), 0.3)
+			})
+		}
+	}
+}
+
+func TestPathsThatNameNoQuotaRampAsOnASilentHost(t *testing.T) {
+	virtually(t, "after one search", func(t *testing.T) {
+		search := answer(200, "ok", "X-RateLimit-Resource: search", "X-RateLimit-Limit: 30", "X-RateLimit-Remaining: 29", "X-RateLimit-Reset: 60")
+		hc, server := scripted(t, nil, search, after(10*time.Millisecond, ok))
+		do(hc, request(t.Context(), get, "http://api.test/search"))
+		together(500, func(int) { assert.Equal(t, succeeded, send(hc, get)) })
+		assert.InDelta(t, 4.3, time.Since(server.started).Seconds(), 0.3, "the ramp's time for 500")
+	})
+}
