@@ -26,6 +26,8 @@ func playRole() {
 		err = simulator(input, output)
 	case workerRole:
 		err = worker(input, output)
+	case bareProxyRole:
+		err = bareProxy(input, output)
 	default:
 		return
 	}

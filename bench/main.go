@@ -54,6 +54,8 @@ var sections = []section{
 	{"real", (*bench).realLimiters},
 	{"cost", (*bench).cost},
 	{"fleet", (*bench).fleet},
+	{"folder", (*bench).folder},
+	{"proxy", (*bench).proxy},
 }
 
 func main() {
