@@ -17,7 +17,6 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -116,8 +115,6 @@ func callsPerSecond(hc *http.Client, url string) (float64, error) {
 
 const crowdSize, crowdBody = 10_000, 1 << 10
 
-var peakMemory = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
-
 func (b *bench) crowd(w workshop, name string) error {
 	if runtime.GOOS != "linux" {
 		b.row(name, "Skipped: it reads the peak from /proc", "", "", "")
@@ -142,27 +139,52 @@ func (b *bench) crowd(w workshop, name string) error {
 		addresses = append(addresses, regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(lines.Text()))
 	}
 
+	var callers []net.Conn
+	defer func() {
+		for _, conn := range callers {
+			_ = conn.Close()
+		}
+	}()
+	arrive := func(count int) error {
+		for range count {
+			conn, err := net.Dial("tcp", addresses[0])
+			if err != nil {
+				return err
+			}
+			callers = append(callers, conn)
+			fmt.Fprintf(conn, "POST /items HTTP/1.1\r\nHost: localhost\r\nUser-Agent: bench\r\nAccept: */*\r\nAuthorization: Bearer key\r\n"+
+				"Content-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", crowdBody, strings.Repeat(" ", crowdBody))
+		}
+		return awaitQueue("http://"+addresses[1], crowdSize)
+	}
 	// The first call leaves at once, and the rest wait for an hour.
-	for range 1 + crowdSize {
-		conn, err := net.Dial("tcp", addresses[0])
-		if err != nil {
+	if err := arrive(1 + crowdSize); err != nil {
+		return err
+	}
+	waiting := peakMegabytes(proxy.Process)
+	b.row(name, "Peak resident memory, with bodies of 1 KiB", fmt.Sprintf("%d MB", waiting), "300 MB", b.verdict(0 < waiting && waiting < 300))
+
+	const turn = 100
+	for range crowdSize / turn {
+		for _, conn := range callers[1 : 1+turn] {
+			_ = conn.Close()
+		}
+		callers = slices.Delete(callers, 1, 1+turn)
+		if err := arrive(turn); err != nil {
 			return err
 		}
-		defer conn.Close()
-		fmt.Fprintf(conn, "POST /items HTTP/1.1\r\nHost: localhost\r\nUser-Agent: bench\r\nAccept: */*\r\nAuthorization: Bearer key\r\n"+
-			"Content-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", crowdBody, strings.Repeat(" ", crowdBody))
 	}
-	if err := awaitQueue("http://"+addresses[1], crowdSize); err != nil {
-		return err
-	}
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", proxy.Process.Pid))
-	if err != nil {
-		return err
-	}
-	kibibytes, _ := strconv.Atoi(string(peakMemory.FindSubmatch(status)[1]))
-	megabytes := kibibytes * 1024 / 1e6
-	b.row(name, "Peak resident memory, with bodies of 1 KiB", fmt.Sprintf("%d MB", megabytes), "300 MB", b.verdict(megabytes < 300))
+	b.row("", "The same, once each caller has given way to a new one", fmt.Sprintf("%d MB", peakMegabytes(proxy.Process)), "", "")
 	return nil
+}
+
+// peakMegabytes returns zero if it cannot tell.
+func peakMegabytes(process *os.Process) int {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.Pid))
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	var kibibytes int
+	_, _ = fmt.Sscan(peak, &kibibytes)
+	return kibibytes * 1024 / 1e6
 }
 
 func awaitQueue(admin string, want int) error {

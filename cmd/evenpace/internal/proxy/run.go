@@ -87,6 +87,7 @@ func Run(ctx context.Context, o *Options, out, notices io.Writer) error {
 		greeting += fmt.Sprintf("Serving /healthz, /snapshot and /metrics on http://%s.\n", served)
 	}
 	fmt.Fprint(out, greeting)
+	go p.trimGarbage(ctx)
 	return p.Serve(ctx, listener, o.Drain)
 }
 
