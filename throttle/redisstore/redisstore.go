@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	mathrand "math/rand/v2"
+	"regexp"
 	"strconv"
 	"time"
 
@@ -69,7 +70,7 @@ func (s *Store) Update(ctx context.Context, key string, ttl time.Duration, chang
 		reply, err := swap.Run(ctx, s.client, keys, expected, next, state, max(1, ttl.Milliseconds())).StringSlice()
 		switch {
 		case err != nil:
-			return fmt.Errorf("redisstore: %w", err)
+			return s.explain(err)
 		case len(reply) == 0:
 			return nil
 		case conflicts%2 == 0 && conflicts > 0:
@@ -85,4 +86,15 @@ func (s *Store) Update(ctx context.Context, key string, ttl time.Duration, chang
 			return err
 		}
 	}
+}
+
+// denied matches the ways in which Redis words a refusal by its ACL. Inside a
+// script, most versions do not name the command, which is usually TIME.
+var denied = regexp.MustCompile(`^NOPERM|user executing the script can't|ACL failure in script`)
+
+func (s *Store) explain(err error) error {
+	if denied.MatchString(err.Error()) {
+		return fmt.Errorf("redisstore: the Redis user lacks a permission; it needs ~%s* +eval +evalsha +hmget +hset +pexpire +time: %w", s.prefix, err)
+	}
+	return fmt.Errorf("redisstore: %w", err)
 }

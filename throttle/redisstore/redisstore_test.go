@@ -18,17 +18,23 @@ import (
 	"github.com/evenpace-go/evenpace/throttle/redisstore"
 )
 
-func TestContract(t *testing.T) { testContract(t, miniredis.RunT(t).Addr()) }
-
-func testContract(t *testing.T, address string) {
-	rdb := redis.NewClient(&redis.Options{Addr: address})
-	defer rdb.Close()
+func testContract(t *testing.T, rdb redis.UniversalClient) {
 	prefix := "test:" + rand.Text() + ":"
 	store := redisstore.New(rdb).WithPrefix(prefix)
 
 	storetest.Contract(t, store)
 	assert.Equal(t, "80", rdb.HGet(t.Context(), prefix+"count", "state").Val())
 	assert.InDelta(t, 45, rdb.TTL(t.Context(), prefix+"count").Val().Seconds(), 15)
+}
+
+func TestADenialNamesWhatTheUserNeeds(t *testing.T) {
+	server := miniredis.RunT(t)
+	rdb := redis.NewClient(&redis.Options{Addr: server.Addr()})
+	defer rdb.Close()
+	require.NoError(t, rdb.Ping(t.Context()).Err())
+	server.SetError("ERR The user executing the script can't run this command or subcommand")
+	err := redisstore.New(rdb).WithPrefix("team:").Update(t.Context(), "key", time.Minute, storetest.Increment)
+	assert.ErrorContains(t, err, "it needs ~team:* +eval +evalsha +hmget +hset +pexpire +time")
 }
 
 func TestTimeIsTheServers(t *testing.T) {

@@ -3,9 +3,8 @@ package redisstore_test
 import (
 	"context"
 	"crypto/rand"
-	"net"
-	"os"
 	"testing"
+	"time"
 
 	"github.com/alicebob/miniredis/v2"
 	"github.com/redis/go-redis/v9"
@@ -15,25 +14,55 @@ import (
 	"github.com/evenpace-go/evenpace/throttle/redisstore"
 )
 
-func TestOnMiniredis(t *testing.T) { storetest.Run(t, openRedis(miniredis.RunT(t).Addr())) }
-
-func TestOnRedis(t *testing.T) {
-	address := os.Getenv("EVENPACE_TEST_REDIS")
-	if address == "" {
-		t.Skip("set EVENPACE_TEST_REDIS to the host:port of a Redis on loopback")
-	}
-	storetest.Run(t, openRedis(address))
-	t.Run("contract", func(t *testing.T) { testContract(t, address) })
+func TestOnMiniredis(t *testing.T) {
+	runSuite(t, redis.NewClient(&redis.Options{Addr: miniredis.RunT(t).Addr()}))
 }
 
-func openRedis(address string) storetest.Opener {
-	return func(t *testing.T) throttle.Store {
-		// Sockets keep real time, so they must be given no virtual deadline.
-		rdb := redis.NewClient(&redis.Options{
-			Addr: address, ReadTimeout: -2, WriteTimeout: -2, ConnMaxIdleTime: -1, PoolSize: 32,
-			Dialer: func(_ context.Context, network, address string) (net.Conn, error) { return net.Dial(network, address) },
-		})
-		t.Cleanup(func() { _ = rdb.Close() })
-		return redisstore.New(rdb).WithPrefix("test:" + rand.Text() + ":")
+// runSuite closes rdb when the test ends.
+func runSuite(t *testing.T, rdb redis.UniversalClient) {
+	const couriers = 16
+	idle := make(chan courier, couriers)
+	for range couriers {
+		c := courier{make(chan func()), make(chan func())}
+		go func() {
+			for errand := range c.out {
+				errand()
+				c.back <- nil
+			}
+		}()
+		idle <- c
+		t.Cleanup(func() { close(c.out) })
 	}
+	t.Cleanup(func() { _ = rdb.Close() })
+	t.Run("contract", func(t *testing.T) { testContract(t, rdb) })
+	storetest.Run(t, func(*testing.T) throttle.Store {
+		return inRealTime{redisstore.New(rdb).WithPrefix("test:" + rand.Text() + ":"), idle}
+	})
+}
+
+// inRealTime runs a store outside the suite's virtual time, which stands still
+// meanwhile. Inside, a client's timeouts and background work would misbehave.
+type inRealTime struct {
+	store throttle.Store
+	idle  chan courier
+}
+
+// courier is a goroutine in real time. It runs what comes on out, and hands back what must run in virtual time.
+type courier struct{ out, back chan func() }
+
+func (r inRealTime) Update(_ context.Context, key string, ttl time.Duration, change func(time.Time, []byte) ([]byte, error)) (err error) {
+	c := <-r.idle
+	defer func() { r.idle <- c }()
+	c.out <- func() {
+		err = r.store.Update(context.Background(), key, ttl, func(now time.Time, state []byte) (next []byte, err error) {
+			c.back <- func() { next, err = change(now, state) }
+			<-c.out
+			return next, err
+		})
+	}
+	for step := <-c.back; step != nil; step = <-c.back {
+		step()
+		c.out <- nil
+	}
+	return err
 }
