@@ -21,6 +21,9 @@ import (
 
 const patience, poll = time.Minute, 50 * time.Millisecond
 
+// commands are those that the manual says a user needs.
+const commands = "+eval +evalsha +hmget +hset +pexpire +time"
+
 // server is a redis-server on loopback, and a client of it alone.
 type server struct {
 	*redis.Client
@@ -85,7 +88,8 @@ func TestRealCluster(t *testing.T) {
 	var members []*server
 	for i := range nodes {
 		bus := freePort(t)
-		node := startServer(t, "cluster-enabled yes\ncluster-port "+bus+"\n")
+		// The last two commands are for the test's own checks.
+		node := startServer(t, "cluster-enabled yes\ncluster-port "+bus+"\nuser pacer on >password ~* "+commands+" +cluster|slots +command +hget +ttl\n")
 		require.NoError(t, node.ClusterAddSlotsRange(t.Context(), i*slots/nodes, (i+1)*slots/nodes-1).Err())
 		for _, earlier := range members {
 			require.NoError(t, earlier.Do(t.Context(), "cluster", "meet", "127.0.0.1", node.port, bus).Err())
@@ -95,7 +99,7 @@ func TestRealCluster(t *testing.T) {
 	for _, node := range members {
 		require.Eventually(t, func() bool { return strings.Contains(node.ClusterInfo(t.Context()).Val(), "cluster_state:ok") }, patience, poll)
 	}
-	rdb := redis.NewClusterClient(&redis.ClusterOptions{Addrs: []string{members[0].address}})
+	rdb := redis.NewClusterClient(&redis.ClusterOptions{Addrs: []string{members[0].address}, Username: "pacer", Password: "password"})
 	for key := range 30 {
 		require.NoError(t, redisstore.New(rdb).Update(t.Context(), strconv.Itoa(key), time.Hour, storetest.Increment))
 	}
@@ -106,7 +110,7 @@ func TestRealCluster(t *testing.T) {
 }
 
 func TestRealACL(t *testing.T) {
-	const needs = "~evenpace:* +eval +evalsha +hmget +hset +pexpire +time"
+	const needs = "~evenpace:* " + commands
 	var config strings.Builder
 	denied := []string{"+time", "+hset", "+evalsha"}
 	for _, command := range append(denied, "nothing") {
