@@ -95,7 +95,16 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	// Otherwise net/http would guess a type for a response that names none.
 	w.Header()["Content-Type"] = nil
+	// ReverseProxy panics to drop the connection when a response is cut short. The
+	// caller must still get its status, or it could not tell that a write was applied.
+	finished := false
+	defer func() {
+		if !finished {
+			_ = http.NewResponseController(w).Flush()
+		}
+	}()
 	p.relay.ServeHTTP(w, r)
+	finished = true
 }
 
 var priorities = map[string]throttle.Priority{

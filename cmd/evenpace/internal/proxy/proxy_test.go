@@ -102,6 +102,21 @@ func TestResponsesStream(t *testing.T) {
 	}
 }
 
+func TestAResponseThatIsCutShortKeepsItsStatusAndStaysShort(t *testing.T) {
+	setup{api: func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Length", "100")
+		w.WriteHeader(http.StatusCreated)
+		fmt.Fprint(w, "half")
+	}}.run(t, func(t *testing.T, r *rig) {
+		resp, err := r.caller.RoundTrip(r.request(http.MethodPost, "/", nil))
+		require.NoError(t, err)
+		defer resp.Body.Close()
+		assert.Equal(t, http.StatusCreated, resp.StatusCode)
+		_, err = io.ReadAll(resp.Body)
+		assert.ErrorIs(t, err, io.ErrUnexpectedEOF)
+	})
+}
+
 func TestAnUpgradedConnectionCarriesBothWays(t *testing.T) {
 	setup{api: func(w http.ResponseWriter, _ *http.Request) {
 		conn, _, err := http.NewResponseController(w).Hijack()
