@@ -3,7 +3,7 @@ package limit
 import "math"
 
 // A published limit is one that a provider's manual gives and no header states:
-// so many requests in a period, or so many open at once. The manuals do not say
+// so many requests in a period. The manuals do not say
 // how a period is counted, so the model keeps to the strictest way: no stretch
 // of that length ever holds more. At 900 a minute, 900 may leave at once, and
 // each frees its place a minute later, plus a margin for uneven travel times.
@@ -14,24 +14,16 @@ const (
 	// batchShare merges the requests that leave close together, which bounds a
 	// period's record to about 200 entries.
 	batchShare = 0.005
-	// openPoll is how often a waiter asks again for a place, which another
-	// process may have freed. An answer in this process wakes it at once.
-	openPoll Seconds = 0.5
 )
 
-// The causes of a wait for a published limit.
-const (
-	ByPublished Cause = "published limit"
-	byAnswers   Cause = "unanswered requests"
-)
+// ByPublished is the cause of a wait for a published limit.
+const ByPublished Cause = "published limit"
 
 // PublishedRule holds the figures. Each may be zero.
 type PublishedRule struct {
 	// Calls may leave in any stretch of length Per.
 	Calls int
 	Per   Seconds
-	// Open bounds the requests that are not yet answered.
-	Open int
 	// FirstAlone sends one request at a time until one is answered, where the
 	// answer is sure to state a quota that may be small or spent.
 	FirstAlone bool
@@ -85,14 +77,9 @@ func (p *Published) free(now Instant) float64 {
 }
 
 func (p *Published) supply(now Instant, _ Demand) supply {
-	total, open := unlimited, p.rule.Open
+	total := unlimited
 	if p.rule.FirstAlone && !p.Answered {
-		open = 1
-	}
-	if open > 0 {
-		if total.room = max(0, float64(open)-p.traffic.InFlight); total.room < 1 {
-			total.wait, total.cause = openPoll, byAnswers
-		}
+		total = openSupply(1, p.traffic.InFlight)
 	}
 	if p.rule.Calls == 0 {
 		return total

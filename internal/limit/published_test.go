@@ -22,8 +22,8 @@ func TestPublishedCallsNeverExceedAnyStretch(t *testing.T) {
 	assert.Equal(t, 2, granted, "unsent requests give their places back")
 }
 
-func TestPublishedOpenRequestsAndTheFirstAlone(t *testing.T) {
-	s := NewSet(0, &Config{Published: PublishedRule{Open: 3, FirstAlone: true}})
+func TestTheFirstRequestGoesAlone(t *testing.T) {
+	s := NewSet(0, &Config{MaxOpen: 3, Published: PublishedRule{FirstAlone: true}})
 	for _, step := range []struct {
 		granted int
 		then    Outcome

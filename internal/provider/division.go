@@ -24,8 +24,9 @@ type Division struct {
 	// FirstAlone sends a new quota's first request alone, to learn its balance.
 	FirstAlone bool
 
-	// Account is the published limit on all of an account's requests.
+	// Account and MaxOpen are the published limits on all of an account's requests.
 	Account limit.PublishedRule
+	MaxOpen int
 	// Route returns a published limit that this request shares with others of
 	// the same name.
 	Route func(req *http.Request) (name string, rule limit.PublishedRule)

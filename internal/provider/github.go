@@ -24,7 +24,7 @@ var (
 	gitHubStyle = &Division{ByCredential: true, Rotates: true, FirstAlone: true}
 	// gitHubCore is one that has named "core".
 	gitHubCore = &Division{
-		ByCredential: true, Rotates: true, FirstAlone: true, WholeHost: true, Account: gitHubOpen, rank: 1,
+		ByCredential: true, Rotates: true, FirstAlone: true, WholeHost: true, MaxOpen: gitHubOpen, rank: 1,
 		Route: func(req *http.Request) (string, limit.PublishedRule) {
 			if !gitHubReads(req) {
 				return "", limit.PublishedRule{}
@@ -33,14 +33,14 @@ var (
 		},
 	}
 	// gitHubInFull is one with GitHub's host name or request id, or that has enforced a secondary limit.
-	gitHubInFull = &Division{ByCredential: true, Rotates: true, FirstAlone: true, WholeHost: true, Account: gitHubOpen, Route: gitHubRoute, rank: 2}
+	gitHubInFull = &Division{ByCredential: true, Rotates: true, FirstAlone: true, WholeHost: true, MaxOpen: gitHubOpen, Route: gitHubRoute, rank: 2}
 )
 
 // The published secondary limits. An endpoint has 900 points a minute, of which
 // a read takes 1 and a write 5. Each leaves a request or two over,
 // for the first of a token that turns out to be the same user's.
 var (
-	gitHubOpen      = limit.PublishedRule{Open: 100 - 2}
+	gitHubOpen      = 100 - 2
 	gitHubRead      = limit.PublishedRule{Calls: 900 - 2, Per: minute}
 	gitHubWrite     = limit.PublishedRule{Calls: 900/5 - 1, Per: minute}
 	gitHubCreations = limit.PublishedRule{Calls: 80 - 1, Per: minute}

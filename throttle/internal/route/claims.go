@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/evenpace-go/evenpace/internal/limit"
 	"github.com/evenpace-go/evenpace/internal/provider"
 	"github.com/evenpace-go/evenpace/internal/secret"
 	"github.com/evenpace-go/evenpace/throttle/internal/admit"
@@ -74,15 +73,15 @@ func (t *Table) claimsBelow(into []admit.Claim, s *server, top admit.Name, req *
 		}
 	}
 
-	if division.Account != (limit.PublishedRule{}) {
-		into = append(into, admit.Claim{Name: within(account, "all"), Rules: t.rulesFor(division.Account), Role: admit.Bans})
+	if all := (publishedLimit{division.Account, division.MaxOpen}); all != (publishedLimit{}) {
+		into = append(into, admit.Claim{Name: within(account, "all"), Rules: t.rulesFor(all), Role: admit.Bans})
 		quota.Role &^= admit.Bans
 	} else if s.maxOpen > 0 {
-		into = append(into, admit.Claim{Name: within(top, strconv.Itoa(s.maxOpen)+" open"), Rules: t.rulesFor(limit.PublishedRule{Open: s.maxOpen})})
+		into = append(into, admit.Claim{Name: within(top, strconv.Itoa(s.maxOpen)+" open"), Rules: t.rulesFor(publishedLimit{maxOpen: s.maxOpen})})
 	}
 	if division.Route != nil {
 		if name, rule := division.Route(req); name != "" {
-			into = append(into, admit.Claim{Name: within(account, name), Rules: t.rulesFor(rule)})
+			into = append(into, admit.Claim{Name: within(account, name), Rules: t.rulesFor(publishedLimit{rule: rule})})
 		}
 	}
 

@@ -55,7 +55,7 @@ type Table struct {
 	learned, metered atomic.Bool
 	mu               sync.Mutex
 	servers          map[admit.Name]*server
-	published        map[limit.PublishedRule]*admit.Rules
+	published        map[publishedLimit]*admit.Rules
 }
 
 // server is what has been learned of one host, or of one name of the user's.
@@ -91,7 +91,7 @@ func New(config Config) *Table {
 		paced:   knownRamp || limits.Rate > 0 || limits.MaxRate > 0 || limits.Assume.Limit > 0,
 		options: admit.Rules{Limits: limits, MaxOpen: config.MaxOpen}, issuer: admit.Rules{Limits: limits}, hostCap: admit.Rules{MaxOpen: config.MaxOpen},
 		guess: admit.Rules{Limits: &guess}, firstAlone: admit.Rules{Limits: &firstAlone},
-		published: map[limit.PublishedRule]*admit.Rules{},
+		published: map[publishedLimit]*admit.Rules{},
 	}
 }
 
@@ -129,15 +129,20 @@ func (t *Table) serverFor(root admit.Name) *server {
 	return s
 }
 
+type publishedLimit struct {
+	rule    limit.PublishedRule
+	maxOpen int
+}
+
 // rulesFor returns the rules of a published limit. The caller holds the lock.
-func (t *Table) rulesFor(rule limit.PublishedRule) *admit.Rules {
-	rules := t.published[rule]
+func (t *Table) rulesFor(known publishedLimit) *admit.Rules {
+	rules := t.published[known]
 	if rules == nil {
 		if len(t.published) >= maxEntries {
 			clear(t.published)
 		}
-		rules = &admit.Rules{Limits: &limit.Config{Published: rule, WaitLimit: t.guess.Limits.WaitLimit, Slack: t.guess.Limits.Slack}}
-		t.published[rule] = rules
+		rules = &admit.Rules{Limits: &limit.Config{Published: known.rule, MaxOpen: known.maxOpen, WaitLimit: t.guess.Limits.WaitLimit, Slack: t.guess.Limits.Slack}}
+		t.published[known] = rules
 	}
 	return rules
 }
