@@ -16,12 +16,17 @@ var undividedByProvider provider.Division
 // Claims appends the scopes that a request needs, by what is known so far.
 // model is the language model that it asks for, if the root is Metered.
 func (t *Table) Claims(into []admit.Claim, root admit.Name, req *http.Request, model string) []admit.Claim {
-	top := admit.Claim{Name: root, Rules: &t.options, Role: admit.Everything}
 	issuer := t.issuerOf(root, req)
 	knownAtSight := issuer != "" || provider.DivisionAt(root.Host) != nil
 	if !knownAtSight && !t.learned.Load() {
-		return append(into, top)
+		return append(into, admit.Claim{Name: root, Rules: &t.options, Role: admit.Everything})
 	}
+	// A function of its own, whose large frame would otherwise grow the stack of every queued goroutine.
+	return t.learnedClaims(into, root, req, model, issuer, knownAtSight)
+}
+
+func (t *Table) learnedClaims(into []admit.Claim, root admit.Name, req *http.Request, model, issuer string, knownAtSight bool) []admit.Claim {
+	top := admit.Claim{Name: root, Rules: &t.options, Role: admit.Everything}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	s := t.servers[root]
