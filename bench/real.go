@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/evenpace-go/evenpace/client"
@@ -100,6 +101,7 @@ func (b *bench) realLimiters() error {
 			b.paragraph("%s, so its jobs are skipped.", job.missing)
 		}
 	}
+	stopWatching := watchDelay()
 	var running sync.WaitGroup
 	for _, run := range runs {
 		running.Go(run.play)
@@ -107,6 +109,8 @@ func (b *bench) realLimiters() error {
 		time.Sleep(150 * time.Millisecond)
 	}
 	running.Wait()
+	b.paragraph("Timers fired %v late on average during these runs. Past a few milliseconds, the machine was too busy for the figures to count.",
+		stopWatching().Round(10*time.Microsecond))
 
 	table := b.startComparison(clients)
 	defer table.end()
@@ -120,6 +124,22 @@ func (b *bench) realLimiters() error {
 		table.add(ours.name+", "+grouped(ours.calls)+" calls", ours.ideal(), ours.goal.String(), ours.miss(), scores)
 	}
 	return nil
+}
+
+// watchDelay measures how late this process's timers fire, as a mean.
+func watchDelay() (stop func() time.Duration) {
+	const nap = 20 * time.Millisecond
+	var stopped atomic.Bool
+	mean := make(chan time.Duration)
+	go func() {
+		started, naps := time.Now(), time.Duration(0)
+		for naps == 0 || !stopped.Load() {
+			time.Sleep(nap)
+			naps++
+		}
+		mean <- time.Since(started)/naps - nap
+	}()
+	return func() time.Duration { stopped.Store(true); return <-mean }
 }
 
 func (r *realRun) play() {
