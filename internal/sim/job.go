@@ -34,8 +34,8 @@ type Job struct {
 	URL string
 	// Name keeps the job's requests apart from those of other jobs.
 	Name string
-	// Shape changes the nth call, for a job whose calls are not all alike.
-	Shape func(n int, call *Call)
+	// Shape changes the nth call, for a job whose calls are not all alike. It cannot be sent to another process.
+	Shape func(n int, call *Call) `json:"-"`
 	// Doomed are the calls that can never succeed. The job neither waits for them nor counts them.
 	Doomed []int
 	// Deadline bounds each call. Zero means no bound.
