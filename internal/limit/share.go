@@ -1,5 +1,7 @@
 package limit
 
+// This file is what a fleet needs of a set, beyond what one process does.
+
 // Abandon gives up on requests whose outcomes will never be reported.
 func (s *Set) Abandon(count int) {
 	lost := min(float64(count), s.Traffic.InFlight)
@@ -25,13 +27,16 @@ func (s *Set) RampRate() float64 {
 	return s.Ramp.rate()
 }
 
-// RampContested says whether requests are waiting on the ramp, and how many
-// tokens it has left.
-func (s *Set) RampContested(now Instant) (left float64, contested bool) {
-	if s.Ramp == nil || now >= s.Ramp.WantedUntil || s.Status(now).Rate < s.Ramp.rate() {
-		return 0, false
+// Contested says whether requests are waiting on a pacer that sets the rate,
+// and how many tokens it has left.
+func (s *Set) Contested(now Instant) (left float64, contested bool) {
+	perSecond := s.Status(now).Rate
+	for p := range s.pacers {
+		if now < p.WantedUntil && p.rate() <= perSecond {
+			return p.Tokens.level(now), true
+		}
 	}
-	return s.Ramp.Tokens.level(now), true
+	return 0, false
 }
 
 // SetRampRate moves the ramp, if there is one, to a rate or else its floor.
@@ -40,4 +45,40 @@ func (s *Set) SetRampRate(now Instant, perSecond float64) {
 		s.Ramp.advance(now)
 		s.Ramp.setRate(now, max(perSecond, s.config.Ramp.Floor))
 	}
+}
+
+const (
+	// spareCalls may come together, however rare such calls are.
+	spareCalls = 3.0
+	// spareTime is about the longest that a member takes to come for its room.
+	spareTime Seconds = 0.25
+	// spareMargin allows for more calls in the rest of a window than the rate suggests.
+	spareMargin = 1.5
+	// mostSpared is the largest share of a window that is left to others.
+	mostSpared = 0.9
+)
+
+// TakeSparing is Take for calls that must leave room for others, which come at
+// the given rate. A bucket goes on refilling while tokens lie in it, so the
+// room costs no speed. A window's room shrinks to nothing as its reset nears.
+func (s *Set) TakeSparing(now Instant, wanted int, demand Demand, perSecond float64) (granted int, ticket Ticket, wait Seconds) {
+	// A ramp that is due to step must not count the hidden tokens as used.
+	s.supply(now, demand)
+	hide := func(tokens *Tokens, count float64) (restore func()) {
+		count = max(0, min(count, tokens.level(now)))
+		tokens.add(now, -count)
+		return func() { tokens.add(now, count) }
+	}
+	spare := spareCalls + spareTime.at(perSecond)
+	for p := range s.pacers {
+		defer hide(&p.Tokens, min(spare, (p.Tokens.depth()-1)/2))()
+	}
+	for _, q := range s.Quotas {
+		if q.Bucket != nil {
+			defer hide(&q.Balance, min(spare, (q.Limit-1)/4))()
+		} else if left := q.Window.ResetAt.Sub(now); left > 0 {
+			defer hide(&q.Balance, min(spareCalls+spareMargin*left.at(perSecond), mostSpared*left.at(q.rate())))()
+		}
+	}
+	return s.Take(now, wanted, demand)
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
+	"github.com/evenpace-go/evenpace/throttle/internal/ledger"
 )
 
 // Store is throttle.Store.
@@ -19,7 +20,7 @@ type Store interface {
 	Update(ctx context.Context, key string, ttl time.Duration, change func(now time.Time, state []byte) ([]byte, error)) error
 }
 
-// Config describes one member.
+// Config describes one member. Wake and Changed are called outside its lock.
 type Config struct {
 	Store  Store
 	Key    string
@@ -28,9 +29,7 @@ type Config struct {
 	Size       int
 	FailClosed bool
 
-	// Lock is held around every call to the member, and around its calls to Wake.
-	Lock sync.Locker
-	// Now is the clock that the caller passes in.
+	// Now is the clock that the caller passes in. It takes no lock.
 	Now func() limit.Instant
 	// Wake says that Check may have a new answer.
 	Wake func()
@@ -38,33 +37,35 @@ type Config struct {
 	Changed func(error)
 }
 
-// catchUp is how far behind its schedule a lease may still be spent.
-const catchUp = 0.025
+// byStore is the cause of a wait that is only for the next lease.
+const byStore limit.Cause = "shared limit"
 
 var never = limit.Instant(math.Inf(1))
 
 func instantOf(t time.Time) limit.Instant { return limit.Instant(t.UnixMicro()) / 1e6 }
 
-// Member is one process's part in one scope.
+// Member is one process's part in one scope. It is safe for concurrent use.
 type Member struct {
 	config Config
 	id     string
 
-	last lease
+	mu sync.Mutex
+	// own keeps this process within its own options, whatever the store says.
+	own *limit.Set
+	// view is the ledger as of the last visit, plus this member's outcomes since.
+	view *ledger.Ledger
+	// stored is that ledger as it was written.
+	stored []byte
 	// offset turns the local clock into the ledger's.
 	offset   limit.Seconds
 	syncedAt limit.Instant
 	// visitTime is about how long a visit takes when nobody interferes.
 	visitTime limit.Seconds
 
-	permits int
-	nextAt  limit.Instant
-	spacing limit.Seconds
-	// satisfied says that the last visit got all that it asked for.
-	satisfied bool
-
-	queued, used, inFlight int
-	reports                []report
+	lease    lease
+	need     need
+	inFlight int
+	reports  []report
 
 	timer *time.Timer
 	dueAt limit.Instant
@@ -79,111 +80,114 @@ type Member struct {
 
 // NewMember makes no contact with the store until there is a call to admit.
 func NewMember(config Config) *Member {
-	unixNow := instantOf(time.Now())
-	return &Member{
-		config: config, id: rand.Text()[:10], offset: unixNow.Sub(config.Now()),
-		syncedAt: -never, dueAt: never, satisfied: true,
-	}
+	now, unixNow := config.Now(), instantOf(time.Now())
+	m := &Member{config: config, id: rand.Text()[:10], offset: unixNow.Sub(now), syncedAt: -never, dueAt: never}
+	m.own, m.view = ownOptions(now, config.Limits), ledger.New(unixNow, &m.config.Limits)
+	return m
 }
 
 // Check says whether the member has a permit for a request. A wait of
 // limit.Forever means not before Wake.
 func (m *Member) Check(now limit.Instant, demand limit.Demand) (limit.Hold, error) {
-	m.queued = demand.Backlog
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var hold limit.Hold
 	switch {
-	case m.alone != nil && m.config.FailClosed && now > m.failedAt.Add(retryInterval):
+	case m.alone == nil:
+		hold = m.checkLease(now, demand)
+	case !m.config.FailClosed:
+		m.visitBy(now, now.Add(retryInterval))
+		hold = m.localHold(m.alone.check(now.Add(m.offset), demand))
+	case now > m.failedAt.Add(retryInterval):
 		// The store may have come back since.
 		m.visitBy(now, now)
-		return limit.Hold{Wait: limit.Forever}, nil
-	case m.alone != nil:
+		hold = limit.Hold{Wait: limit.Forever, Cause: byStore}
+	default:
 		m.visitBy(now, now.Add(retryInterval))
-		if m.config.FailClosed {
-			return limit.Hold{}, fmt.Errorf("the shared limit's store is unavailable: %w", m.cause)
-		}
-		return m.alone.check(now.Add(m.offset), demand), nil
-	case m.permits == 0:
-		if m.satisfied {
-			m.visitBy(now, m.syncedAt.Add(shortestGap))
-		}
-		m.visitBy(now, now.Add(m.interval()))
-		return limit.Hold{Wait: limit.Forever}, nil
-	case now+1e-9 < m.nextAt:
-		return limit.Hold{Wait: m.nextAt.Sub(now)}, nil
+		return hold, fmt.Errorf("the shared limit's store is unavailable: %w", m.cause)
 	}
-	return limit.Hold{}, nil
+	if hold == (limit.Hold{}) {
+		hold = m.own.Check(now, demand)
+	}
+	m.need.ask(demand, hold != limit.Hold{})
+	return hold, nil
+}
+
+// localHold moves a hold from the ledger's clock to the caller's.
+func (m *Member) localHold(hold limit.Hold) limit.Hold {
+	if hold.Reopens > 0 {
+		hold.Reopens = hold.Reopens.Add(-m.offset)
+	}
+	return hold
 }
 
 // Spend uses the permit that Check has just found.
 func (m *Member) Spend(now limit.Instant, demand limit.Demand) limit.Ticket {
-	m.queued = max(0, m.queued-1)
-	m.used++
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.need.spend(demand)
 	m.inFlight++
+	m.own.Spend(now, demand)
 	if m.alone != nil {
 		return m.alone.spend(now.Add(m.offset), demand)
 	}
-	m.permits--
-	m.nextAt = max(m.nextAt, now.Add(-catchUp)).Add(m.spacing)
-	return m.last.ticket
+	return m.spendLease(now, demand)
 }
 
 // Join takes on a request that left before it was known to belong to the scope.
 // The fleet hears of it with its outcome.
 func (m *Member) Join(_, leftAt limit.Instant, demand limit.Demand) limit.Ticket {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	return limit.Ticket{At: leftAt.Add(m.offset), Demand: demand, Joined: true}
 }
 
 // Observe feeds back the outcome of a request.
 func (m *Member) Observe(now limit.Instant, ticket limit.Ticket, outcome limit.Outcome) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	if !ticket.Joined {
 		m.inFlight--
 	}
-	m.record(now, report{ticket: ticket, outcome: outcome})
-}
-
-func (m *Member) record(now limit.Instant, r report) {
+	r := report{ticket: ticket, outcome: outcome}
+	if m.alone == nil || m.visiting != nil {
+		m.reports = append(m.reports, r)
+	}
 	if m.alone != nil {
-		r.feed(now.Add(m.offset), m.alone.ledger.Limits)
+		r.feed(now.Add(m.offset), m.view.Limits)
 		return
 	}
-	m.reports = append(m.reports, r)
-	if r.outcome.Result == limit.Refused {
-		// The rest of the lease waits for the fleet's answer to this.
-		m.nextAt = never
-		m.visitBy(now, m.syncedAt.Add(m.interval()/4))
-	}
-	m.visitBy(now, now.Add(m.interval()))
-}
-
-// view is the member's latest copy of the fleet's models.
-func (m *Member) view(now limit.Instant) *limit.Set {
-	switch {
-	case m.alone != nil:
-		return m.alone.ledger.Limits
-	case m.last.ledger != nil:
-		return m.last.ledger.Limits
-	}
-	return limit.NewSet(now.Add(m.offset), &m.config.Limits)
+	m.hear(now, r)
 }
 
 // Status describes the whole fleet's limit.
-func (m *Member) Status(now limit.Instant) limit.Status { return m.view(now).Status(now.Add(m.offset)) }
+func (m *Member) Status(now limit.Instant) limit.Status {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	status := m.view.Limits.Status(now.Add(m.offset))
+	status.Rate = min(status.Rate, m.own.Status(now).Rate)
+	return status
+}
 
 // Forecast supposes that the other members have as much left to do.
 func (m *Member) Forecast(now limit.Instant, calls int) limit.Seconds {
-	return m.view(now).Forecast(now.Add(m.offset), calls*m.members())
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return max(m.view.Limits.Forecast(now.Add(m.offset), calls*m.members()), m.own.Forecast(now, calls))
 }
 
 // BusyUntil is the time before which the member must not be forgotten.
 func (m *Member) BusyUntil(now limit.Instant) limit.Instant {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	until := m.own.BusyUntil(now)
 	if m.alone != nil {
-		return m.view(now).BusyUntil(now.Add(m.offset)).Add(-m.offset)
+		until = max(until, m.view.Limits.BusyUntil(now.Add(m.offset)).Add(-m.offset))
 	}
-	return 0
+	return until
 }
 
-func (m *Member) members() int {
-	if m.last.ledger == nil {
-		return 1
-	}
-	return len(m.last.ledger.Members)
-}
+func (m *Member) members() int { return max(1, len(m.view.Members)) }
+
+// rate is the whole fleet's.
+func (m *Member) rate(now limit.Instant) float64 { return m.view.Limits.Status(now.Add(m.offset)).Rate }

@@ -22,18 +22,15 @@ type solo struct {
 }
 
 func (m *Member) goAlone(now limit.Instant, v *visit) *solo {
-	s := &solo{ledger: m.last.ledger, since: v.clock, size: max(m.members(), m.config.Size, int(v.crowd.Load()))}
+	s := &solo{ledger: m.view, since: v.clock, size: max(m.members(), m.config.Size, int(v.crowd.Load()))}
 	if m.config.Size == 0 && now > m.syncedAt+freshFor {
 		s.size = max(s.size, guessedSize)
 	}
 	// Members must not all take the first request.
 	s.owed = rand.IntN(s.size)
-	if s.ledger == nil {
-		s.ledger = ledger.New(now.Add(m.offset), &m.config.Limits)
-	}
 	limits := s.ledger.Limits
 	limits.Configure(now.Add(m.offset), &m.config.Limits)
-	limits.Abandon(max(0, int(limits.Traffic.InFlight)-m.inFlight-len(v.reports)-len(m.reports)))
+	limits.Abandon(max(0, int(limits.Traffic.InFlight)-m.inFlight))
 	for id, other := range s.ledger.Members {
 		s.ledger.Members[id] = ledger.Seat{Until: other.Until}
 	}

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"math"
 	"sync/atomic"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
@@ -13,10 +14,14 @@ type visit struct {
 	id       string
 	config   limit.Config
 	reports  []report
-	unused   int
 	inFlight int
-	queued   int
-	wanted   int
+	// unused permits go back. They were taken for this demand.
+	unused    int
+	unusedFor limit.Demand
+	need      need
+	// most is as many permits as the member's own options let it spend.
+	most int
+	// patience is how long the others should wait for its next visit.
 	patience limit.Seconds
 
 	// memory is the member's own copy of the ledger, if that is recent. born
@@ -37,24 +42,45 @@ type report struct {
 	outcome limit.Outcome
 }
 
-// lease is what a member takes away.
-type lease struct {
+func (r report) feed(now limit.Instant, limits *limit.Set) {
+	if r.ticket.Joined {
+		r.ticket = limits.Join(now, r.ticket.At, r.ticket.Demand)
+	}
+	limits.Observe(now, r.ticket, r.outcome)
+}
+
+// grant is what a member takes away.
+type grant struct {
 	ledger  *ledger.Ledger
 	encoded []byte
 	permits int
 	ticket  limit.Ticket
-	wait    limit.Seconds
+	// wait is the time until there is another permit, if too few were granted.
+	wait limit.Seconds
+	// spared says that room was left for higher priorities.
+	spared bool
 }
 
-func (v *visit) apply(storeNow limit.Instant, data []byte) (lease, error) {
+func (v *visit) apply(storeNow limit.Instant, data []byte) (grant, error) {
 	l, err := v.open(storeNow, data)
 	if err != nil {
-		return lease{}, err
+		return grant{}, err
 	}
-	now, limits := l.Clock, l.Limits
 	// Each repeat means that another member wrote first.
 	v.crowd.Store(max(v.crowd.Load()+1, int64(len(l.Members))))
+	until := limit.Instant(math.Ceil(float64(l.Clock.Add(v.patience))))
+	aside := configure(l, v.config, until)
+	v.rejoin(l)
+	v.settle(l)
+	granted := v.take(l)
+	l.Members[v.id] = ledger.Seat{Until: until, Holding: v.inFlight + granted.permits}
+	granted.encoded, err = aside.encode(l)
+	return granted, err
+}
 
+// settle tells the models what became of the member's last lease.
+func (v *visit) settle(l *ledger.Ledger) {
+	now, limits := l.Clock, l.Limits
 	// What is in flight is counted afresh, so that a lost update cannot leak it.
 	holding := v.inFlight + v.unused
 	for _, r := range v.reports {
@@ -71,73 +97,46 @@ func (v *visit) apply(storeNow limit.Instant, data []byte) (lease, error) {
 			delete(l.Members, id)
 		}
 	}
+	for range v.need.overdrawn {
+		limits.Spend(now, v.unusedFor)
+	}
 	limits.Traffic.InFlight = float64(holding)
 	limits.Abandon(orphans)
 	if v.unused > 0 {
-		limits.Return(now, v.unused, limit.Demand{})
+		limits.Return(now, v.unused, v.unusedFor)
 	}
 	for _, r := range v.reports {
 		r.feed(now, limits)
 	}
-
-	granted := lease{ledger: l}
-	granted.permits, granted.ticket, granted.wait = limits.Take(now, v.wanted, limit.Demand{})
-	l.Members[v.id] = ledger.Seat{Until: limit.Instant(int64(now.Add(v.patience + 1))), Holding: v.inFlight + granted.permits}
-	granted.encoded, err = l.Encode()
-	return granted, err
+	v.need.publish(l)
 }
 
-func (r report) feed(now limit.Instant, limits *limit.Set) {
-	if r.ticket.Joined {
-		r.ticket = limits.Join(now, r.ticket.At, r.ticket.Demand)
-	}
-	limits.Observe(now, r.ticket, r.outcome)
-}
-
-// open picks the best ledger: the stored one, or else the member's memory if
-// the store has lost it or slept through an outage.
-func (v *visit) open(storeNow limit.Instant, data []byte) (*ledger.Ledger, error) {
-	l, err := ledger.Decode(data)
-	if err != nil {
-		return nil, err
-	}
-	remembered := v.remembered(l)
-	if remembered != nil {
-		l = remembered
-		l.Skew = max(v.clock, l.Clock).Sub(storeNow)
-		if v.down {
-			l.RebuiltAt, l.Rejoined = storeNow.Add(l.Skew), 0
+// take asks first for the urgent calls that wait, then for the others that
+// wait, and then for those that may come.
+func (v *visit) take(l *ledger.Ledger) grant {
+	g, n := grant{ledger: l}, &v.need
+	_, g.ticket, _ = l.Limits.Take(l.Clock, 0, limit.Demand{Priority: n.rest(), Backlog: n.wanted()})
+	for _, part := range []struct {
+		calls  int
+		demand limit.Demand
+	}{
+		{n.urgent, limit.Demand{Priority: limit.Urgent, Backlog: n.queued, Urgent: n.urgent}},
+		{n.queued - n.urgent, limit.Demand{Priority: n.rest(), Backlog: n.queued}},
+		{n.expected(), limit.Demand{Priority: n.rest(), Backlog: n.wanted()}},
+	} {
+		wanted, granted := min(part.calls, v.most-g.permits), 0
+		if wanted == 0 {
+			continue
+		}
+		if perSecond, leaveRoom := outranking(l, l.Clock, part.demand.Priority); leaveRoom {
+			granted, _, g.wait = l.Limits.TakeSparing(l.Clock, wanted, part.demand, perSecond)
+			g.spared = true
+		} else {
+			granted, _, g.wait = l.Limits.Take(l.Clock, wanted, part.demand)
+		}
+		if g.permits += granted; granted < wanted {
+			break
 		}
 	}
-	if l == nil {
-		l = ledger.New(storeNow, &v.config)
-	}
-	if remembered != nil || v.down {
-		l.Limits.ForgetHistory()
-	}
-	l.Skew = max(l.Skew, l.Clock.Sub(storeNow))
-	l.Clock = storeNow.Add(l.Skew)
-	l.Limits.Configure(l.Clock, &v.config)
-	if v.down && l.RebuiltAt >= v.downSince && l.Clock < l.RebuiltAt+freshFor {
-		// The server has seen the members' real shares, not their guesses at the whole.
-		l.Rejoined += v.share
-		l.Limits.SetRampRate(l.Clock, l.Rejoined)
-	}
-	return l, nil
-}
-
-func (v *visit) remembered(stored *ledger.Ledger) *ledger.Ledger {
-	switch {
-	case v.memory == nil:
-		return nil
-	case stored == nil:
-	case stored.Born > v.born && stored.RebuiltAt == 0 && stored.Clock < stored.Born+freshFor:
-		// A newcomer has just started from nothing.
-	case v.down && stored.Clock < v.downSince+syncTimeout && stored.RebuiltAt < v.downSince:
-		// Nobody has written since the outage began.
-	default:
-		return nil
-	}
-	remembered, _ := ledger.Decode(v.memory)
-	return remembered
+	return g
 }

@@ -16,27 +16,27 @@ var everyModel = limit.Config{
 }
 
 func TestNewerFormatIsLeftAlone(t *testing.T) {
-	_, err := (&visit{config: everyModel, wanted: 1}).apply(0, []byte(`{"Version":2,"Limits":"of another shape"}`))
+	_, err := (&visit{config: everyModel, need: need{queued: 1}, most: 100}).apply(0, []byte(`{"Version":2,"Limits":"of another shape"}`))
 	assert.ErrorContains(t, err, "format 2")
 }
 
 func TestStoredPauseHoldsANewcomer(t *testing.T) {
 	stored, err := os.ReadFile("../ledger/testdata/ledger-v1.json")
 	require.NoError(t, err)
-	granted, err := (&visit{id: "newcomer", config: everyModel, wanted: 1}).apply(1798000003.75, stored)
+	granted, err := (&visit{id: "newcomer", config: everyModel, need: need{queued: 1}, most: 100}).apply(1798000003.75, stored)
 	require.NoError(t, err)
 	assert.Zero(t, granted.permits)
 	assert.InDelta(t, 29, float64(granted.wait), 0.01, "what is left of the stored pause")
 }
 
 func TestDamagedStateIsReplaced(t *testing.T) {
-	granted, err := (&visit{config: everyModel, wanted: 1}).apply(100, []byte("garbage"))
+	granted, err := (&visit{config: everyModel, need: need{queued: 1}, most: 100}).apply(100, []byte("garbage"))
 	require.NoError(t, err)
 	assert.Equal(t, 1, granted.permits)
 }
 
 func TestClockNeverRunsBackwards(t *testing.T) {
-	v := visit{config: everyModel, wanted: 10}
+	v := visit{config: everyModel, need: need{queued: 10}, most: 100}
 	first, err := v.apply(1000, nil)
 	require.NoError(t, err)
 	afterFailover, err := v.apply(400, first.encoded)

@@ -3,19 +3,15 @@ package fleet
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
+	"math"
 	"time"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
 )
 
 const (
-	// leaseTime grows with the fleet, so that visits seldom collide.
-	leaseTime, leaseTimePerMember, longestLease = 0.25, 0.005, 4.0
-	shortestLease                               = 0.75 // of the lease time
-	shortestGap                                 = 0.02
-	syncTimeout                                 = 1.0
-	retryInterval                               = 0.5
+	syncTimeout   = 1.0
+	retryInterval = 0.5
 	// freshFor is how long a member's copy of the ledger can stand in for it.
 	freshFor = 5.0
 	// maxOutstanding bounds the visits left hanging on a store that ignores its context.
@@ -23,12 +19,10 @@ const (
 	keepFor        = 15 * time.Minute
 )
 
-var errSlow = errors.New("no answer within a second")
-
-func (m *Member) interval() limit.Seconds {
-	perMember := max(leaseTimePerMember, 2*m.visitTime)
-	return min(max(leaseTime, limit.Seconds(m.members())*perMember), longestLease)
-}
+var (
+	errSlow    = errors.New("no answer within a second")
+	errIgnored = errors.New("the store did not apply the update")
+)
 
 // visitBy makes sure of a visit to the store no later than the given time.
 func (m *Member) visitBy(now, due limit.Instant) {
@@ -47,15 +41,16 @@ func (m *Member) visitBy(now, due limit.Instant) {
 func (m *Member) visit() {
 	v := m.begin()
 	if v == nil {
+		m.config.Wake()
 		return
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	watchdog := time.AfterFunc(limit.Seconds(syncTimeout).Duration(), func() {
-		m.finish(v, lease{}, 0, errSlow)
+		m.finish(v, grant{}, 0, errSlow)
 		cancel()
 	})
-	var granted lease
+	var granted grant
 	var appliedAt limit.Instant
 	err := m.config.Store.Update(ctx, m.config.Key, keepFor, func(now time.Time, data []byte) ([]byte, error) {
 		if err := ctx.Err(); err != nil {
@@ -67,18 +62,19 @@ func (m *Member) visit() {
 		return granted.encoded, err
 	})
 	watchdog.Stop()
-	m.config.Lock.Lock()
+	m.mu.Lock()
 	m.outstanding--
-	m.config.Lock.Unlock()
+	m.mu.Unlock()
 	if err == nil && granted.ledger == nil {
-		err = errors.New("the store did not apply the update")
+		err = errIgnored
 	}
 	m.finish(v, granted, appliedAt, err)
 }
 
+// begin ends the lease, and returns nil if no visit can be made now.
 func (m *Member) begin() *visit {
-	m.config.Lock.Lock()
-	defer m.config.Lock.Unlock()
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	now := m.config.Now()
 	m.dueAt = never
 	if m.visiting != nil {
@@ -86,35 +82,40 @@ func (m *Member) begin() *visit {
 	}
 	if m.alone != nil && m.outstanding >= maxOutstanding {
 		m.failedAt = now
-		m.config.Wake()
 		return nil
 	}
 	v := &visit{
-		id: m.id, config: m.config.Limits, reports: m.reports, unused: m.permits, inFlight: m.inFlight, queued: m.queued,
-		// A closed loop of workers queues few calls, however many it could make.
-		wanted:   m.queued + 2*m.used,
+		id: m.id, config: m.config.Limits, reports: m.reports, inFlight: m.inFlight, need: m.need,
+		unused: m.lease.permits, unusedFor: m.lease.ticket.Demand,
+		most:     m.spendable(now),
 		patience: 2 + 2*m.interval(),
-		clock:    now.Add(m.offset),
+		clock:    now.Add(m.offset), born: m.view.Born,
 	}
 	v.config.Slack = 2 * m.interval()
 	switch {
 	case m.alone != nil:
-		m.alone.ledger.Clock = v.clock
-		v.memory, _ = m.alone.ledger.Encode()
-		v.born = m.alone.ledger.Born
+		m.view.Clock = v.clock
+		v.memory, _ = m.view.Encode()
 		v.down, v.downSince, v.share = true, m.alone.since, m.alone.share()
 	case now < m.syncedAt+freshFor:
-		v.memory, v.born = m.last.encoded, m.last.ledger.Born
+		v.memory = m.stored
 	}
-	m.visiting, m.reports, m.permits, m.used, m.queued = v, nil, 0, 0, 0
+	m.visiting, m.reports, m.need = v, nil, need{}
+	m.lease.permits, m.lease.usable = 0, 0
 	m.outstanding++
 	return v
 }
 
-func (m *Member) finish(v *visit, granted lease, appliedAt limit.Instant, err error) {
-	m.config.Lock.Lock()
+// spendable bounds the permits that the member's own options let it use in one lease.
+func (m *Member) spendable(now limit.Instant) int {
+	flow := float64(longerLease*m.interval()) * m.own.Status(now).Rate
+	return int(min(math.Ceil(flow)+float64(max(1, m.config.Limits.Burst)), math.MaxInt32))
+}
+
+func (m *Member) finish(v *visit, granted grant, appliedAt limit.Instant, err error) {
+	m.mu.Lock()
 	if m.visiting != v {
-		m.config.Lock.Unlock()
+		m.mu.Unlock()
 		return
 	}
 	now, wasDown := m.config.Now(), m.alone != nil
@@ -124,55 +125,31 @@ func (m *Member) finish(v *visit, granted lease, appliedAt limit.Instant, err er
 	} else {
 		m.fail(now, v, err)
 	}
+	m.mu.Unlock()
 	m.config.Wake()
-	m.config.Lock.Unlock()
 	if wasDown != (err != nil) {
 		m.config.Changed(err)
 	}
 }
 
-func (m *Member) accept(now limit.Instant, v *visit, granted lease, appliedAt limit.Instant) {
-	m.last, m.alone, m.syncedAt, m.offset = granted, nil, now, granted.ledger.Clock.Sub(appliedAt)
+func (m *Member) accept(now limit.Instant, v *visit, granted grant, appliedAt limit.Instant) {
+	m.view, m.stored, m.alone = granted.ledger, granted.encoded, nil
+	m.syncedAt, m.offset = now, granted.ledger.Clock.Sub(appliedAt)
 	m.visitTime += (now.Sub(appliedAt) - m.visitTime) / 4
-	m.permits, m.satisfied, m.nextAt = granted.permits, granted.permits == v.wanted, now
-
-	// Jitter keeps members out of step, and gives each its turn at the front.
-	length := m.interval() * limit.Seconds(shortestLease+rand.Float64()/2)
-	m.spacing = length / limit.Seconds(max(1, m.permits))
-	if m.satisfied {
-		m.spacing = min(m.spacing, limit.Seconds(1/m.Status(now).Rate))
-	} else if m.permits == 0 {
-		length = max(length, min(granted.wait, 1))
-	}
-	if left, contested := granted.ledger.Limits.RampContested(granted.ledger.Clock); contested && m.permits > 0 {
-		m.takeTurn(now, left, length, max(v.queued, m.queued))
-	}
-	if v.wanted > 0 || m.inFlight > 0 || len(m.reports) > 0 {
+	if length := m.startLease(now, v, granted); v.need.wanted() > 0 || m.inFlight > 0 {
 		m.visitBy(now, now.Add(length))
 	}
-}
-
-// takeTurn sends permits a fixed time after they accrued, so that the members'
-// turns join into an even flow. A ramp falls back in every thin second, and a
-// full one does not make up for it.
-func (m *Member) takeTurn(now limit.Instant, left float64, length limit.Seconds, queued int) {
-	perSecond := m.Status(now).Rate
-	accruedIn, delay := limit.Seconds(float64(m.permits)/perSecond), m.interval()*shortestLease-limit.Seconds(left/perSecond)
-	// Calls beyond those queued must wait for a worker to come back.
-	ready := min(1, float64(queued)/float64(m.permits))
-	span := min(length, accruedIn+limit.Seconds(1-ready)*max(0, delay-accruedIn))
-	m.nextAt, m.spacing = now.Add(max(0, delay-span)), span/limit.Seconds(m.permits)
+	// The grant knows nothing of the answers that came during the visit.
+	for _, r := range m.reports {
+		m.hear(now, r)
+	}
 }
 
 func (m *Member) fail(now limit.Instant, v *visit, err error) {
-	m.cause, m.failedAt = err, now
-	if m.alone != nil {
-		m.alone.size = max(m.alone.size, int(v.crowd.Load()))
-		return
+	// The view has heard every report.
+	m.cause, m.failedAt, m.reports = err, now, nil
+	if m.alone == nil {
+		m.alone = m.goAlone(now, v)
 	}
-	m.alone = m.goAlone(now, v)
-	for _, r := range append(v.reports, m.reports...) {
-		r.feed(now.Add(m.offset), m.alone.ledger.Limits)
-	}
-	m.reports = nil
+	m.alone.size = max(m.alone.size, int(v.crowd.Load()))
 }

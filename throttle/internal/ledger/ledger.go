@@ -31,6 +31,9 @@ type Ledger struct {
 	RebuiltAt limit.Instant
 	Rejoined  float64
 	Members   map[string]Seat
+	Claims    Claims
+	// Urgent and Normal are the calls that lower priorities leave room for.
+	Urgent, Normal Flow
 	// Limits needs its Configure called before use, if it was decoded.
 	Limits *limit.Set
 
@@ -39,14 +42,16 @@ type Ledger struct {
 }
 
 type storedLedger struct {
-	Version   int
-	Clock     limit.Instant
-	Skew      limit.Seconds
-	Born      limit.Instant
-	RebuiltAt limit.Instant
-	Rejoined  float64
-	Members   map[string]storedSeat
-	Limits    *storedSet
+	Version        int
+	Clock          limit.Instant
+	Skew           limit.Seconds
+	Born           limit.Instant
+	RebuiltAt      limit.Instant
+	Rejoined       float64
+	Members        map[string]storedSeat
+	Limits         *storedSet
+	Claims         storedClaims `json:",omitzero"`
+	Urgent, Normal storedFlow   `json:",omitzero"`
 }
 
 // New returns a ledger with no members.
@@ -85,6 +90,7 @@ func (s *storedLedger) load(foreign []byte) *Ledger {
 	loaded := &Ledger{
 		Clock: s.Clock, Skew: s.Skew, Born: s.Born, RebuiltAt: s.RebuiltAt, Rejoined: s.Rejoined,
 		Members: make(map[string]Seat, len(s.Members)), Limits: l.set(s.Limits), foreign: foreign,
+		Claims: Claims(s.Claims), Urgent: Flow(s.Urgent), Normal: Flow(s.Normal),
 	}
 	for id, seat := range s.Members {
 		loaded.Members[id] = l.seat(seat)
@@ -100,6 +106,7 @@ func (l *Ledger) Encode() ([]byte, error) {
 	stored := storedLedger{
 		Version: version, Clock: l.Clock, Skew: l.Skew, Born: l.Born, RebuiltAt: l.RebuiltAt, Rejoined: l.Rejoined,
 		Members: make(map[string]storedSeat, len(l.Members)), Limits: storeSet(l.Limits),
+		Claims: storedClaims(l.Claims), Urgent: storedFlow(l.Urgent), Normal: storedFlow(l.Normal),
 	}
 	for id, seat := range l.Members {
 		stored.Members[id] = storeSeat(seat)

@@ -19,3 +19,23 @@ type storedSeat struct {
 func storeSeat(s Seat) storedSeat { return storedSeat(s) }
 
 func (*loader) seat(s storedSeat) Seat { return Seat(s) }
+
+// Claims say, for each model that an option calls for, until when its stored
+// figures belong to an active member.
+type Claims struct{ Known, Ceiling, Ramp limit.Instant }
+
+type storedClaims struct {
+	Known, Ceiling, Ramp limit.Instant `json:",omitzero"`
+}
+
+// Flow is the fleet's calls of one priority.
+type Flow struct {
+	// Rate is their recent number a second, as of At, when one was last seen.
+	Rate float64
+	At   limit.Instant
+}
+
+type storedFlow struct {
+	Rate float64
+	At   limit.Instant
+}

@@ -1,0 +1,151 @@
+package fleet
+
+import (
+	"math/rand/v2"
+
+	"github.com/evenpace-go/evenpace/internal/limit"
+)
+
+const (
+	// leaseTime grows with the fleet, so that visits seldom collide.
+	leaseTime, leaseTimePerMember, longestLease = 0.25, 0.005, 4.0
+	// shortestLease and longerLease bound the jitter, as shares of the lease time.
+	shortestLease, longerLease = 0.75, 1.25
+	// shortestGap is the least time between visits, as a share of the lease time.
+	shortestGap = 0.08
+	// longestNap is how long a member that must wait goes without news.
+	longestNap = 1.0
+	// catchUp is how far behind its schedule a lease may still be spent.
+	catchUp = 0.025
+)
+
+// lease is the permits that a member took at its last visit.
+type lease struct {
+	// permits go back to the store if unspent. A refusal can leave fewer usable.
+	permits, usable int
+	ticket          limit.Ticket
+	// The permits leave from nextAt, with spacing between them.
+	nextAt  limit.Instant
+	spacing limit.Seconds
+	// urgentAt is when an urgent call may next go ahead of that schedule.
+	urgentAt limit.Instant
+	// shortfalls counts the visits in a row that got less than they asked for,
+	// and letdowns those that left an urgent call waiting.
+	shortfalls, letdowns int
+}
+
+func (m *Member) interval() limit.Seconds {
+	perMember := max(leaseTimePerMember, 2*m.visitTime)
+	return min(max(leaseTime, limit.Seconds(m.members())*perMember), longestLease)
+}
+
+func (m *Member) checkLease(now limit.Instant, demand limit.Demand) limit.Hold {
+	if m.lease.usable == 0 {
+		return m.awaitLease(now, demand)
+	}
+	due := m.lease.nextAt
+	if m.hurries(now, demand) {
+		due = min(due, m.lease.urgentAt)
+	}
+	if wait := due.Sub(now); wait > 1e-9 {
+		return limit.Hold{Wait: wait, Cause: limit.ByRate}
+	}
+	return limit.Hold{}
+}
+
+// awaitLease arranges the next visit, and says what the member knows of the wait.
+func (m *Member) awaitLease(now limit.Instant, demand limit.Demand) limit.Hold {
+	var hold limit.Hold
+	if now < m.syncedAt+freshFor {
+		hold = m.localHold(m.view.Limits.Check(now.Add(m.offset), demand))
+	}
+	gap := shortestGap * m.interval()
+	if m.lease.shortfalls == 0 {
+		m.visitBy(now, m.syncedAt.Add(gap))
+	}
+	if m.hurries(now, demand) {
+		// It comes for the next token as it accrues, unless others keep taking it.
+		m.visitBy(now, max(now.Add(hold.Wait), m.syncedAt.Add(gap*limit.Seconds(max(1, m.lease.letdowns)))))
+	}
+	m.visitBy(now, now.Add(m.interval()))
+	if hold == (limit.Hold{}) {
+		return limit.Hold{Wait: limit.Forever, Cause: byStore}
+	}
+	return hold
+}
+
+func (m *Member) spendLease(now limit.Instant, demand limit.Demand) limit.Ticket {
+	l := &m.lease
+	// A visit that began since Check has given the permit back. The next one
+	// counts the request as in flight, but must charge for it too.
+	if l.usable == 0 {
+		m.need.overdrawn++
+	} else {
+		l.permits, l.usable = l.permits-1, l.usable-1
+	}
+	l.nextAt = max(l.nextAt, now.Add(-catchUp)).Add(l.spacing)
+	if demand.Priority == limit.Urgent {
+		turn := limit.Seconds(1 / m.rate(now))
+		l.urgentAt = max(l.urgentAt, now.Add(-urgentTogether*turn)).Add(turn)
+	}
+	ticket := l.ticket
+	ticket.Demand = demand
+	return ticket
+}
+
+// hear tries an outcome on the member's view, ahead of the next visit. After a
+// refusal, only as much of the lease stays usable as the models would grant
+// again: none if the scope is paused, all if one bad row is to blame.
+func (m *Member) hear(now limit.Instant, r report) {
+	limits, at, l := m.view.Limits, now.Add(m.offset), &m.lease
+	m.visitBy(now, now.Add(longerLease*m.interval()))
+	if r.outcome.Result != limit.Refused {
+		r.feed(at, limits)
+		return
+	}
+	limits.Return(at, l.usable, l.ticket.Demand)
+	r.feed(at, limits)
+	l.usable, _, _ = limits.Take(at, l.usable, l.ticket.Demand)
+	// The others should hear of it soon.
+	m.visitBy(now, m.syncedAt.Add(m.interval()/4))
+}
+
+// startLease schedules a grant's permits, and returns how long the lease lasts.
+func (m *Member) startLease(now limit.Instant, v *visit, g grant) (length limit.Seconds) {
+	l := &m.lease
+	l.permits, l.usable, l.ticket, l.nextAt = g.permits, g.permits, g.ticket, now
+	l.shortfalls = countRun(l.shortfalls, g.permits < v.need.wanted())
+	l.letdowns = countRun(l.letdowns, g.permits < v.need.urgent)
+
+	// Jitter keeps members out of step, and gives each its turn at the front.
+	length = m.interval() * limit.Seconds(shortestLease+rand.Float64()*(longerLease-shortestLease))
+	l.spacing = length / limit.Seconds(max(1, l.permits))
+	if l.shortfalls == 0 {
+		l.spacing = min(l.spacing, limit.Seconds(1/m.rate(now)))
+	} else if l.permits == 0 && !g.spared {
+		length = max(length, min(g.wait, longestNap))
+	}
+	if left, contested := m.view.Limits.Contested(m.view.Clock); contested && l.permits > 0 {
+		m.takeTurn(now, left, length, max(v.need.queued, m.need.queued))
+	}
+	return length
+}
+
+func countRun(run int, continues bool) int {
+	if continues {
+		return run + 1
+	}
+	return 0
+}
+
+// takeTurn sends permits a fixed time after they accrued, so that the members'
+// turns join into an even flow. A ramp falls back in every thin second, and a
+// full one does not make up for it.
+func (m *Member) takeTurn(now limit.Instant, left float64, length limit.Seconds, queued int) {
+	l, perSecond := &m.lease, m.rate(now)
+	accruedIn, delay := limit.Seconds(float64(l.permits)/perSecond), m.interval()*shortestLease-limit.Seconds(left/perSecond)
+	// Calls beyond those queued must wait for a worker to come back.
+	ready := min(1, float64(queued)/float64(l.permits))
+	span := min(length, accruedIn+limit.Seconds(1-ready)*max(0, delay-accruedIn))
+	l.nextAt, l.spacing = now.Add(max(0, delay-span)), span/limit.Seconds(l.permits)
+}
