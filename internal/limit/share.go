@@ -10,6 +10,21 @@ func (s *Set) Abandon(count int) {
 	s.Traffic.Unread += lost
 }
 
+// ReturnUnused is Return for what is left of a lease. A probe that never left
+// must not pass for one that was not refused.
+func (s *Set) ReturnUnused(now Instant, count int, demand Demand) {
+	s.Return(now, count, demand)
+	if s.Learner != nil && s.Traffic.InFlight == 0 {
+		s.Learner.fail()
+	}
+}
+
+// AwaitsAnswers says whether a cap on open requests is what holds up a request.
+func (s *Set) AwaitsAnswers(now Instant, demand Demand) bool {
+	cause := s.supply(now, demand).cause
+	return cause == ByOpen || cause == byAnswers
+}
+
 // ForgetHistory drops the evidence that depends on a full count of requests.
 func (s *Set) ForgetHistory() {
 	for _, q := range s.Quotas {

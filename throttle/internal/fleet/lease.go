@@ -23,7 +23,11 @@ const (
 type lease struct {
 	// permits go back to the store if unspent. A refusal can leave fewer usable.
 	permits, usable int
-	ticket          limit.Ticket
+	// ticket is that of the next permit. othersOpen is what the other members held then.
+	ticket     limit.Ticket
+	othersOpen float64
+	// capped says that a cap on open requests cut the lease short.
+	capped bool
 	// The permits leave from nextAt, with spacing between them.
 	nextAt  limit.Instant
 	spacing limit.Seconds
@@ -60,7 +64,7 @@ func (m *Member) awaitLease(now limit.Instant, demand limit.Demand) limit.Hold {
 		hold = m.localHold(m.view.Limits.Check(now.Add(m.offset), demand))
 	}
 	gap := shortestGap * m.interval()
-	if m.lease.shortfalls == 0 {
+	if m.lease.shortfalls == 0 || m.lease.capped && len(m.reports) > 0 {
 		m.visitBy(now, m.syncedAt.Add(gap))
 	}
 	if m.hurries(now, demand) {
@@ -89,7 +93,8 @@ func (m *Member) spendLease(now limit.Instant, demand limit.Demand) limit.Ticket
 		l.urgentAt = max(l.urgentAt, now.Add(-urgentTogether*turn)).Add(turn)
 	}
 	ticket := l.ticket
-	ticket.Demand = demand
+	l.ticket.Number++
+	ticket.At, ticket.Open, ticket.Demand = now.Add(m.offset), l.othersOpen+float64(m.inFlight-1), demand
 	return ticket
 }
 
@@ -114,18 +119,19 @@ func (m *Member) hear(now limit.Instant, r report) {
 func (m *Member) startLease(now limit.Instant, v *visit, g grant) (length limit.Seconds) {
 	l := &m.lease
 	l.permits, l.usable, l.ticket, l.nextAt = g.permits, g.permits, g.ticket, now
+	l.othersOpen, l.capped = max(0, g.ticket.Open-float64(v.inFlight)), g.capped
 	l.shortfalls = countRun(l.shortfalls, g.permits < v.need.wanted())
 	l.letdowns = countRun(l.letdowns, g.permits < v.need.urgent)
 
 	// Jitter keeps members out of step, and gives each its turn at the front.
 	length = m.interval() * limit.Seconds(shortestLease+rand.Float64()*(longerLease-shortestLease))
 	l.spacing = length / limit.Seconds(max(1, l.permits))
-	if l.shortfalls == 0 {
+	if l.shortfalls == 0 || l.capped {
 		l.spacing = min(l.spacing, limit.Seconds(1/m.rate(now)))
 	} else if l.permits == 0 && !g.spared {
 		length = max(length, min(g.wait, longestNap))
 	}
-	if left, contested := m.view.Limits.Contested(m.view.Clock); contested && l.permits > 0 {
+	if left, contested := m.view.Limits.Contested(m.view.Clock); contested && l.permits > 0 && !l.capped {
 		m.takeTurn(now, left, length, max(v.need.queued, m.need.queued))
 	}
 	return length

@@ -8,6 +8,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"math"
+	mathrand "math/rand/v2"
 	"sync"
 	"time"
 
@@ -48,6 +49,8 @@ func instantOf(t time.Time) limit.Instant { return limit.Instant(t.UnixMicro()) 
 type Member struct {
 	config Config
 	id     string
+	// firstCall keeps the numbers of its calls apart from other members'.
+	firstCall uint64
 
 	mu sync.Mutex
 	// own keeps this process within its own options, whatever the store says.
@@ -81,7 +84,11 @@ type Member struct {
 // NewMember makes no contact with the store until there is a call to admit.
 func NewMember(config Config) *Member {
 	now, unixNow := config.Now(), instantOf(time.Now())
-	m := &Member{config: config, id: rand.Text()[:10], offset: unixNow.Sub(now), syncedAt: -never, dueAt: never}
+	m := &Member{
+		config: config,
+		id:     rand.Text()[:10], firstCall: mathrand.Uint64N(1 << 52),
+		offset: unixNow.Sub(now), syncedAt: -never, dueAt: never,
+	}
 	m.own, m.view = ownOptions(now, config.Limits), ledger.New(unixNow, &m.config.Limits)
 	return m
 }
@@ -128,6 +135,9 @@ func (m *Member) Spend(now limit.Instant, demand limit.Demand) limit.Ticket {
 	m.need.spend(demand)
 	m.inFlight++
 	m.own.Spend(now, demand)
+	if demand.Call != 0 {
+		demand.Call += m.firstCall
+	}
 	if m.alone != nil {
 		return m.alone.spend(now.Add(m.offset), demand)
 	}

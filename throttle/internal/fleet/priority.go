@@ -15,6 +15,9 @@ import (
 const (
 	// flowTime is the time over which a priority's rate is averaged.
 	flowTime limit.Seconds = 10
+	// firstRate is supposed of calls that have just begun. A batch can empty a
+	// window long before their true rate is known.
+	firstRate = 1.0
 	// lately is how long room is left after the last call of a priority.
 	lately limit.Seconds = 120
 	// floodShare of the rate is the most that is kept for higher priorities.
@@ -71,23 +74,32 @@ func (n *need) rest() limit.Priority {
 
 // publish adds a member's calls to the fleet's flows.
 func (n *need) publish(l *ledger.Ledger) {
-	note := func(flow *ledger.Flow, used int, waiting bool) {
-		if used > 0 || waiting {
-			*flow = ledger.Flow{Rate: rateOf(*flow, l.Clock) + float64(used)/float64(flowTime), At: l.Clock}
+	note := func(flow *ledger.Calls, used int, waiting bool) {
+		if used == 0 && !waiting {
+			return
 		}
+		perSecond := rateOf(*flow, l.Clock)
+		if !seenLately(*flow, l.Clock) {
+			perSecond = min(firstRate, l.Limits.Status(l.Clock).Rate/2)
+		}
+		*flow = ledger.Calls{Rate: perSecond + float64(used)/float64(flowTime), At: l.Clock}
 	}
 	note(&l.Urgent, n.used[limit.Urgent], n.urgent > 0)
 	note(&l.Normal, n.used[limit.Normal], n.normal)
 }
 
-func rateOf(flow ledger.Flow, now limit.Instant) float64 {
+func seenLately(flow ledger.Calls, now limit.Instant) bool {
+	return flow.At > 0 && now < flow.At.Add(lately)
+}
+
+func rateOf(flow ledger.Calls, now limit.Instant) float64 {
 	return flow.Rate * math.Exp(float64(min(0, flow.At.Sub(now))/flowTime))
 }
 
 // outranking returns the rate of the calls that a priority must leave room for, if any.
 func outranking(l *ledger.Ledger, now limit.Instant, priority limit.Priority) (perSecond float64, leaveRoom bool) {
-	for _, flow := range []ledger.Flow{l.Urgent, l.Normal}[:priority] {
-		if flow.At > 0 && now < flow.At.Add(lately) {
+	for _, flow := range []ledger.Calls{l.Urgent, l.Normal}[:priority] {
+		if seenLately(flow, now) {
 			perSecond, leaveRoom = perSecond+rateOf(flow, now), true
 		}
 	}

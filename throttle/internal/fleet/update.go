@@ -59,6 +59,8 @@ type grant struct {
 	wait limit.Seconds
 	// spared says that room was left for higher priorities.
 	spared bool
+	// capped says that only an answer can make room for another permit.
+	capped bool
 }
 
 func (v *visit) apply(storeNow limit.Instant, data []byte) (grant, error) {
@@ -103,7 +105,7 @@ func (v *visit) settle(l *ledger.Ledger) {
 	limits.Traffic.InFlight = float64(holding)
 	limits.Abandon(orphans)
 	if v.unused > 0 {
-		limits.Return(now, v.unused, v.unusedFor)
+		limits.ReturnUnused(now, v.unused, v.unusedFor)
 	}
 	for _, r := range v.reports {
 		r.feed(now, limits)
@@ -135,6 +137,7 @@ func (v *visit) take(l *ledger.Ledger) grant {
 			granted, _, g.wait = l.Limits.Take(l.Clock, wanted, part.demand)
 		}
 		if g.permits += granted; granted < wanted {
+			g.capped = l.Limits.AwaitsAnswers(l.Clock, part.demand)
 			break
 		}
 	}

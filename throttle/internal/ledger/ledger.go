@@ -33,7 +33,7 @@ type Ledger struct {
 	Members   map[string]Seat
 	Claims    Claims
 	// Urgent and Normal are the calls that lower priorities leave room for.
-	Urgent, Normal Flow
+	Urgent, Normal Calls
 	// Limits needs its Configure called before use, if it was decoded.
 	Limits *limit.Set
 
@@ -51,7 +51,7 @@ type storedLedger struct {
 	Members        map[string]storedSeat
 	Limits         *storedSet
 	Claims         storedClaims `json:",omitzero"`
-	Urgent, Normal storedFlow   `json:",omitzero"`
+	Urgent, Normal storedCalls  `json:",omitzero"`
 }
 
 // New returns a ledger with no members.
@@ -90,7 +90,7 @@ func (s *storedLedger) load(foreign []byte) *Ledger {
 	loaded := &Ledger{
 		Clock: s.Clock, Skew: s.Skew, Born: s.Born, RebuiltAt: s.RebuiltAt, Rejoined: s.Rejoined,
 		Members: make(map[string]Seat, len(s.Members)), Limits: l.set(s.Limits), foreign: foreign,
-		Claims: Claims(s.Claims), Urgent: Flow(s.Urgent), Normal: Flow(s.Normal),
+		Claims: Claims(s.Claims), Urgent: Calls(s.Urgent), Normal: Calls(s.Normal),
 	}
 	for id, seat := range s.Members {
 		loaded.Members[id] = l.seat(seat)
@@ -106,7 +106,7 @@ func (l *Ledger) Encode() ([]byte, error) {
 	stored := storedLedger{
 		Version: version, Clock: l.Clock, Skew: l.Skew, Born: l.Born, RebuiltAt: l.RebuiltAt, Rejoined: l.Rejoined,
 		Members: make(map[string]storedSeat, len(l.Members)), Limits: storeSet(l.Limits),
-		Claims: storedClaims(l.Claims), Urgent: storedFlow(l.Urgent), Normal: storedFlow(l.Normal),
+		Claims: storedClaims(l.Claims), Urgent: storedCalls(l.Urgent), Normal: storedCalls(l.Normal),
 	}
 	for id, seat := range l.Members {
 		stored.Members[id] = storeSeat(seat)

@@ -28,14 +28,14 @@ type storedClaims struct {
 	Known, Ceiling, Ramp limit.Instant `json:",omitzero"`
 }
 
-// Flow is the fleet's calls of one priority.
-type Flow struct {
+// Calls are the fleet's calls of one priority.
+type Calls struct {
 	// Rate is their recent number a second, as of At, when one was last seen.
 	Rate float64
 	At   limit.Instant
 }
 
-type storedFlow struct {
+type storedCalls struct {
 	Rate float64
 	At   limit.Instant
 }

@@ -11,19 +11,36 @@ import (
 
 func TestInMemory(t *testing.T) { Run(t, openMemory) }
 
-type memory struct {
-	mu     sync.Mutex
-	states map[string][]byte
+// playLong runs scenarios that test the members rather than the store.
+func playLong(t *testing.T, scenarios map[string]scenario) {
+	if testing.Short() {
+		t.Skip("slow under the race detector")
+	}
+	play(t, openMemory, scenarios)
 }
 
-func openMemory(*testing.T) throttle.Store { return &memory{states: map[string][]byte{}} }
+type entry struct {
+	state   []byte
+	expires time.Time
+}
 
-func (m *memory) Update(_ context.Context, key string, _ time.Duration, change func(time.Time, []byte) ([]byte, error)) error {
+type memory struct {
+	mu     sync.Mutex
+	states map[string]entry
+}
+
+func openMemory(*testing.T) throttle.Store { return &memory{states: map[string]entry{}} }
+
+func (m *memory) Update(_ context.Context, key string, ttl time.Duration, change func(time.Time, []byte) ([]byte, error)) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	state, err := change(time.Now(), m.states[key])
+	now := time.Now()
+	if now.After(m.states[key].expires) {
+		delete(m.states, key)
+	}
+	state, err := change(now, m.states[key].state)
 	if err == nil {
-		m.states[key] = state
+		m.states[key] = entry{state, now.Add(ttl)}
 	}
 	return err
 }

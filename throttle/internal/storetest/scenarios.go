@@ -1,16 +1,13 @@
 package storetest
 
 import (
-	"context"
 	"flag"
 	"net/http"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/evenpace-go/evenpace/client"
 	"github.com/evenpace-go/evenpace/internal/sim"
@@ -33,40 +30,17 @@ func noryoJob(maxRatio, maxRefused float64) sim.Scenario {
 	return sim.Noryo("", testserver.NoryoSandbox, 300, maxRatio, maxRefused)
 }
 
+// suite is what every store runs. The longer scenarios test the members rather
+// than the store, so they run only in memory.
 func suite() map[string]scenario {
-	scenarios := map[string]scenario{
-		"Kard, 8 processes":                     shares(kardJob(1.10, 0.005), 8, nil),
-		"Noryo, 4 processes":                    shares(noryoJob(1.10, 0.005), 4, nil),
-		"Kard, the store restarts":              shares(kardJob(1.35, 0.02), 4, restart),
-		"Noryo, the store restarts":             shares(noryoJob(1.25, 0.02), 8, restart),
-		"a pause is shared":                     sharesPauses,
-		"calls fail closed":                     failsClosed,
-		"a store that is down from the start":   startsWithoutStore,
-		"a dead member's share returns":         outlivesMember,
-		"a newcomer takes up the rate":          admitsNewcomer,
-		"visits grow with time, not with calls": visitsSeldom,
+	return map[string]scenario{
+		"Kard, 8 processes":         shares(kardJob(1.10, 0.005), 8, nil),
+		"Noryo, 4 processes":        shares(noryoJob(1.10, 0.005), 4, nil),
+		"Noryo, the store restarts": shares(noryoJob(1.25, 0.02), 4, restart),
+		"a pause is shared":         sharesPauses,
+		"calls fail closed":         failsClosed,
+		"urgent calls go first":     urgentBeside(noryoJob(1.10, 0.005), 1),
 	}
-	if testing.Short() {
-		return scenarios
-	}
-	type bucket = testserver.Bucket
-	window := testserver.Window{Limit: 300, Length: time.Minute, Kind: testserver.Anchored}
-	for name, more := range map[string]scenario{
-		"Kard, 4 processes":           shares(kardJob(1.10, 0.005), 4, nil),
-		"Kard, a long job":            shares(sim.Kard("", testserver.KardLimits{}, 20_000, 1.10, 0.005), 8, nil),
-		"Noryo, 8 processes":          shares(noryoJob(1.10, 0.005), 8, nil),
-		"Noryo, untold limits":        shares(sim.Noryo("", bucket{Capacity: 500, PerSecond: 40}, 2500, 1.10, 0.005), 4, nil),
-		"a window":                    shares(sim.GitHub("", window, 20*time.Second, 900, 1.10, 0.005), 4, nil),
-		"a rate learned by refusals":  shares(sim.Bucketed("", testserver.NewSilent, bucket{Capacity: 20, PerSecond: 50}, 4000, 1.15, 0.025), 4, nil),
-		"Kard, the store is emptied":  shares(kardJob(1.10, 0.005), 4, func(n *network) { n.empty() }),
-		"Noryo, the store is emptied": shares(noryoJob(1.10, 0.005), 4, func(n *network) { n.empty() }),
-		"Kard, the store is slow":     shares(kardJob(1.35, 0.02), 4, stall),
-		"Noryo, the store is slow":    shares(noryoJob(1.25, 0.02), 4, stall),
-		"capacity follows demand":     followsDemand,
-	} {
-		scenarios[name] = more
-	}
-	return scenarios
 }
 
 func restart(n *network) {
@@ -74,12 +48,6 @@ func restart(n *network) {
 	time.Sleep(5 * time.Second)
 	n.empty()
 	n.down.Store(false)
-}
-
-func stall(n *network) {
-	n.slow.Store(true)
-	time.Sleep(5 * time.Second)
-	n.slow.Store(false)
 }
 
 // shares runs a job across a fleet. The mishap, if any, begins ten seconds in.
@@ -97,7 +65,7 @@ func shares(job sim.Scenario, size int, mishap func(*network)) scenario {
 			}
 		}})
 		result := job.Run(*seed, func(base http.RoundTripper) []*http.Client { return n.fleet(t, size, base, job.Profile, hooks) })
-		t.Logf("%.3f of ideal, %.2f%% refused", result.Ratio(), 100*result.RefusedShare())
+		t.Logf("%s: %v", t.Name(), result)
 		assert.NoError(t, job.Check(result))
 		assert.Equal(t, lost.Load(), back.Load(), "members that lost the store, and that rejoined")
 	}
@@ -107,67 +75,6 @@ func timed(t *testing.T, job sim.Job, members ...*http.Client) time.Duration {
 	started := time.Now()
 	assert.Zero(t, job.Run(members...), "calls lost")
 	return time.Since(started)
-}
-
-func followsDemand(t *testing.T, n *network) {
-	server := testserver.NewSilent(testserver.Bucket{Capacity: 50, PerSecond: 100}, conditions)
-	members := n.fleet(t, 8, testserver.Direct{Handler: server}, client.WithRate(100, 10))
-	var idle sync.WaitGroup
-	for i, member := range members[1:] {
-		idle.Go(func() {
-			timed(t, sim.Job{Calls: 4, Workers: 1, Offered: 0.2, URL: sim.OtherURL, Name: string(rune('a' + i))}, member)
-		})
-	}
-	elapsed := timed(t, sim.Job{Calls: 2000, Workers: 64, URL: sim.OtherURL}, members[0])
-	idle.Wait()
-	assert.Greater(t, 2000/elapsed.Seconds(), 93.0)
-	assert.Zero(t, server.Stats().Refused)
-}
-
-func admitsNewcomer(t *testing.T, n *network) {
-	server := testserver.NewKard(testserver.KardLimits{}, conditions)
-	base := testserver.Direct{Handler: server}
-	timed(t, sim.Job{Calls: 4000, Workers: 128, URL: sim.KardURL, Name: "first"}, n.member(t, base, client.Kard()))
-	elapsed := timed(t, sim.Job{Calls: 1000, Workers: 128, URL: sim.KardURL}, n.member(t, base, client.Kard()))
-	assert.Greater(t, 1000/elapsed.Seconds(), 210.0, "from the floor it would average 140")
-	assert.LessOrEqual(t, server.Stats().Refused, 25, "a fleet's target of 0.5%")
-}
-
-// mortal is a process's way to both the store and the API, until it dies.
-type mortal struct {
-	*network
-	base http.RoundTripper
-	life context.Context
-}
-
-func (m mortal) Update(ctx context.Context, key string, ttl time.Duration, change func(time.Time, []byte) ([]byte, error)) error {
-	if err := m.life.Err(); err != nil {
-		return err
-	}
-	return m.network.Update(ctx, key, ttl, change)
-}
-
-func (m mortal) RoundTrip(req *http.Request) (*http.Response, error) {
-	return m.base.RoundTrip(req.WithContext(m.life))
-}
-
-func outlivesMember(t *testing.T, n *network) {
-	server := testserver.NewNoryo(testserver.Bucket{Capacity: 60, PerSecond: 20}, conditions)
-	base := testserver.Direct{Handler: server}
-	life, die := context.WithTimeout(t.Context(), 10*time.Second)
-	defer die()
-	link := mortal{n, base, life}
-	doomed, err := client.Wrap(&http.Client{Transport: link}, client.Noryo(), client.WithStore(link), client.WithFailClosed(), client.WithoutRetries())
-	require.NoError(t, err)
-	go sim.Job{Calls: 1000, Workers: 50, URL: sim.NoryoURL, Name: "doomed"}.Run(doomed)
-	timed(t, sim.Job{Calls: 500, Workers: 50, URL: sim.NoryoURL}, n.member(t, base, client.Noryo()))
-
-	sent := 0
-	for _, second := range server.History()[15:25] {
-		sent += second.Requests
-	}
-	assert.InDelta(t, 200, sent, 15, "requests from 5 to 15 seconds after the death")
-	assert.LessOrEqual(t, server.Stats().Refused, 2)
 }
 
 func sharesPauses(t *testing.T, n *network) {
@@ -182,21 +89,6 @@ func sharesPauses(t *testing.T, n *network) {
 	go one.Run(members[0])
 	time.Sleep(time.Second)
 	assert.InDelta(t, 30, timed(t, one, members[1]).Seconds(), 1.5)
-}
-
-func startsWithoutStore(t *testing.T, n *network) {
-	n.down.Store(true)
-	server := testserver.NewKard(testserver.KardLimits{Burst: 100}, conditions)
-	var told atomic.Int64
-	members := n.fleet(t, 8, testserver.Direct{Handler: server}, client.Kard(), client.WithHooks(client.Hooks{
-		OnStoreChange: func(change throttle.StoreChange) {
-			assert.ErrorIs(t, change.Err, errDown)
-			told.Add(1)
-		},
-	}))
-	assert.Less(t, timed(t, sim.Job{Calls: 2000, Workers: 128, URL: sim.KardURL}, members...), 20*time.Second)
-	assert.Zero(t, server.Stats().Refused)
-	assert.EqualValues(t, 8, told.Load())
 }
 
 func failsClosed(t *testing.T, n *network) {
@@ -226,17 +118,4 @@ func failsClosed(t *testing.T, n *network) {
 	n.down.Store(false)
 	time.Sleep(time.Minute)
 	assert.NoError(t, call(), "the first call after an outage that ended while it was idle")
-}
-
-func visitsSeldom(t *testing.T, n *network) {
-	server := testserver.NewSilent(testserver.Bucket{Capacity: 1000, PerSecond: 1000}, conditions)
-	members := n.fleet(t, 2, testserver.Direct{Handler: server}, client.WithRate(1000, 1))
-	elapsed := timed(t, sim.Job{Calls: 10_000, Workers: 256, URL: sim.OtherURL}, members...)
-	assert.Less(t, elapsed, 11*time.Second)
-	assert.Less(t, n.visits.Load(), int64(200))
-
-	time.Sleep(5 * time.Second)
-	before := n.visits.Load()
-	time.Sleep(time.Hour)
-	assert.Equal(t, before, n.visits.Load(), "visits by idle members")
 }

@@ -19,8 +19,10 @@ import (
 type Opener func(*testing.T) throttle.Store
 
 // Run takes fleets of clients through each scenario, in virtual time.
-func Run(t *testing.T, open Opener) {
-	for name, scenario := range suite() {
+func Run(t *testing.T, open Opener) { play(t, open, suite()) }
+
+func play(t *testing.T, open Opener, scenarios map[string]scenario) {
+	for name, scenario := range scenarios {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			synctest.Test(t, func(t *testing.T) {
