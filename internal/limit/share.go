@@ -19,10 +19,18 @@ func (s *Set) ReturnUnused(now Instant, count int, demand Demand) {
 	}
 }
 
-// AwaitsAnswers says whether a cap on open requests is what holds up a request.
-func (s *Set) AwaitsAnswers(now Instant, demand Demand) bool {
+// FellShort notes that a lease got less than it asked for, and says whether a
+// cap on open requests is the cause. Every pacer then keeps what accrues until
+// the next visit, or one that had tokens to spare would be down to one by then.
+func (s *Set) FellShort(now Instant, demand Demand) (capped bool) {
 	cause := s.supply(now, demand).cause
-	return cause == ByOpen || cause == byAnswers
+	if cause != ByPause {
+		for p := range s.pacers {
+			p.WantedUntil = max(p.WantedUntil, now.Add(p.Slack+lateness))
+			p.setRate(now, p.rate())
+		}
+	}
+	return cause == ByOpen
 }
 
 // ForgetHistory drops the evidence that depends on a full count of requests.

@@ -137,7 +137,7 @@ func (v *visit) take(l *ledger.Ledger) grant {
 			granted, _, g.wait = l.Limits.Take(l.Clock, wanted, part.demand)
 		}
 		if g.permits += granted; granted < wanted {
-			g.capped = l.Limits.AwaitsAnswers(l.Clock, part.demand)
+			g.capped = l.Limits.FellShort(l.Clock, part.demand)
 			break
 		}
 	}
