@@ -92,7 +92,7 @@ func gitHubTokens(tokens int, core window, each, workers int) Scenario {
 
 // gitHubWrites creates issues.
 func gitHubWrites(calls, workers int) Scenario {
-	s := gitHub(testserver.GitHubLimits{}, calls, workers).told(sliding(80, minute))
+	s := gitHub(testserver.GitHubLimits{Signed: true}, calls, workers).told(sliding(80, minute))
 	s.Job.Reads, s.Job.Shape, s.Job.URL = 0, nil, "http://api.test/repos/octo/repo/issues"
 	return s
 }

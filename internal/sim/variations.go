@@ -88,6 +88,7 @@ func ProviderVariations() []Scenario {
 		hubSpot(aligned(190, 10*second), 4000, 100).roundTrip(200*ms).Target("HubSpot, 190 in a fixed 10 s", 1.15, 0.01),
 		gitHubTokens(5, anchored(200, time.Hour), 500, 2500).Target("five GitHub tokens, hourly", 1.10, 0.03),
 		gitHubCrawl(4000, 300, "/issues/", "/pulls/", "/releases/").working(2*second, 6*second).Target("a slow crawl of three endpoints", 1.10, 0),
+		rotating(gitHubCrawl(4000, 200, "/issues/").working(200*ms, 1500*ms), 700).Target("a crawl under rotating tokens", 1.10, 0),
 		gitHubWrites(1200, 200).working(300*ms, second).Target("GitHub creations", 1.10, 0),
 		discord(100, 15, anchored(5, 5*second), false).Target("100 Discord channels, under the global limit", 1.30, 0.05),
 		discord(7, 60, anchored(10, 10*second), true).roundTrip(200*ms).Target("7 Discord channels, interleaved", 1.30, 0.05),

@@ -21,6 +21,8 @@ type GitHubLimits struct {
 	Ban       Ban     // a minute
 	// Terse leaves Retry-After out of a ban's 403.
 	Terse bool
+	// Signed sends a request id, as GitHub does and servers that only borrow its headers do not.
+	Signed bool
 	// BannedUntil starts the server with every user under a ban.
 	BannedUntil time.Duration
 }
@@ -41,6 +43,9 @@ func NewFullGitHub(limits GitHubLimits, options Options) *Server {
 			answer.set("X-Ratelimit-Limit", primary.limit).set("X-Ratelimit-Remaining", primary.remaining).
 				set("X-Ratelimit-Used", primary.limit-primary.remaining).set("X-Ratelimit-Reset", unixAfter(d.now.Add(primary.reset))).
 				say("X-Ratelimit-Resource", primary.name)
+			if l.Signed {
+				answer.say("X-Github-Request-Id", "C0DE:1")
+			}
 			compress(r, answer)
 		},
 		bannedUntil: started.Add(l.BannedUntil),

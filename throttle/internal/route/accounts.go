@@ -30,7 +30,8 @@ type account struct {
 	// name is the fingerprint of its first credential.
 	name    string
 	answers int
-	last    limit.Reading
+	// last is the lowest reading of the latest window. A slow answer can bring an older one.
+	last limit.Reading
 }
 
 type credential struct {
@@ -64,14 +65,20 @@ func (a *accounts) learn(fingerprint string, reading limit.Reading) (joined bool
 	c := a.credential(fingerprint)
 	if c.follows != nil {
 		last := c.follows.last
-		sameWindow := reading.ResetAt > 0 && reading.ResetAt == last.ResetAt && reading.Partition == last.Partition && reading.Limit == last.Limit
 		lower := reading.Remaining < c.balance || reading.Exhausted()
-		if joined = sameWindow && lower && reading.Remaining >= last.Remaining-maxLead; joined {
+		if joined = sameWindow(reading, last) && lower && reading.Remaining >= last.Remaining-maxLead; joined {
 			c.account = c.follows
 		}
 		c.follows = nil
 	}
 	c.answers++
-	c.last, a.latest = reading, c.account
+	if !sameWindow(reading, c.last) || reading.Remaining < c.last.Remaining {
+		c.last = reading
+	}
+	a.latest = c.account
 	return joined
+}
+
+func sameWindow(a, b limit.Reading) bool {
+	return a.ResetAt > 0 && a.ResetAt == b.ResetAt && a.Partition == b.Partition && a.Limit == b.Limit
 }

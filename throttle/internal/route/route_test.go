@@ -139,6 +139,7 @@ func TestATokenJoinsTheAccountWhoseBalanceItContinues(t *testing.T) {
 		for range c.answers {
 			table.answered("GET /items a", gitHub("core", 3200, 900)...)
 		}
+		table.answered("GET /items a", gitHub("core", 3350, 900)...) // a slow answer
 		assert.Equal(t, c.joins, table.answered("GET /items b", gitHub("core", c.remaining, c.reset)...).Reroute, name)
 		assert.Equal(t, c.joins, table.scopes("GET /items a") == table.scopes("GET /items b"), name)
 	}
