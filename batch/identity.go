@@ -46,7 +46,7 @@ func digest(method, address string, header http.Header, body []byte) [16]byte {
 	add(method)
 	add(address)
 	header = canonical(header)
-	for _, name := range slices.Sorted(maps.Keys(header)) {
+	for _, name := range sortedNames(header) {
 		add(name)
 		head = binary.AppendUvarint(head, uint64(len(header[name])))
 		for _, value := range header[name] {
@@ -60,6 +60,13 @@ func digest(method, address string, header http.Header, body []byte) [16]byte {
 	return [16]byte(hash.Sum(head[:0]))
 }
 
+func sortedNames(header http.Header) []string {
+	if len(header) == 0 {
+		return nil // as most items have it, and far cheaper
+	}
+	return slices.Sorted(maps.Keys(header))
+}
+
 // address leaves out the user and password, which may change between runs.
 func address(u *url.URL) string { return origin(u) + u.RequestURI() }
 
@@ -69,7 +76,7 @@ func canonical(header http.Header) http.Header {
 		return nil
 	}
 	copied := make(http.Header, len(header))
-	for _, name := range slices.Sorted(maps.Keys(header)) {
+	for _, name := range sortedNames(header) {
 		key := http.CanonicalHeaderKey(name)
 		copied[key] = append(copied[key], header[name]...)
 	}
@@ -155,12 +162,13 @@ func (j *Job) locate(e *entry) error {
 }
 
 func (j *Job) meet(name string, line int) (met index.Entry, err error) {
-	err = j.index.Update(name, func(e *index.Entry) {
+	err = j.index.Update(name, func(e index.Entry) index.Entry {
 		if e.Pass != j.pass {
 			e.Pass, e.Copies, e.Line = j.pass, 0, line
 		}
 		e.Copies++
-		met = *e
+		met = e
+		return e
 	})
 	return met, err
 }
@@ -196,5 +204,8 @@ func (j *Job) refile(filed *filing, record *journal.Record) error {
 	if after.pack != "" {
 		j.unknownIn[after.pack]++
 	}
-	return j.index.Update(itemName(record.ID), func(stored *index.Entry) { stored.At = after.at })
+	return j.index.Update(itemName(record.ID), func(stored index.Entry) index.Entry {
+		stored.At = after.at
+		return stored
+	})
 }

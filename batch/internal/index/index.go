@@ -1,26 +1,21 @@
-// Package index finds a job's items by name. It lives on disk, so that memory
-// stays flat however large the job is.
+// Package index finds a job's items by name, in about 8 bytes of memory for each.
+//
+// Entries lie in a temporary file in the order that their names first came, and
+// a table in memory says which entry a name has. Every pass over a job's input
+// meets the names in much the same order, so it reads the file from start to end.
 package index
 
 import (
-	"bufio"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
-	"io"
 	"math"
-
-	"github.com/evenpace-go/evenpace/internal/scratch"
+	"math/bits"
 )
 
-const (
-	digestSize = 16
-	slotSize   = digestSize + 24
-	probeSlots = 8
-	firstBits  = 10
-)
+const firstSlots = 1 << 10
 
-type digest [digestSize]byte
+type digest [16]byte
 
 // Entry is what an Index knows about a name. An unknown name has the zero Entry.
 type Entry struct {
@@ -30,41 +25,53 @@ type Entry struct {
 	Line   int    // where that pass met it
 }
 
-// Index is a hash table in a temporary file. A B-tree would rewrite a page for each
-// random key, and grow slower as the job grows; this costs the same at any size.
+// Index maps names to entries.
 type Index struct {
-	dir  string
-	file *scratch.File
-	bits int
-	used int
+	entries *store
+	table   table
 }
 
 // New creates an empty Index in dir.
 func New(dir string) (*Index, error) {
-	file, err := scratch.NewFile(dir)
-	if err != nil {
-		return nil, err
-	}
-	return &Index{dir: dir, file: file, bits: firstBits}, nil
+	entries, err := newStore(dir)
+	return &Index{entries, newTable(firstSlots)}, err
 }
 
 // Close removes the index.
-func (x *Index) Close() error { return x.file.Close() }
+func (x *Index) Close() error { return x.entries.file.Close() }
 
 // Get returns the entry for name.
 func (x *Index) Get(name string) (Entry, error) {
-	_, entry, _, err := x.find(digestOf(name))
-	return entry, err
+	_, found, err := x.find(digestOf(name))
+	if found == nil {
+		return Entry{}, err
+	}
+	return found.entry(), nil
 }
 
-// Update lets change edit the entry for name, and stores the result.
-func (x *Index) Update(name string, change func(*Entry)) error {
-	before := x.used
-	if err := x.update(digestOf(name), change); err != nil {
+// Update lets change edit the entry for name, and stores the result. Only a new
+// name needs more disk, so known ones still work when it is full.
+func (x *Index) Update(name string, change func(Entry) Entry) error {
+	key := digestOf(name)
+	slot, found, err := x.find(key)
+	if err != nil {
 		return err
 	}
-	// Only a new name may need more disk, so known ones still work when it is full.
-	if x.used > before && x.used >= 1<<(x.bits-1) {
+	if found != nil {
+		x.entries.put(x.table.numbers[slot], key, change(found.entry()))
+		return nil
+	}
+	if x.entries.count == math.MaxUint32 {
+		return errors.New("the job has too many items")
+	}
+	number, err := x.entries.add()
+	if err != nil {
+		return err
+	}
+	x.entries.put(number, key, change(Entry{}))
+	x.table.numbers[slot], x.table.marks[slot] = number, markOf(key)
+	// Past four fifths full, the runs of taken slots grow long.
+	if int(x.entries.count) > len(x.table.marks)/5*4 {
 		return x.grow()
 	}
 	return nil
@@ -72,83 +79,52 @@ func (x *Index) Update(name string, change func(*Entry)) error {
 
 func digestOf(name string) digest {
 	sum := sha256.Sum256([]byte(name))
-	return digest(sum[:digestSize])
+	return digest(sum[:])
 }
 
-func (x *Index) update(key digest, change func(*Entry)) error {
-	offset, entry, found, err := x.find(key)
-	if err != nil {
-		return err
-	}
-	before := entry
-	if change(&entry); entry == before {
-		return nil
-	}
-	if !found {
-		x.used++
-	}
-	slot := append(make([]byte, 0, slotSize), key[:]...)
-	slot = binary.BigEndian.AppendUint64(slot, uint64(entry.At))
-	slot = binary.BigEndian.AppendUint32(slot, entry.Pass)
-	slot = binary.BigEndian.AppendUint32(slot, entry.Copies)
-	slot = binary.BigEndian.AppendUint64(slot, uint64(entry.Line))
-	_, err = x.file.WriteAt(slot, offset)
-	return err
+// table is a hash table with linear probing. A slot holds an entry's number,
+// and a mark from its digest, which spares nearly every look at a wrong entry.
+type table struct {
+	numbers []uint32
+	marks   []uint8 // zero in a free slot
 }
 
-// find probes forward and never wraps: past its end, a file reads as empty slots.
-func (x *Index) find(key digest) (offset int64, entry Entry, found bool, err error) {
-	offset = int64(binary.BigEndian.Uint64(key[:])>>(64-x.bits)) * slotSize
-	for {
-		var block [probeSlots * slotSize]byte
-		if _, err := x.file.ReadAt(block[:], offset); err != nil && !errors.Is(err, io.EOF) {
-			return 0, Entry{}, false, err
-		}
-		for slots := block[:]; len(slots) > 0; slots, offset = slots[slotSize:], offset+slotSize {
-			if stored, entry := decodeSlot(slots); stored == key || stored == (digest{}) {
-				return offset, entry, stored == key, nil
+func newTable(slots int) table { return table{make([]uint32, slots), make([]uint8, slots)} }
+
+func markOf(key digest) uint8 { return max(1, key[8]) }
+
+func (t table) home(key digest) int {
+	slot, _ := bits.Mul64(binary.BigEndian.Uint64(key[:]), uint64(len(t.marks)))
+	return int(slot)
+}
+
+func (t table) after(slot int) int { return (slot + 1) % len(t.marks) }
+
+// find returns the slot that key has, with its entry, or else the free slot that it would take.
+func (x *Index) find(key digest) (slot int, found *stored, err error) {
+	for slot = x.table.home(key); x.table.marks[slot] != 0; slot = x.table.after(slot) {
+		if x.table.marks[slot] == markOf(key) {
+			if found, err = x.entries.get(x.table.numbers[slot]); err != nil || found.key() == key {
+				return slot, found, err
 			}
 		}
 	}
-}
-
-func decodeSlot(slot []byte) (digest, Entry) {
-	fields := slot[digestSize:]
-	return digest(slot), Entry{
-		At:     int64(binary.BigEndian.Uint64(fields)),
-		Pass:   binary.BigEndian.Uint32(fields[8:]),
-		Copies: binary.BigEndian.Uint32(fields[12:]),
-		Line:   int(binary.BigEndian.Uint64(fields[16:])),
-	}
+	return slot, nil, nil
 }
 
 func (x *Index) grow() error {
-	larger, err := New(x.dir)
-	if err != nil {
-		return err
-	}
-	larger.bits = x.bits + 1
-	if err := x.copyTo(larger); err != nil {
-		return errors.Join(err, larger.Close())
-	}
-	smaller := x.file
-	*x = *larger
-	return smaller.Close()
-}
-
-func (x *Index) copyTo(target *Index) error {
-	slots := bufio.NewReaderSize(io.NewSectionReader(x.file, 0, math.MaxInt64), 1<<16)
-	slot := make([]byte, slotSize)
-	for {
-		if _, err := io.ReadFull(slots, slot); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
+	larger := newTable(len(x.table.marks) / 2 * 3)
+	for number := range x.entries.count {
+		entry, err := x.entries.get(number)
+		if err != nil {
 			return err
 		}
-		if key, entry := decodeSlot(slot); key != (digest{}) {
-			if err := target.update(key, func(e *Entry) { *e = entry }); err != nil {
-				return err
-			}
+		slot := larger.home(entry.key())
+		for larger.marks[slot] != 0 {
+			slot = larger.after(slot)
 		}
+		larger.numbers[slot], larger.marks[slot] = number, markOf(entry.key())
 	}
+	x.table = larger
+	return nil
 }

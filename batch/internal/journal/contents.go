@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -10,6 +9,7 @@ import (
 	"iter"
 	"math"
 	"os"
+	"slices"
 	"sync"
 )
 
@@ -25,8 +25,9 @@ type Contents struct {
 	Note Note
 
 	file *os.File
-	// ahead serves Get, and saves it a second read for most records.
-	ahead *bufio.Reader
+	// ahead is the part of the log at aheadAt. Records are mostly asked for in order.
+	ahead   []byte
+	aheadAt int64
 
 	mu       sync.Mutex
 	written  mark
@@ -54,7 +55,7 @@ func (p places) has(at int64) bool {
 
 // load checks the whole file. An empty one is a journal that no run has begun.
 func (c *Contents) load() error {
-	c.written, c.ahead = start, bufio.NewReaderSize(nil, 512)
+	c.written = start
 	if info, err := c.file.Stat(); err != nil || info.Size() == 0 {
 		return err
 	}
@@ -119,13 +120,46 @@ func (c *Contents) takeIn(to mark) error {
 
 // Get returns the record at a place. Only one goroutine may call it at a time.
 func (c *Contents) Get(at int64) (Record, error) {
-	c.ahead.Reset(io.NewSectionReader(c.file, at, maxPayload+frameHead+frameTail))
-	f, err := readFrame(c.ahead, make([]byte, 0, 256))
-	if err != nil {
-		return Record{}, readError(err)
+	f := c.frameAhead(at)
+	if f == nil {
+		if err := c.readAhead(at); err != nil {
+			return Record{}, readError(err)
+		}
+		f = c.frameAhead(at)
+	}
+	if f == nil { // it is longer than what was read
+		var err error
+		if f, err = readFrame(io.NewSectionReader(c.file, at, maxPayload+frameHead+frameTail), nil); err != nil {
+			return Record{}, readError(err)
+		}
 	}
 	record, err := decodeRecord(f.payload(), at)
 	return record, readError(err)
+}
+
+// frameAhead returns a copy of the frame at a place, if all of it has been read and is sound.
+func (c *Contents) frameAhead(at int64) frame {
+	offset := at - c.aheadAt
+	if offset < 0 || offset+frameHead > int64(len(c.ahead)) {
+		return nil
+	}
+	rest := c.ahead[offset:]
+	size := int64(order.Uint32(rest)) + frameHead + frameTail
+	if size > int64(len(rest)) || !intact(rest[:size]) {
+		return nil
+	}
+	return bytes.Clone(rest[:size])
+}
+
+func (c *Contents) readAhead(at int64) error {
+	const size = 4 << 10
+	c.mu.Lock()
+	logged := min(size, max(0, c.written.end-at)) // what lies past the log will change
+	c.mu.Unlock()
+	c.ahead = slices.Grow(c.ahead[:0], size)[:logged]
+	read, err := c.file.ReadAt(c.ahead, at)
+	c.ahead, c.aheadAt = c.ahead[:read], at
+	return err
 }
 
 // Records yields the latest record of every item, and stops at an error. A
