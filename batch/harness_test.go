@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"sync"
 	"testing"
@@ -24,18 +25,33 @@ type rig struct {
 	handler http.Handler
 	options []client.Option
 	config  batch.Config
+	// base, if set, reaches the server in handler's place.
+	base http.RoundTripper
 }
 
 func newRig(t *testing.T, handler http.Handler, options ...client.Option) *rig {
-	return &rig{t, handler, options, batch.Config{
+	return &rig{t: t, handler: handler, options: options, config: batch.Config{
 		URL:     target,
 		Header:  http.Header{"Authorization": {"Bearer the-credential"}},
 		Journal: filepath.Join(t.TempDir(), "journal"),
 	}}
 }
 
+// onLoopback is a rig over real connections, for faults below HTTP.
+func onLoopback(t *testing.T, handler http.Handler, options ...client.Option) *rig {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	r := newRig(t, nil, append(options, client.WithMaxAttempts(1))...)
+	r.base, r.config.URL = server.Client().Transport, server.URL
+	return r
+}
+
 func (r *rig) open() (*batch.Job, error) {
-	hc, err := client.Wrap(&http.Client{Transport: testserver.Direct{Handler: r.handler}}, r.options...)
+	base := r.base
+	if base == nil {
+		base = testserver.Direct{Handler: r.handler}
+	}
+	hc, err := client.Wrap(&http.Client{Transport: base}, r.options...)
 	require.NoError(r.t, err)
 	return batch.Open(hc, r.config)
 }

@@ -136,7 +136,7 @@ func (r *run) finish() {
 		r.await()
 	}
 	for _, e := range r.packer.stranded() {
-		if r.ctx.Err() == nil && (r.config.MaxItems == 0 || r.taken < r.config.MaxItems) {
+		if r.ctx.Err() == nil {
 			e.plan, e.state.Reason = leave, "its pack cannot be sent again as it was, because a member is missing or has changed"
 		}
 		r.emit(e.result())

@@ -78,8 +78,26 @@ func (t *transcript) String() string {
 // run requires the given exit code, and returns what was printed.
 func (s *site) run(code int, more ...string) string {
 	s.t.Helper()
+	return s.execute(code, s.args(more...)...)
+}
+
+// ask is run for a command that takes the results.
+func (s *site) ask(code int, command string, more ...string) string {
+	s.t.Helper()
+	return s.execute(code, append([]string{command, s.out}, more...)...)
+}
+
+// beside writes a file next to the results, and returns its path.
+func (s *site) beside(name, content string) string {
+	path := filepath.Join(filepath.Dir(s.out), name)
+	require.NoError(s.t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+func (s *site) execute(code int, args ...string) string {
+	s.t.Helper()
 	var printed transcript
-	got := execute(s.t.Context(), s.args(more...), nil, &printed, &printed)
+	got := execute(s.t.Context(), args, nil, &printed, &printed)
 	require.Equal(s.t, code, got, printed.String())
 	return printed.String()
 }

@@ -26,12 +26,14 @@ import (
 
 func TestTheRealBinary(t *testing.T) {
 	if testing.Short() {
-		t.Skip("builds the command and runs it some eighty times")
+		t.Skip("builds the command and runs it over a hundred times")
 	}
 	binary := buildBinary(t)
 
 	t.Run("killed on Noryo", func(t *testing.T) { testKilled(t, binary, "noryo", roomyNoryo) })
 	t.Run("killed on Kard", func(t *testing.T) { testKilled(t, binary, "kard", roomyKard) })
+	t.Run("killed in packs", func(t *testing.T) { testKilledInPacks(t, binary) })
+	t.Run("out of space for the journal", func(t *testing.T) { testFullDiskAtBirth(t, binary) })
 	t.Run("signalled once", func(t *testing.T) { testDrain(t, binary) })
 	t.Run("signalled twice", func(t *testing.T) { testSecondSignal(t, binary) })
 	t.Run("out of space", func(t *testing.T) { testFullDisk(t, binary) })
@@ -215,6 +217,18 @@ func testFullDiskBeforeSending(t *testing.T, binary string) {
 	assert.Equal(t, exitBadCall, p.wait())
 	assert.Regexp(t, `^evenpace: write .*; nothing was sent\n$`, p.printed.String(), "one error, and no row blamed")
 	assert.Zero(t, server.Stats().Requests)
+}
+
+func testFullDiskAtBirth(t *testing.T, binary string) {
+	for _, blocks := range []int{0, 1, 16} {
+		server := roomyKard(testserver.Options{})
+		s := newSite(t, server)
+		s.write(numberedRows(2))
+		assert.NotEqual(t, exitDone, startCramped(t, blocks, binary, s.args()).wait())
+		assert.Zero(t, server.Stats().Requests)
+		s.run(exitDone)
+		assert.Len(t, server.Ledger(), 2)
+	}
 }
 
 // startCramped caps the size of each file. A block is 512 or 1,024 bytes, by shell.

@@ -85,6 +85,19 @@ func TestBadCallsAndBadInputSendNothing(t *testing.T) {
 		{"{}", "--max-rate must be", []string{"--max-rate", "0"}},
 		{"{}", "--key-header must be", []string{"--key-header", "Key: x"}},
 		{"{}", "no row has the id", []string{"--resend", "x"}},
+		{"{}", "--pack needs --profile kard", []string{"--pack", "5"}},
+		{"{}", "need --pack", []string{"--pack-bytes", "500"}},
+		{"{}", "--pack must be at least 1", []string{"--pack", "0"}},
+		{"{}", "must hold {{rows}} once", []string{"--pack", "5", "--pack-body", "{}"}},
+		{"{}", "drop the [ ]", []string{"--pack", "5", "--pack-body", `{"a":[{{rows}}]}`}},
+		{"{}", "must be valid JSON", []string{"--pack", "5", "--pack-body", `{"a":{{rows}}`}},
+		{`{"a":"long"}`, "line 1: a pack of this item alone has 23 bytes", []string{"--pack=5", "--profile=kard", "--pack-bytes=20"}},
+		{"{}", "a form's Content-Type", []string{"--pack=5", "--profile=kard", "-H", "Content-Type: application/x-www-form-urlencoded"}},
+		{"{}", "--rejected-if is not a valid jq expression", []string{"--rejected-if", ".ok =="}},
+		{"{}", "--pack-failed is not a valid jq expression", []string{"--pack=5", "--profile=kard", "--pack-failed", "nonsense(1)"}},
+		{"{}", "--failed-if cannot be empty", []string{"--failed-if", ""}},
+		{"{}", "line 1: --scope", []string{"--scope", "account"}},
+		{"{}", "--report: ", []string{"--report", "no/such/folder/report.csv"}},
 		{"{}", "unknown flag", []string{"--nonsense"}},
 	} {
 		s := newSite(t, server)
@@ -238,9 +251,15 @@ func TestTheSampleRunsAgainstTheSandbox(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 80, strings.Count(string(ledger), "\n"))
 
+	s.in, s.out = "../../examples/data/transactions.csv", s.out+"2"
+	printed := s.run(exitUnfinished, "--profile", "kard", "--pack", "500", "--id", "ref",
+		"--body", "@../../examples/data/transaction.json", "--url", s.url+"/v2/issuers/demo/transactions")
+	assert.Contains(t, printed, "1200 rows: 1197 done, 3 rejected")
+	assert.Contains(t, printed, "3 rows: 207 Multi-Status: amount must not be negative")
+
 	stop()
 	assert.Equal(t, exitDone, <-exited)
-	assert.Contains(t, served.String(), "80 requests: 0 refused, 80 applied")
+	assert.Contains(t, served.String(), "83 requests: 0 refused, 1277 applied")
 }
 
 func TestHelpAndVersion(t *testing.T) {

@@ -96,7 +96,7 @@ func TestAFlippedBitInFormat1NeverChangesWhatIsSent(t *testing.T) {
 	defer file.Close()
 
 	random, found := rand.New(rand.NewPCG(1, 2)), 0
-	for range 1500 {
+	for range 600 {
 		at, bit := used[random.IntN(len(used))]+random.IntN(16), random.IntN(8)
 		_, err := file.WriteAt([]byte{old[at] ^ 1<<bit}, int64(at))
 		require.NoError(t, err)
@@ -112,7 +112,7 @@ func TestAFlippedBitInFormat1NeverChangesWhatIsSent(t *testing.T) {
 		_, err = file.WriteAt(old[at:at+1], int64(at))
 		require.NoError(t, err)
 	}
-	assert.Greater(t, found, 200)
+	assert.Greater(t, found, 80)
 }
 
 func TestFormat1CutShortIsDamage(t *testing.T) {

@@ -20,8 +20,8 @@ const (
 	redrawEvery = 250 * time.Millisecond
 	lineEvery   = 10 * time.Second
 	barCells    = 10
-	// barColumns is what the bar takes before its text: the share done, the cells and their frame.
-	barColumns = barCells + 10
+	// barColumns is what the bar takes besides its text: the share done, the cells, their frame and a margin.
+	barColumns = barCells + 12
 )
 
 // Job is what the display asks of the job. Each function is called on the display's own goroutine.
@@ -124,8 +124,8 @@ func (d *Display) draw(status string) {
 		text := []rune(status)
 		status = string(text[:min(len(text), max(0, width-barColumns))])
 	}
-	d.bar.Describe(status)
 	_ = d.bar.Set(min(d.ended, d.job.Rows))
+	d.bar.Describe(status)
 }
 
 func (d *Display) status(seen history, wait batch.Wait) string {
