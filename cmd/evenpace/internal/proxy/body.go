@@ -84,7 +84,7 @@ func spool(file io.Writer, start []byte, r *http.Request, s *seat) (length int64
 	} else if denied := s.takeDisk(r.ContentLength); denied != nil {
 		return 0, denied
 	}
-	defer s.takeMemory(-int64(cap(start)))
+	defer s.returnMemory(int64(cap(start)))
 	return io.Copy(file, io.MultiReader(bytes.NewReader(start), r.Body))
 }
 

@@ -78,16 +78,22 @@ func (s *seat) fits(more, used, bound int64) bool {
 	return more <= bound-used
 }
 
-// takeMemory may be given a negative count, to return what was not needed.
 func (s *seat) takeMemory(bytes int64) *denial {
 	q := s.queue
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if bytes > 0 && !s.fits(bytes, q.memory, q.bounds.Memory) {
+	if !s.fits(bytes, q.memory, q.bounds.Memory) {
 		return memoryFull
 	}
 	s.memory, q.memory = s.memory+bytes, q.memory+bytes
 	return nil
+}
+
+func (s *seat) returnMemory(bytes int64) {
+	q := s.queue
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	s.memory, q.memory = s.memory-bytes, q.memory-bytes
 }
 
 func (s *seat) takeDisk(bytes int64) *denial {
