@@ -15,6 +15,7 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/httptext"
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/plain"
 	"github.com/evenpace-go/evenpace/internal/secret"
 )
 
@@ -111,6 +112,5 @@ func (t *tokens) explain(err error) error {
 		status := refusal.Response.StatusCode
 		cause = strings.TrimSpace(fmt.Sprint("the endpoint answered ", status, " ", http.StatusText(status), " ", refusal.ErrorCode))
 	}
-	quoted := fmt.Sprintf("%.300q", secret.Hide([]byte(cause), t.secrets...))
-	return errors.New("no OAuth2 token: " + strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`))
+	return fmt.Errorf("no OAuth2 token: %.300s", plain.Line(string(secret.Hide([]byte(cause), t.secrets...))))
 }

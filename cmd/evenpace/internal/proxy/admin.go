@@ -18,17 +18,17 @@ import (
 	"github.com/evenpace-go/evenpace/otelpace"
 )
 
-// Admin serves health, a snapshot and metrics, on an address of their own so
+// admin serves health, a snapshot and metrics, on an address of their own so
 // that no path of the API is taken.
-type Admin struct {
+type admin struct {
 	registry *prometheus.Registry
 	provider *sdk.MeterProvider
 	monitor  client.Monitor
 }
 
-// NewAdmin returns an Admin, and the option that lets it watch a client.
-func NewAdmin() (*Admin, client.Option, error) {
-	a := &Admin{registry: prometheus.NewRegistry()}
+// newAdmin returns an admin, and the option that lets it watch a client.
+func newAdmin() (*admin, client.Option, error) {
+	a := &admin{registry: prometheus.NewRegistry()}
 	reader, err := exporter.New(exporter.WithRegisterer(a.registry), exporter.WithoutScopeInfo(), exporter.WithoutTargetInfo())
 	if err != nil {
 		return nil, nil, err
@@ -38,7 +38,7 @@ func NewAdmin() (*Admin, client.Option, error) {
 }
 
 // start serves until stop is called. Health fails once ctx ends, while the proxy drains.
-func (a *Admin) start(ctx context.Context, listener net.Listener, guard Guard, p *Proxy) (stop func()) {
+func (a *admin) start(ctx context.Context, listener net.Listener, guard Guard, p *Proxy) (stop func()) {
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", promhttp.HandlerFor(a.registry, promhttp.HandlerOpts{}))
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
@@ -62,7 +62,7 @@ func (a *Admin) start(ctx context.Context, listener net.Listener, guard Guard, p
 }
 
 // observe adds what only the proxy knows to the client's instruments.
-func (a *Admin) observe(p *Proxy) error {
+func (a *admin) observe(p *Proxy) error {
 	meter := a.provider.Meter("github.com/evenpace-go/evenpace/cmd/evenpace")
 	reads := func(figure func() int64) metric.Int64ObservableOption {
 		return metric.WithInt64Callback(func(_ context.Context, observer metric.Int64Observer) error {

@@ -17,6 +17,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/evenpace-go/evenpace/client"
 )
 
 func assertTurnedAway(t *testing.T, got reply, cause string) {
@@ -64,6 +66,19 @@ func TestPriorityOrdersTheQueue(t *testing.T) {
 		}
 		time.Sleep(time.Minute)
 		assert.Equal(t, []string{"/first", "/urgent", "/", "/background"}, r.seen())
+	})
+}
+
+func TestTheSnapshotSaysWhyCallsWait(t *testing.T) {
+	var monitor client.Monitor
+	setup{options: []client.Option{client.WithRate(1.0/8, 1), client.WithMonitor(&monitor)}}.run(t, func(t *testing.T, r *rig) {
+		r.post("/", "")
+		r.queuePost("/", "")
+		now := snapshotOf(r.proxy, monitor.Snapshot())
+		assert.EqualValues(t, 1, now.Calls)
+		require.Len(t, now.Scopes, 1)
+		assert.NotEmpty(t, now.Scopes[0].HeldBy)
+		assert.InDelta(t, 8, time.Until(now.Scopes[0].HeldUntil).Seconds(), 0.1)
 	})
 }
 

@@ -50,10 +50,10 @@ func Run(ctx context.Context, o *Options, out, notices io.Writer) error {
 		return errors.New("--listen is not on loopback, so anyone who can reach it could use what -H, --to or --token-url adds; " +
 			"if that is meant, pass --allow-remote-credentials")
 	}
-	var admin *Admin
+	var watcher *admin
 	if o.Admin != "" {
 		var watch client.Option
-		if admin, watch, err = NewAdmin(); err != nil {
+		if watcher, watch, err = newAdmin(); err != nil {
 			return err
 		}
 		use.Options = append(use.Options, watch)
@@ -78,8 +78,8 @@ func Run(ctx context.Context, o *Options, out, notices io.Writer) error {
 	defer listener.Close()
 	// The path is left out, since some APIs keep a credential there.
 	greeting := fmt.Sprintf("Listening on http://%s, and forwarding to %s://%s.\n", listener.Addr(), to.Scheme, to.Host)
-	if admin != nil {
-		served, stop, err := o.startAdmin(ctx, admin, p)
+	if watcher != nil {
+		served, stop, err := o.startAdmin(ctx, watcher, p)
 		if err != nil {
 			return fmt.Errorf("--admin: %w", err)
 		}
@@ -150,10 +150,10 @@ func (o *Options) resolve(text string) (*net.TCPAddr, Guard, error) {
 	return address, guard, nil
 }
 
-func (o *Options) startAdmin(ctx context.Context, admin *Admin, p *Proxy) (served net.Addr, stop func(), err error) {
+func (o *Options) startAdmin(ctx context.Context, watcher *admin, p *Proxy) (served net.Addr, stop func(), err error) {
 	address, guard, err := o.resolve(o.Admin)
 	if err == nil {
-		err = admin.observe(p)
+		err = watcher.observe(p)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -162,5 +162,5 @@ func (o *Options) startAdmin(ctx context.Context, admin *Admin, p *Proxy) (serve
 	if err != nil {
 		return nil, nil, err
 	}
-	return listener.Addr(), admin.start(ctx, listener, guard, p), nil
+	return listener.Addr(), watcher.start(ctx, listener, guard, p), nil
 }

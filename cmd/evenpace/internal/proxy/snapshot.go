@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"math"
+	"time"
 
 	"github.com/evenpace-go/evenpace/client"
 )
@@ -21,13 +22,15 @@ type snapshot struct {
 }
 
 type scopeSnapshot struct {
-	Scope    string   `json:"scope"`
-	Rate     *float64 `json:"rate"`
-	Balance  *float64 `json:"balance"`
-	Queued   int      `json:"queued"`
-	InFlight int      `json:"in_flight"`
-	Sent     int64    `json:"sent"`
-	Refused  int64    `json:"refused"`
+	Scope     string    `json:"scope"`
+	Rate      *float64  `json:"rate"`
+	Balance   *float64  `json:"balance"`
+	Queued    int       `json:"queued"`
+	InFlight  int       `json:"in_flight"`
+	Sent      int64     `json:"sent"`
+	Refused   int64     `json:"refused"`
+	HeldBy    string    `json:"held_by,omitzero"`
+	HeldUntil time.Time `json:"held_until,omitzero"`
 }
 
 func snapshotOf(p *Proxy, pacer client.Snapshot) snapshot {
@@ -41,6 +44,7 @@ func snapshotOf(p *Proxy, pacer client.Snapshot) snapshot {
 		s.Scopes = append(s.Scopes, scopeSnapshot{
 			Scope: state.Scope, Rate: known(state.Rate), Balance: known(state.Balance),
 			Queued: state.Queued, InFlight: state.InFlight, Sent: state.Sent, Refused: state.Refused,
+			HeldBy: state.HeldBy, HeldUntil: state.HeldUntil,
 		})
 	}
 	return s
