@@ -47,6 +47,7 @@ func TestSizeOf(t *testing.T) {
 		"after the messages": {`{"messages":[{"model":"quoted"}],"model":"m","max_tokens":200}`, 62, Size{62, 200, "m"}},
 		"the newer name":     {`{"max_completion_tokens":9}`, -1, Size{Bytes: 27, MaxTokens: 9}},
 		"other types":        {`{"model":7,"max_tokens":-3}`, 27, Size{Bytes: 27}},
+		"quoted in a string": {`{"a":"\",\"model\":\"x\\", "model" : "m","b":"model"}`, 1, Size{Bytes: 1, Model: "m"}},
 		"not JSON":           {"a=b", 0, Size{Bytes: 3}},
 		"past the bound":     {long, int64(len(long)), Size{Bytes: int64(len(long)), Model: "early"}},
 	} {

@@ -1,8 +1,11 @@
 package provider
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"io"
+	"sync"
 )
 
 // maxLook is the most of a request's body that is searched for its model and max_tokens.
@@ -31,32 +34,64 @@ func SizeOf(length int64, reopen func() (io.ReadCloser, error)) Size {
 		return size
 	}
 	defer body.Close()
-	bounded := &io.LimitedReader{R: body, N: maxLook}
-	size.readFields(json.NewDecoder(bounded))
-	if size.Bytes == 0 {
-		_, _ = io.Copy(io.Discard, bounded)
-		size.Bytes = maxLook - bounded.N
-	}
+	start := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(start)
+	start.Reset()
+	// A body that fails part way still gives its start.
+	_, _ = start.ReadFrom(io.LimitReader(body, maxLook))
+	size.Bytes = cmp.Or(size.Bytes, int64(start.Len()))
+	size.readFields(start.Bytes())
 	return size
 }
 
-// readFields goes field by field, so that a body cut at maxLook still gives those before the cut.
-func (s *Size) readFields(decoder *json.Decoder) {
-	if opening, _ := decoder.Token(); opening != json.Delim('{') {
-		return
-	}
-	for decoder.More() {
-		name, err := decoder.Token()
-		var value json.RawMessage
-		if err != nil || decoder.Decode(&value) != nil {
-			return
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// readFields jumps over strings, which are nearly all of a prompt, where a JSON
+// decoder would check each byte. A body cut at maxLook gives the fields before the cut.
+func (s *Size) readFields(rest []byte) {
+	for depth := 0; len(rest) > 0; {
+		char := rest[0]
+		switch rest = rest[1:]; char {
+		case '{', '[':
+			depth++
+		case '}', ']':
+			depth--
+		case '"':
+			var text []byte
+			if text, rest = cutString(rest); depth != 1 {
+				continue
+			}
+			if value, named := bytes.CutPrefix(bytes.TrimLeft(rest, " \t\r\n"), []byte(":")); named {
+				s.readField(text, value)
+			}
 		}
-		switch name {
-		case "model":
-			_ = json.Unmarshal(value, &s.Model)
-		case "max_tokens", "max_completion_tokens", "max_output_tokens":
-			_ = json.Unmarshal(value, &s.MaxTokens)
-			s.MaxTokens = max(0, s.MaxTokens)
+	}
+}
+
+// maxValue is the longest model's name or number that is read.
+const maxValue = 512
+
+func (s *Size) readField(name, rest []byte) {
+	value := func() *json.Decoder { return json.NewDecoder(bytes.NewReader(rest[:min(len(rest), maxValue)])) }
+	switch string(name) {
+	case "model":
+		_ = value().Decode(&s.Model)
+	case "max_tokens", "max_completion_tokens", "max_output_tokens":
+		_ = value().Decode(&s.MaxTokens)
+		s.MaxTokens = max(0, s.MaxTokens)
+	}
+}
+
+// cutString splits at the quote that ends a JSON string: one after an even number of backslashes.
+func cutString(opened []byte) (text, rest []byte) {
+	for end := 0; ; end++ {
+		quote := bytes.IndexByte(opened[end:], '"')
+		if quote < 0 {
+			return nil, nil
+		}
+		end += quote
+		if backslashes := end - len(bytes.TrimRight(opened[:end], `\`)); backslashes%2 == 0 {
+			return opened[:end], opened[end+1:]
 		}
 	}
 }
