@@ -33,13 +33,15 @@ type realJob struct {
 	reads bool
 }
 
-func realJobs() []realJob {
+// realWaves are the jobs, in groups that run side by side. All at once, they would crowd two processors.
+func realWaves() [][]realJob {
 	const second, tooMany, unavailable = time.Second, http.StatusTooManyRequests, http.StatusServiceUnavailable
-	return []realJob{
+	return [][]realJob{{
 		{"httprate, 50 a second", httpRate(50, second), 1300, plainTarget, nil, false},
 		{"httprate, 200 in 10 s", httpRate(200, 10*second), 800, plainTarget, nil, false},
 		{"nginx, 50 a second, burst 20, 503 named as a refusal", nginxRate(50, 20, unavailable), 1270, plainTarget, client.WithRefusalStatus(unavailable), false},
 		{"nginx, 150 a second, burst 50, 429", nginxRate(150, 50, tooMany), 3800, plainTarget, nil, false},
+	}, {
 		{"nginx, 20 a second, burst 10, bare 503, GETs", nginxRate(20, 10, unavailable), 1010, awkwardTarget, nil, true},
 		{"nginx limit_conn, 10 open for 200 ms, 429", nginxConnections(10, 200*time.Millisecond, tooMany), 2000, awkwardTarget, nil, false},
 		{"nginx limit_conn, 20 open for 1 s, bare 503, GETs", nginxConnections(20, second, unavailable), 1000, awkwardTarget, nil, true},
@@ -47,7 +49,7 @@ func realJobs() []realJob {
 		{"HAProxy, 200 in 10 s", haproxy(200, 10*second), 1000, awkwardTarget, nil, false},
 		{"express-rate-limit, 10 a second", express(10, second, ""), 400, awkwardTarget, nil, false},
 		{"express-rate-limit, 100 in 5 s, IETF headers", express(100, 5*second, "draft-8"), 900, awkwardTarget, nil, false},
-	}
+	}}
 }
 
 // ideal is the least time that the limiter allows.
@@ -84,33 +86,20 @@ func (b *bench) realLimiters() error {
 	clients := b.field(contenders)
 	var runs []*realRun
 	var skipped []string
-	for _, job := range realJobs() {
-		switch {
-		case !b.match.MatchString(job.name):
-		case job.missing == "":
-			for _, c := range clients {
-				url, stop, err := job.start()
-				if err != nil {
-					return fmt.Errorf("%s: %w", job.name, err)
-				}
-				defer stop()
-				runs = append(runs, &realRun{realJob: job, contender: c, url: url})
+	for _, wave := range realWaves() {
+		wave = slices.DeleteFunc(wave, func(job realJob) bool {
+			if job.missing != "" && !slices.Contains(skipped, job.missing) {
+				skipped = append(skipped, job.missing)
+				b.paragraph("%s, so its jobs are skipped.", job.missing)
 			}
-		case !slices.Contains(skipped, job.missing):
-			skipped = append(skipped, job.missing)
-			b.paragraph("%s, so its jobs are skipped.", job.missing)
+			return job.missing != "" || !b.match.MatchString(job.name)
+		})
+		done, err := b.runWave(wave, clients)
+		if err != nil {
+			return err
 		}
+		runs = append(runs, done...)
 	}
-	stopWatching := watchDelay()
-	var running sync.WaitGroup
-	for _, run := range runs {
-		running.Go(run.play)
-		// Runs that start together would delay one another's first bursts.
-		time.Sleep(150 * time.Millisecond)
-	}
-	running.Wait()
-	b.paragraph("Timers fired %v late on average during these runs. Past a few milliseconds, the machine was too busy for the figures to count.",
-		stopWatching().Round(10*time.Microsecond))
 
 	table := b.startComparison(clients)
 	defer table.end()
@@ -124,6 +113,36 @@ func (b *bench) realLimiters() error {
 		table.add(ours.name+", "+grouped(ours.calls)+" calls", ours.ideal(), ours.goal.String(), ours.miss(), scores)
 	}
 	return nil
+}
+
+// runWave returns the finished runs, by job and then by client.
+func (b *bench) runWave(jobs []realJob, clients []contender) (runs []*realRun, err error) {
+	if len(jobs) == 0 {
+		return nil, nil
+	}
+	for _, job := range jobs {
+		for _, c := range clients {
+			url, stop, err := job.start()
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", job.name, err)
+			}
+			defer stop()
+			runs = append(runs, &realRun{realJob: job, contender: c, url: url})
+		}
+	}
+	stopWatching := watchDelay()
+	var running sync.WaitGroup
+	for _, run := range runs {
+		running.Go(run.play)
+		// Runs that start together would delay one another's first bursts.
+		time.Sleep(150 * time.Millisecond)
+	}
+	running.Wait()
+	// An idle machine's timers are late by well under this.
+	if late := stopWatching(); late > 2*time.Millisecond {
+		b.paragraph("**The machine was too busy for the figures of %d jobs to count:** timers fired %v late on average.", len(jobs), late.Round(10*time.Microsecond))
+	}
+	return runs, nil
 }
 
 // watchDelay measures how late this process's timers fire, as a mean.
