@@ -15,7 +15,7 @@ const (
 	// blindRun refusals in a row show a closure. Stated waits need one fewer.
 	blindRun = 3
 	// chanceOfRun is how often noise may pass for a closure.
-	chanceOfRun = 0.01
+	chanceOfRun = 0.002
 	// Two waits end at the same time if they differ by no more than agreement,
 	// which allows for whole seconds. That tells something only if they were
 	// asked for twice as far apart.
@@ -34,7 +34,7 @@ const (
 
 // rungs are the ages of a closure at which a probe is sent. Each is about half
 // as much again as the last, and falls just after a time that people configure.
-var rungs = []Seconds{0.1, 0.25, 0.55, 1.05, 2.1, 3.3, 5.2, 10.2, 15.2, 30.3, 45, 60.3, 90, 120.5, 185, 305}
+var rungs = []Seconds{0.1, 0.25, 0.55, 1.05, 2.1, 3.3, 5.2, 10.2, 15.2, 20.3, 30.3, 45.3, 60.3, 90, 120.5, 185, 305}
 
 // checks are the ages at which a stated wait is checked.
 var checks = []Seconds{0.25, 3.3, 15.2, 60.3, 305}
@@ -82,10 +82,10 @@ func (r *Run) extend(before Tally, ticket Ticket) (began bool) {
 }
 
 // shut says whether the run is too long for chance.
-func (r *Run) shut(noise float64, stated bool) bool {
+func (r *Run) shut(noise *Noise, stated bool) bool {
 	needed := float64(blindRun)
-	if noise > 0 {
-		needed = max(needed, 1+math.Ceil(math.Log(chanceOfRun)/math.Log(noise)))
+	if noise.known() {
+		needed = max(needed, 1+math.Ceil(math.Log(chanceOfRun)/math.Log(noise.share())))
 	} else if stated {
 		needed--
 	}

@@ -12,8 +12,9 @@ const backoffReach Seconds = 60
 
 // History is what became of a call's earlier attempts. Its zero value is ready.
 type History struct {
-	// Order is the call's place in line, which its retries keep.
-	Order uint64
+	// Call is the call's number. Order is its place in line, which its retries
+	// keep, or zero if it is to go to the back.
+	Call, Order uint64
 	// NotBefore, if set, is the earliest time for the next attempt.
 	NotBefore Instant
 
@@ -33,8 +34,12 @@ func (h *History) Refused(now Instant, answered uint64) (passedOver int) {
 	case answered != h.answered:
 		h.aloneSince = now
 		h.passedOver++
-	case now.Sub(h.aloneSince) > backoffReach:
-		h.NotBefore = h.aloneSince.Add(nextRung(rungs, now.Sub(h.aloneSince)))
+	default:
+		// Only another call can show whether the fault is this one's.
+		h.Order = 0
+		if age := now.Sub(h.aloneSince); age > backoffReach {
+			h.NotBefore = h.aloneSince.Add(nextRung(rungs, age))
+		}
 	}
 	h.answered = answered
 	return h.passedOver

@@ -1,5 +1,7 @@
 package limit
 
+import "math"
+
 // The learner finds a limit that the server does not state.
 //
 // A server that refuses has no allowance left. So between two refusals it gave
@@ -21,6 +23,10 @@ const (
 	// passedOverRun is the run of refusals needed, for each time that a call was
 	// passed over, before that call's refusal counts.
 	passedOverRun = 3
+	// feedbackWeight is the part that each refusal has in their mean round trip.
+	feedbackWeight = 0.25
+	// nearHit is how close to where a cluster came an estimate must be, to owe nothing to noise.
+	nearHit = 0.9
 	// leeway is the pacer's rate, in estimates, while a cap does the limiting.
 	leeway = 4
 )
@@ -30,9 +36,9 @@ type Learner struct {
 	Pacer
 	Probe Probe
 	// Empty is the last moment at which the server is known to have had no
-	// allowance, and Earlier the one before. Measured says that there is one.
-	Empty, Earlier Tally
-	Measured       bool
+	// allowance, if any. Measured says that a span has been measured.
+	Empty    Tally
+	Measured bool
 	// Proof is a rate that the server has been seen to accept, or zero.
 	Proof float64
 	// CutAt is when the rate last fell. What left before then was sent at the old rate.
@@ -44,16 +50,18 @@ type Learner struct {
 	// Feedback is the round trip of a refusal.
 	Feedback Seconds
 
-	// Doubts counts the early refusals, and Peak is the best rate measured among them.
+	// Hit is the estimate that the latest cluster of refusals gave.
+	Hit float64
+	// Doubts counts the cuts in a row that came before their probe had reached
+	// its estimate, and Peak is the best proof among them.
 	Doubts int
 	Peak   float64
-	Noise  Noise
-	Sample *Sample
+	// Spare counts the refused requests whose slots others may take.
+	Spare float64
+	Noise Noise
 
-	Run Run
-	// Before and Pace are the probe and the true rate when the run began.
-	Before  Probe
-	Pace    float64
+	Run     Run
+	Before  Before
 	Closure *Closure
 	// Opened is the start of the present round, and Round the last one.
 	Opened Tally
@@ -70,6 +78,16 @@ type Learner struct {
 	set *Set
 }
 
+// Before is where the learner stood when a run of refusals began. If the run
+// turns out to be a closure, what its first refusals changed is undone.
+type Before struct {
+	Probe Probe
+	Proof float64
+	Empty Tally
+	// Pace is the rate at which requests were leaving.
+	Pace float64
+}
+
 // Former is the state that only a fleet's members of the first release use. It
 // is carried for them, and started afresh with each probe.
 type Former struct {
@@ -82,15 +100,13 @@ type Former struct {
 func newLearner(now Instant, set *Set, perSecond float64) *Learner {
 	return &Learner{
 		Pacer: newPacer(now, perSecond, 1, set.config.Slack), Probe: guessAt(perSecond), set: set,
-		CutAt: -1, Opened: set.Flow.Spell, Earlier: set.Flow.Spell,
+		CutAt: -1, Opened: set.Flow.Spell,
 	}
 }
 
 // pace sets the pacer to what the learner's state calls for.
 func (l *Learner) pace(now Instant) {
 	switch {
-	case l.Sample != nil:
-		l.setRate(now, max(l.Sample.Rate, slowestRate))
 	case l.Open.Cap > 0 && now >= l.Open.RaiseAfter:
 		l.setRate(now, leeway*max(l.Probe.Estimate, rateOf(l.Open.Cap, max(l.set.Flow.Trip, l.Feedback))))
 	default:
@@ -101,7 +117,7 @@ func (l *Learner) pace(now Instant) {
 // start begins a probe, after a refusal.
 func (l *Learner) start(now Instant, probe Probe) {
 	l.Probe, l.CutAt, l.AdvancedAt = probe.lasting(2*l.Feedback), now, now
-	l.Former = Former{Since: now}
+	l.Former, l.Spare = Former{Since: now}, 0
 	l.pace(now)
 	// Skipping a token leaves the server one in hand for requests that bunch up.
 	l.Tokens.set(now, min(l.Tokens.level(now), 0, l.Tokens.level(now)-min(1, cushion.at(l.rate()))))
@@ -119,7 +135,11 @@ func (l *Learner) supply(now Instant, demand Demand) supply {
 		}
 		l.reopen(now, c.Unanswered)
 	}
-	return l.Pacer.supply(now, demand).by(ByLearner).and(openSupply(l.Open.Cap, l.set.Traffic.InFlight))
+	paced := l.Pacer.supply(now, demand)
+	if l.Spare >= 1 {
+		paced = supply{room: paced.room + l.Spare}
+	}
+	return paced.by(ByLearner).and(openSupply(l.Open.Cap, l.set.Traffic.InFlight))
 }
 
 func (l *Learner) spend(now Instant, count float64, _ Demand) {
@@ -129,10 +149,41 @@ func (l *Learner) spend(now Instant, count float64, _ Demand) {
 		}
 		return
 	}
-	l.Tokens.spend(now, count)
-	if s := l.Sample; s != nil && l.set.Flow.Sent-s.From >= s.Size+l.Feedback.at(s.Rate) {
-		l.endSample(now, s.Size, nil)
+	spare := min(count, math.Floor(l.Spare))
+	l.Spare -= spare
+	l.Tokens.spend(now, count-spare)
+	l.advance(now, count)
+	known := l.Noise.known()
+	if l.Noise.send(count, l.limitedShare(), l.set.pacedRate() < l.Proof*(1+leastMargin/2) || l.Open.Cap > 0); l.Noise.known() && !known {
+		l.undoCuts()
 	}
+	l.pace(now)
+}
+
+// limitedShare is what a true limit refuses while refused requests are replaced:
+// each replacement in turn, a round trip later.
+func (l *Learner) limitedShare() float64 {
+	return 1 / (l.Feedback.at(min(l.rate(), l.set.Flow.rate())) + 2)
+}
+
+// undoCuts follows the discovery of noise. Only a cluster still says where the limit is.
+func (l *Learner) undoCuts() {
+	switch {
+	case l.Hit == 0:
+		l.Probe = guessAt(max(l.Probe.Estimate, blindCut*l.set.givenRate()))
+	case l.Probe.Estimate < nearHit*l.Hit:
+		l.Probe = guessAt(l.Probe.Estimate)
+	}
+}
+
+// advance moves the probe on by the clock, for as long as traffic is using the rate.
+func (l *Learner) advance(now Instant, count float64) {
+	inUse := now < l.WantedUntil || l.set.Flow.Recent > blindCut*l.rate()+1
+	if inUse && !l.Down && l.Open.Cap == 0 {
+		// A request vouches for little more than its own slot.
+		l.Probe.Progress += min(now.Sub(l.AdvancedAt), timeFor(count+1, l.rate())+l.Slack).at(l.Probe.Estimate)
+	}
+	l.AdvancedAt = now
 }
 
 func (l *Learner) outlook(now Instant, calls float64) outlook {
@@ -144,7 +195,6 @@ func (l *Learner) outlook(now Instant, calls float64) outlook {
 	return ahead
 }
 
-// accept advances the probe by the clock, for as long as traffic is using the rate.
 func (l *Learner) accept(now Instant, ticket Ticket) {
 	l.Down = false
 	l.Open.accept(now, ticket)
@@ -158,20 +208,14 @@ func (l *Learner) accept(now Instant, ticket Ticket) {
 			l.Run.Length = 0
 		}
 	}
-	inUse := now < l.WantedUntil || l.set.Flow.recent(now) > blindCut*l.rate()+1
-	if inUse && l.Closure == nil && l.Sample == nil && l.Open.Cap == 0 && ticket.At > l.CutAt {
-		// One answer vouches for little more than its own slot.
-		l.Probe.Progress += min(now.Sub(l.AdvancedAt), timeFor(2, l.rate())+l.Slack).at(l.Probe.Estimate)
-	}
-	l.AdvancedAt = now
-	l.pace(now)
 }
 
-// fail notes a request that had no usable response, and so is no sign of reopening.
+// fail notes a request that had no usable response, and so shows nothing.
 func (l *Learner) fail() {
 	if l.Closure != nil {
 		l.Closure.Unanswered = 0
 	}
+	l.Probe.Progress = max(0, l.Probe.Progress-l.Probe.Estimate/l.rate())
 }
 
 // refuse takes a refusal that no stated quota explains, and the wait that it asked for.
@@ -182,33 +226,41 @@ func (l *Learner) refuse(now Instant, ticket Ticket, outcome Outcome, wait Secon
 		// A probe is part of the run, however the requests are numbered.
 		l.Run.From.Sent = max(l.Run.From.Sent, ticket.Number-l.Run.Length)
 	}
+	repeated := l.Run.Length > 0 && ticket.Demand.Call != 0 && ticket.Demand.Call == l.Run.Call
 	if l.Closure == nil && l.Run.extend(before, ticket) {
-		l.Before, l.Pace = l.Probe, min(l.set.pacedRate(), flow.rate())
+		l.Before = Before{l.Probe, l.Proof, l.Empty, l.set.trueRate(now)}
 	} else if l.Closure != nil {
 		l.Run.Last, l.Run.LastAt = max(l.Run.Last, ticket.Number), max(l.Run.LastAt, ticket.At)
 	}
+	if ticket.Number < l.Empty.Sent {
+		// It was overtaken by the refusal that began the span.
+		l.Empty.Passed--
+	}
 	if flow.Missed++; l.Closure == nil && l.Run.Count < float64(passedOverRun*outcome.PassedOver) {
+		l.replace()
 		return
 	}
-	l.Feedback = outcome.RoundTrip
+	l.Feedback += (outcome.RoundTrip - l.Feedback) * feedbackWeight
+	if l.CutAt < 0 {
+		l.Feedback = outcome.RoundTrip
+	}
 
 	switch {
-	case l.Closure != nil:
+	case l.Closure != nil, repeated && l.Run.Length > 1:
 	case ticket.At <= l.CutAt:
 		if !l.Measured && l.Deepened < deepestCut && l.Open.Cap == 0 {
 			l.Deepened++
 			l.Probe.Estimate = max(slowestRate, l.Probe.Estimate*deeperCut)
+			if l.Deepened >= blindRun {
+				l.Hit = l.Probe.Estimate
+			}
 			l.pace(now)
 		}
-	case l.Sample != nil:
-		if l.Sample.Refused++; l.Sample.Refused >= sampleRefusals {
-			l.endSample(now, ticket.Number+1-l.Sample.From, &before)
-		}
-	case !l.Noise.explains(ticket.Number):
-		l.lower(now, before, l.refusal(now, ticket.Open, outcome.TooManyOpen))
+	default:
+		l.judge(now, ticket, before, l.refusal(now, ticket.Open, outcome.TooManyOpen))
 	}
-	if l.Closure == nil && (outcome.BindsScope && wait > 0 && wait <= l.set.config.WaitLimit || l.Run.shut(l.Noise.share(), wait > 0)) {
-		l.Closure, l.Sample = &Closure{Since: l.Run.From.At}, nil
+	if l.Closure == nil && (outcome.BindsScope && wait > 0 && wait <= l.set.config.WaitLimit || l.Run.shut(&l.Noise, wait > 0)) {
+		l.Closure = &Closure{Since: l.Run.From.At}
 	}
 	if c := l.Closure; c != nil {
 		c.refuse(now, wait, outcome)
@@ -218,17 +270,40 @@ func (l *Learner) refuse(now Instant, ticket Ticket, outcome Outcome, wait Secon
 		}
 		if c.Overloaded && now > c.Since.Add(costlyClosure) {
 			l.Closure, l.Down, l.Measured, l.Run.Length = nil, true, false, 0
-			l.start(now, l.Before)
+			l.start(now, l.Before.Probe)
 		}
 	}
 }
 
+// belowProof says that the server has accepted more than is being sent.
+func (l *Learner) belowProof() bool { return l.set.pacedRate() < l.Proof || l.Open.Cap > 0 }
+
+// judge takes a refusal that is no part of a closure or of an earlier episode.
+func (l *Learner) judge(now Instant, ticket Ticket, before Tally, r refusal) {
+	if l.Open.raised() || !l.Noise.known() && l.Noise.Pending == 0 && !l.belowProof() {
+		l.lower(now, before, r, loneRefusal)
+		return
+	}
+	// With no call to take the refused one's place, a limit would show no cluster.
+	testable := ticket.Demand.Backlog != 1 && l.Spare < l.mostSpare() || between(l.Empty, before).share() < lightShare
+	if !testable || !l.Noise.tolerate(l.limitedShare()) {
+		l.lower(now, before, r, cluster)
+	} else if l.replace(); l.Open.suspect(r) {
+		l.start(now, l.Probe)
+	}
+}
+
+// replace lets another request have a refused one's slot.
+func (l *Learner) replace() { l.Spare = min(l.Spare+1, l.mostSpare()) }
+
+func (l *Learner) mostSpare() float64 { return mostCluster + l.Slack.at(l.rate()) }
+
 func (l *Learner) refusal(now Instant, open float64, declared bool) refusal {
-	return refusal{now: now, open: open, paced: l.Probe.Estimate, trip: l.set.Flow.Trip, feedback: l.Feedback, declared: declared}
+	return refusal{now: now, open: open, paced: l.Probe.Estimate, passed: l.set.Flow.Sent - l.set.Flow.Missed, trip: l.set.Flow.Trip, feedback: l.Feedback, declared: declared}
 }
 
 // lower answers a refusal that is about the limit. empty is the tally before the refused request.
-func (l *Learner) lower(now Instant, empty Tally, r refusal) {
+func (l *Learner) lower(now Instant, empty Tally, r refusal, end spanEnd) {
 	capped := l.Open.Cap > 0
 	switch {
 	case l.CutAt < 0:
@@ -237,12 +312,12 @@ func (l *Learner) lower(now Instant, empty Tally, r refusal) {
 	case l.Open.explains(r):
 		l.start(now, l.Probe)
 	case capped:
-		l.start(now, guessAt(l.Probe.Estimate))
+		l.start(now, guessAt(max(l.Probe.Estimate, blindCut*rateOf(r.open, r.trip))))
 	case l.Empty == Tally{}:
 		// The estimate came from a store, with no count to go with it.
-		l.start(now, measuredAt(min(l.Probe.Estimate, l.rate()), l.Probe.Progress))
+		l.start(now, guessAt(min(l.Probe.Estimate, l.rate())).from(l.Proof).trusted(l.Probe.Progress*trustedSpans))
 	default:
-		l.measure(now, l.Empty, empty, false)
+		l.measure(now, l.Empty, empty, end)
 		return
 	}
 	l.Empty = empty

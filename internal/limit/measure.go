@@ -1,40 +1,42 @@
 package limit
 
 // A span is the traffic between two moments at which the server had no
-// allowance. What it accepted in a long span is proof of that rate, and stands
-// until a later span contradicts it. So one stray refusal cannot undo it.
+// allowance. What it accepted in a span is proof of that rate. The best proof
+// stands until a cluster of refusals below it shows that the limit has fallen,
+// so no stray refusal can undo it.
 //
-// Say that 600 were accepted in a minute, and that the next refusal comes after
-// three more, in 0.35 s. Three in that time is 10 a second, give or take a
-// request, and the rate stays. Three in two seconds would lower it.
+// Say that 600 were accepted in a minute, and that the next refusal comes at 11
+// a second. The rate goes back to 10. A refusal at 9.9 changes nothing by itself.
 
 const (
-	// soundSpan requests make a proof. A shorter span is added to the next.
+	// soundSpan requests measure a rate to within leastMargin. A shorter span is added to the next.
 	soundSpan = 50
 	// surprise is how far above the mean rate of a span its last rate may be
 	// before the mean says little: the server's allowance went unused.
 	surprise = 1.06
-	// nearProof is how far above a proof a refused guess may be, for the proof
-	// to be the next best guess.
-	nearProof = 1.5
-	// doubtsToSample refusals that came before the probe reached its estimate
-	// show that lowering the rate may not be helping.
-	doubtsToSample = 2
-	// leastProof requests show a rate well enough to sample below it.
-	leastProof = 8
+	// A measurement is trusted for a cycle of trustedSpans times its requests, if
+	// the rate that was refused is close to it, and of doubtfulSpans otherwise.
+	trustedSpans, doubtfulSpans = 6, 0.25
 	// Traffic that waits for nothing, and has a request open less than lightLoad
 	// of the time, is not slowed for fewer refusals than lightShare. It is more
 	// likely to be meeting noise than a limit.
 	lightShare, lightLoad = 0.1, 0.5
-	// noisyCycles lengthens a probe under noise, where its end costs several refusals.
-	noisyCycles = 1.5
+	// noisyCycles lengthens a probe under noise, where its end costs several
+	// refusals, up to longestNoisyCycle.
+	noisyCycles               = 2.5
+	longestNoisyCycle Seconds = 38
+	// noisySurprise is surprise under noise, where a second measurement is dear.
+	noisySurprise = 1.2
+	// keptInWindow is the part of a proof that outlives a span shorter than the
+	// server's window, which gives back only what was sent one length ago.
+	keptInWindow = 0.9
+	// longestWindowCycle keeps a probe from turning bold before a minute's window could refuse it.
+	longestWindowCycle Seconds = 34
 )
 
 type span struct {
 	sent, passed float64
 	elapsed      Seconds
-	// shut says that it ends with a closure.
-	shut bool
 }
 
 func between(from, to Tally) span {
@@ -43,91 +45,99 @@ func between(from, to Tally) span {
 
 func (s span) share() float64 { return max(1, s.sent-s.passed) / (s.sent + 1) }
 
-// accepted is the rate of acceptance if the count is short by that many.
-func (s span) accepted(missing float64) float64 { return rateOf(max(0, s.passed+missing), s.elapsed) }
+// most and least bound the rate of acceptance. The count may be off by one, and
+// the time by as much as requests overtake each other.
+func (s span) most() float64 { return rateOf(s.passed+1, s.elapsed) }
+
+func (s span) least(trip Seconds) float64 { return rateOf(max(0, s.passed-1), s.elapsed+trip/2) }
+
+// spanEnd is what showed that the server had no allowance.
+type spanEnd int
+
+const (
+	loneRefusal spanEnd = iota
+	cluster
+	closure
+)
 
 // measure starts a probe from a span that has just ended.
-func (l *Learner) measure(now Instant, from, to Tally, shut bool) {
+func (l *Learner) measure(now Instant, from, to Tally, end spanEnd) {
 	flow, s := &l.set.Flow, between(from, to)
-	s.shut, l.Measured = shut, true
-	current := min(l.rate(), l.set.pacedRate())
-	if !l.set.contested(now) && !shut {
+	l.Measured = true
+	refusedAt := l.set.pacedRate()
+	if end == closure {
+		refusedAt = max(refusedAt, l.Before.Pace)
+	} else if !l.set.contested(now) {
 		if s.share() < lightShare && flow.Trip.at(flow.rate()) < lightLoad {
 			l.Empty = to
 			return
 		}
 		if s.passed < soundSpan {
-			current = min(current, max(flow.rate(), s.accepted(1)))
+			refusedAt = min(refusedAt, max(flow.rate(), s.most()))
 		}
 	}
-	unused := !shut && current > surprise*rateOf(s.sent+1, s.elapsed)
-	switch {
-	case unused && s.passed >= soundSpan:
-		l.Proof = max(s.accepted(0), min(l.Proof, current))
-	case s.passed >= soundSpan:
-		l.Proof = s.accepted(0)
-	case l.Proof > s.accepted(2):
-		l.Proof = 0
+	// One short span may have caught a window's last moments, so it can only halve a proof.
+	floor := l.Proof / 2
+	if s.elapsed < l.Round.window() {
+		floor = l.Proof * keptInWindow
 	}
-	if unused || s.passed >= soundSpan {
-		l.Earlier, l.Empty = from, to
+	if end != loneRefusal {
+		l.Proof = min(l.Proof, max(s.least(l.Feedback), floor))
 	}
-	l.doubt(s, current)
-	probe := l.estimate(s, current, unused)
-	if noisy := l.Noise.share() > 0; !shut && s.passed >= leastProof && (noisy || l.Doubts >= doubtsToSample) {
-		l.Sample = l.Noise.newSample(flow.Sent, s, l.Proof, probe)
+	l.Proof = min(max(l.Proof, s.least(l.Feedback)), refusedAt)
+
+	probe := l.estimate(s, refusedAt, end)
+	if probe.Estimate > s.most() || s.passed >= soundSpan {
+		l.Empty = to
+	}
+	if end != loneRefusal {
+		l.Hit = probe.Estimate
+	}
+	if l.Doubts++; !l.Probe.early() {
+		l.Doubts, l.Peak = 0, 0
+	}
+	if s.passed >= quickCycle/2 {
+		l.Peak = max(l.Peak, s.least(l.Feedback))
+	}
+	if l.Doubts >= futileCuts && probe.Estimate < futileBelow*l.Peak && s.passed >= quickCycle {
+		l.Noise.assume(s.share())
+		probe, l.Doubts, l.Hit = guessAt(probe.Estimate), 0, 0
 	}
 	l.start(now, probe)
 }
 
-// estimate chooses the next probe. current is the rate that was refused.
-func (l *Learner) estimate(s span, current float64, unused bool) Probe {
-	// Noise takes its share of whatever is sent.
-	noise := l.Noise.share()
-	proof, mean := l.Proof/(1-noise), s.accepted(1)/(1-noise)
-	var probe Probe
-	switch {
-	case unused:
+// estimate chooses the next probe.
+func (l *Learner) estimate(s span, refusedAt float64, end spanEnd) Probe {
+	mean := clamp(s.most(), l.Proof, refusedAt)
+	// A refusal that was let pass gave its slot to another request.
+	offered, allowed := s.sent, surprise
+	if l.Noise.known() {
+		offered, allowed = s.passed+mostCluster, noisySurprise
+	}
+	open := s.elapsed
+	if end == closure {
+		open -= l.set.Flow.LastSend.Sub(l.Run.From.At)
+	}
+	if open > s.elapsed/2 && refusedAt > allowed*max(mean, rateOf(offered+2, open)) {
 		// The limit is between the mean and the latest rate. Too high a guess
 		// costs one refusal, which measures it; too low a guess lasts.
-		probe = guessAt(max((mean+current)/2, blindCut*current))
-		probe.Cycle = clamp(s.passed/4, quickCycle, fullCycle(probe.Estimate)/4)
-		return probe
-	case s.passed < soundSpan && proof > 0 && current < nearProof*proof:
-		probe = measuredAt(max(proof, s.accepted(-1)/(1-noise)), 2*soundSpan)
-	default:
-		probe = measuredAt(max(proof, min(mean, max(current, l.Pace))), s.passed)
+		probe := guessAt(max((2*mean+refusedAt)/3, blindCut*refusedAt))
+		if l.Noise.known() {
+			probe = probe.from(l.Proof)
+		}
+		return probe.trusted(min(s.passed, fullCycle(mean)) * doubtfulSpans)
 	}
-	if noise > 0 {
-		probe.Cycle *= noisyCycles
+	probe := guessAt(mean).from(l.Proof)
+	if l.Noise.known() && (l.Probe.early() || l.Probe.bold()) {
+		// Either the limit has changed, or the cluster was chance.
+		return probe.trusted(min(s.passed, fullCycle(mean)) * doubtfulSpans)
+	}
+	probe = probe.trusted(s.passed * trustedSpans)
+	if s.passed >= soundSpan {
+		probe = probe.lasting(min(l.Round.window(), longestWindowCycle))
+	}
+	if l.Noise.known() {
+		probe.Cycle = min(noisyCycles*probe.Cycle, max(probe.Cycle, longestNoisyCycle.at(probe.Estimate)))
 	}
 	return probe
-}
-
-// doubt counts the refusals that a cut should have prevented.
-func (l *Learner) doubt(s span, current float64) {
-	if accepted := min(s.accepted(1), current); l.Probe.early() && !s.shut {
-		l.Doubts, l.Peak = l.Doubts+1, max(l.Peak, accepted)
-	} else {
-		l.Doubts, l.Peak = min(0, l.Doubts), accepted
-	}
-}
-
-// endSample takes the requests that the sample came to, and the tally at its last refusal if that ended it.
-func (l *Learner) endSample(now Instant, requests float64, last *Tally) {
-	s, wasNoisy := l.Sample, l.Noise.share() > 0
-	l.Sample = nil
-	if last != nil && s.spoilt(requests) {
-		l.Peak, l.Proof = 0, 0
-		l.Empty = Tally{At: l.CutAt, Sent: s.From, Passed: last.Passed - (requests - s.Refused)}
-		l.measure(now, l.Empty, *last, false)
-		return
-	}
-	l.Noise.addSample(requests, s.Refused)
-	l.Doubts = -doubtsToSample
-	if noise := l.Noise.share(); noise > 0 && !wasNoisy {
-		// The cuts cured nothing.
-		l.Probe = guessAt(max(l.Peak, l.Probe.Estimate) / (1 - noise))
-	}
-	l.pace(now)
 }

@@ -2,94 +2,102 @@ package limit
 
 import "math"
 
-// A refusal is about the rate only if slowing down cures it. Refusals that go
-// on at a rate well below what the server has accepted are noise. Once their
-// share is known, only refusals in excess of it count.
+// Noise is refusals that have nothing to do with the rate. It shows as a
+// refusal below a rate that the server has already accepted.
 //
-// Say that 5 of 100 requests are refused at nine tenths of the accepted rate.
-// The noise is then 5%. From there on, five refusals in a hundred requests
-// change nothing, and five in ten lower the rate.
+// The learner does not cut for that, but lets another request take the refused
+// one's place. If the refusal was noise, the server has room for it. If it was
+// the limit, that request is refused too, and the next, and only such a cluster
+// lowers the rate.
+//
+// With 5% noise, five refusals spread over a hundred requests change nothing,
+// and five within ten requests are the limit.
 
 const (
-	// The part of an accepted rate at which noise is sampled: of one that is
-	// proven, and of one that was seen over a few requests.
-	belowProof, belowGlimpse = 0.9, 0.75
-	// A sample runs until it has sampleRefusals, or should have had them.
-	sampleRefusals              = 5
-	leastSample, greatestSample = 30, 600
-	// sampleMemory is the weight that earlier samples keep. Noise comes and goes.
-	sampleMemory = 0.7
-	// leastEvidence is more than the one refusal that any accident explains.
-	leastEvidence = 1.5
-	// noiseAllowance, times the share and plus noiseLeeway, is the share that
-	// passes without notice. The share itself is known only roughly.
-	noiseAllowance, noiseLeeway = 1.3, 0.005
-	// Chance brings leastExcess refusals above the allowance, and excessPerShare
-	// times the share more, about once in some thousands of requests.
-	leastExcess, excessPerShare = 3, 30
-	// worstNoise bounds the share, so that a limit cannot hide behind it.
-	worstNoise = 0.6
+	// The share of refusals that passes without notice is noiseAllowance times the
+	// noise, which is known only roughly, or limitAllowance of what a limit would give.
+	noiseAllowance, limitAllowance = 2, 0.4
+	// Until youngNoise refusals have measured the noise, it is taken to be at least likelyNoise.
+	youngNoise, likelyNoise = 6, 0.03
+	// rareCluster is the logarithm of how seldom a refusal may start a cluster by chance.
+	rareCluster = 6
+	// mostCluster is about the most refusals that it takes to show a cluster.
+	mostCluster = 6
+	// clusterDisbelief outweighs the lone refusal or two that a true limit gives
+	// before a cluster. fullBelief lets noise that has ended be forgotten in a few probes.
+	clusterDisbelief, fullBelief = 2, 10
+	// futileCuts in a row, that have brought the rate below futileBelow of the best
+	// proof, show noise so heavy that it always comes in clusters.
+	futileCuts, futileBelow = 5, 0.6
+	// noiseMemory is the requests after which the counts are halved. Noise comes and goes.
+	noiseMemory = 1000
+	// leastSeen keeps a few refusals from passing for a large share.
+	leastSeen = 80
+	// worstNoise bounds the share, so that a cluster can always stand out.
+	worstNoise = 0.4
 )
 
 // Noise is what is known of the refusals that no rate avoids.
 type Noise struct {
-	// Sampled requests were sent well below the limit, and Refused all the same.
-	Sampled, Refused float64
-	// Excess is the recent refusals above the allowance, as of request Number.
-	Excess, Number float64
+	// Of the requests Seen lately, Refused were noise.
+	Seen, Refused float64
+	// Belief rises with each refusal that turns out to be noise, and falls with each cluster.
+	Belief float64
+	// Pending refusals may yet turn out to be a cluster. Excess is how far they are above the allowance.
+	Pending, Excess float64
 }
+
+func (n *Noise) known() bool { return n.Belief >= 1 }
 
 func (n *Noise) share() float64 {
-	if n.Refused < leastEvidence {
-		return 0
+	share := min(n.Refused/max(n.Seen, leastSeen), worstNoise)
+	if n.Refused < youngNoise {
+		return max(share, likelyNoise)
 	}
-	return min(n.Refused/n.Sampled, worstNoise)
+	return share
 }
 
-func (n *Noise) addSample(requests, refused float64) {
-	n.Sampled, n.Refused = sampleMemory*n.Sampled+max(requests, refused), sampleMemory*n.Refused+refused
-	n.Excess = 0
+// allowance takes the share that a true limit would refuse.
+func (n *Noise) allowance(limited float64) float64 {
+	return max(noiseAllowance*n.share(), limitAllowance*limited)
 }
 
-// explains notes the refusal of a request, and says whether noise accounts for it.
-func (n *Noise) explains(number float64) bool {
-	share := n.share()
-	if share == 0 {
-		return false
+// send counts requests, each of which excuses a part of a refusal. safe says
+// that the rate is no more than the server has accepted. Above that the share
+// is not measured, or a limit could come to pass for noise.
+func (n *Noise) send(count, limited float64, safe bool) {
+	if !n.known() && n.Pending == 0 {
+		*n = Noise{}
+		return
 	}
-	// The fewer refusals it was measured by, the further above the truth may lie.
-	allowed := min(share*(noiseAllowance+1/math.Sqrt(n.Refused))+noiseLeeway, (1+share)/2)
-	n.Excess = max(0, n.Excess-allowed*max(0, number-n.Number)) + 1
-	if n.Number = max(n.Number, number); n.Excess <= leastExcess+excessPerShare*min(share, 0.1) {
+	measuring := safe || n.Refused < youngNoise
+	if measuring {
+		n.Seen += count
+	}
+	if n.Seen > noiseMemory {
+		n.Seen, n.Refused, n.Belief = n.Seen/2, n.Refused/2, n.Belief/2
+	}
+	if n.Excess -= count * n.allowance(limited); n.Excess > 0 {
+		return
+	}
+	if measuring {
+		n.Refused += n.Pending
+	}
+	n.Belief, n.Pending, n.Excess = min(n.Belief+n.Pending, fullBelief), 0, 0
+}
+
+// tolerate notes a refusal, and says whether it may still be noise.
+func (n *Noise) tolerate(limited float64) bool {
+	// The chance of an excess falls by about this power of e with each refusal.
+	steepness := 0.45 + 1.2*math.Log(n.allowance(limited)/n.share())
+	if n.Pending, n.Excess = n.Pending+1, n.Excess+1; n.Excess <= max(rareCluster/steepness, 1.5) {
 		return true
 	}
-	n.Excess = 0
+	n.Belief, n.Pending, n.Excess = max(0, n.Belief-clusterDisbelief), 0, 0
 	return false
 }
 
-// Sample is a spell at a low rate, to see whether the refusals stop.
-type Sample struct {
-	// From is the number of its first request, and Size how many it may run to.
-	From, Size float64
-	Refused    float64
-	Rate       float64
-	// Expected is the share that was refused just before.
-	Expected float64
+// assume takes a share of refusals for noise, without further test.
+func (n *Noise) assume(share float64) {
+	*n = Noise{Seen: leastSeen, Refused: share * leastSeen, Belief: fullBelief}
 }
-
-// newSample plans one to follow a span, and to come before a probe.
-func (n *Noise) newSample(from float64, after span, proof float64, next Probe) *Sample {
-	share := max(after.share(), n.share())
-	s := &Sample{From: from, Size: clamp(sampleRefusals/share, leastSample, greatestSample), Rate: belowGlimpse * after.accepted(0), Expected: share}
-	if proof > 0 {
-		s.Rate = belowProof * proof
-	}
-	if n.share() > 0 {
-		// It only adds to earlier samples.
-		s.Size = min(s.Size, leastSample+fullCycle(next.Estimate)/2)
-	}
-	return s
-}
-
-// spoilt says that the share rose at the lower rate, so the limit has fallen further.
-func (s *Sample) spoilt(requests float64) bool { return s.Refused/requests > 3*s.Expected+0.1 }

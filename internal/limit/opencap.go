@@ -13,17 +13,17 @@ import "math"
 
 const (
 	// firstVotes refusals near the peak set a cap. Each cap that proves wrong doubles that.
-	firstVotes = 3
+	firstVotes = 2
 	// nearPeak is how close to the most that were open a refusal must come. The
 	// client's count includes requests that are on their way, so it is rough.
 	nearPeak = 0.85
 	// workFactor is how much longer an answer must take than a refusal, for the
 	// server to be holding requests open at all.
-	workFactor = 1.5
+	workFactor = 1.8
 	// keptThroughput is the least part of the paced rate that a cap must allow.
 	keptThroughput = 0.9
 	// allowedMisses is how many times in a row a cap may prove too high, besides
-	// once for each request that is on its way.
+	// what nearPeak allows for.
 	allowedMisses = 3
 	// The cap is raised after calmAnswers, or after longestCycle if that brings
 	// leastFullRequests. A raise that draws no refusal is followed sooner by a larger one.
@@ -77,6 +77,9 @@ func (s *Set) openSupply(now Instant) supply {
 	return known.and(closedUntil(now, s.Flow.Spell.At.Add(blindTime)).by(ByOpen))
 }
 
+// raised says that the cap is being tried above the one that is known to hold.
+func (c *OpenCap) raised() bool { return c.Cap > c.Proven }
+
 func (c *OpenCap) accept(now Instant, ticket Ticket) {
 	c.Peak = max(c.Peak, ticket.Open)
 	if c.Cap == 0 || ticket.Open+1 < c.Cap || ticket.At <= c.ChangedAt || now < c.RaiseAfter {
@@ -96,6 +99,8 @@ type refusal struct {
 	open float64
 	// paced is the rate that was accepted without a cap.
 	paced float64
+	// passed counts the requests that the server has taken.
+	passed float64
 	// trip is an answer's round trip, and feedback a refusal's.
 	trip, feedback Seconds
 	// declared says that the server named the number of open requests as the cause.
@@ -108,14 +113,22 @@ func (c *OpenCap) explains(r refusal) bool {
 		c.vote(r)
 		return c.Cap > 0
 	}
-	if r.open < c.Proven {
-		c.Misses++
+	// A request can be overtaken on its way, so its count says only so much.
+	least := c.Proven
+	if c.Cap == c.Proven {
+		c.Misses, least = c.Misses+1, c.Cap-1
 	}
-	c.impose(r.now, max(r.open, min(c.Cap-1, c.Proven-1)))
-	if !r.declared && (float64(c.Misses) > allowedMisses+r.feedback.at(r.paced) || !r.fastEnough(c.Cap)) {
+	c.impose(r.now, clamp(r.open, least, c.Cap-1))
+	if !r.declared && (float64(c.Misses) > allowedMisses+(1-nearPeak)*c.Cap || !r.fastEnough(c.Cap)) {
 		*c = OpenCap{Wrong: c.Wrong + 1}
 	}
 	return c.Cap > 0
+}
+
+// suspect takes a refusal that may be noise, which speaks for a cap but never
+// against one. It says whether that has set one.
+func (c *OpenCap) suspect(r refusal) bool {
+	return c.Cap == 0 && r.open+1 >= nearPeak*c.Peak && c.explains(r)
 }
 
 func (r refusal) fastEnough(open float64) bool { return open >= keptThroughput*r.trip.at(r.paced) }
@@ -130,7 +143,7 @@ func (c *OpenCap) vote(r refusal) {
 		c.impose(r.now, r.open)
 	case r.open < 1 || r.open+1 < nearPeak*c.Peak || r.trip > 0 && r.trip < workFactor*r.feedback:
 		c.Votes, c.Peak = 0, 0
-	case c.Votes >= firstVotes<<min(c.Wrong, 8) && r.trip > 0 && r.fastEnough(c.Lowest):
+	case c.Votes >= firstVotes<<min(c.Wrong, 8) && r.trip > 0 && r.passed >= 2*r.open && r.fastEnough(c.Lowest):
 		c.impose(r.now, c.Lowest)
 	}
 }

@@ -20,20 +20,22 @@ const (
 	boldAfter = 2.6
 	// doublingTime lets a one-second window refuse us before we are a tenth past it.
 	doublingTime Seconds = 7
+	// doublingTrips does the same where refusals are slow to come back.
+	doublingTrips = 8
 
 	// A probe ends in a refusal after about two cycles. A full cycle is
 	// cycleRequests, so that few are refused, but no more than longestCycle, so
 	// that a rise is noticed within two minutes.
 	cycleRequests         = 300
-	longestCycle  Seconds = 28
+	longestCycle  Seconds = 31
 	// The bounds on that: a fast limit's refusals come many at a time, and a
 	// slow limit's must stay under one in a hundred.
 	shortestCycle     Seconds = 8
 	leastFullRequests         = 55
-	// quickCycle is the requests in the cycle of a mere guess.
-	quickCycle = 20
-	// cycleGrowth is how many times the requests of a measurement it is trusted for.
-	cycleGrowth = 6
+	// quickCycle is the requests in the cycle of a mere guess. At a low rate it
+	// is cut short after quickTime, down to quickestCycle requests.
+	quickCycle, quickestCycle         = 20, 3
+	quickTime                 Seconds = 10
 )
 
 // Probe is measured in requests at the estimate, but advances with the clock.
@@ -43,15 +45,19 @@ type Probe struct {
 }
 
 func guessAt(perSecond float64) Probe {
-	return Probe{Estimate: max(perSecond, slowestRate), Margin: leastMargin, Cycle: quickCycle}
+	perSecond = max(perSecond, slowestRate)
+	return Probe{Estimate: perSecond, Margin: leastMargin, Cycle: clamp(quickTime.at(perSecond), quickestCycle, quickCycle)}
 }
 
-// measuredAt is the probe of a rate that was measured over that many requests.
-func measuredAt(perSecond, requests float64) Probe {
-	p := guessAt(perSecond)
-	// The count may be off by a request or two.
-	p.Margin = clamp(2/max(requests, 1), leastMargin, mostMargin)
-	p.Cycle = clamp(cycleGrowth*requests, quickCycle, fullCycle(p.Estimate))
+// from starts the probe at a rate that is sure to be accepted, within the margins.
+func (p Probe) from(proof float64) Probe {
+	p.Margin = clamp(1-proof/p.Estimate+leastMargin/2, leastMargin, mostMargin)
+	return p
+}
+
+// trusted lengthens the cycle to that many requests, or to a full one.
+func (p Probe) trusted(requests float64) Probe {
+	p.Cycle = clamp(requests, p.Cycle, fullCycle(p.Estimate))
 	return p
 }
 
@@ -68,12 +74,14 @@ func (p Probe) lasting(cycle Seconds) Probe {
 // early says that the rate has not reached the estimate yet.
 func (p Probe) early() bool { return p.Progress < p.Cycle }
 
+func (p Probe) bold() bool { return p.Progress > boldAfter*p.Cycle }
+
 // rate takes the time that a refusal needs to come back, which the rate must not outrun.
 func (p Probe) rate(feedback Seconds) float64 {
 	past := min(p.Progress/p.Cycle, boldAfter) - 1
 	perSecond := p.Estimate * (1 + p.Margin*past*past*past)
 	if bold := timeFor(p.Progress-boldAfter*p.Cycle, p.Estimate); bold > 0 {
-		doubling := max(min(doublingTime, timeFor(4*p.Cycle, p.Estimate)), 8*feedback)
+		doubling := max(doublingTime, doublingTrips*feedback)
 		perSecond *= math.Exp2(float64(bold / doubling))
 	}
 	return perSecond

@@ -64,13 +64,31 @@ func (s *Set) learn(now Instant, ticket Ticket, outcome Outcome, wait Seconds) {
 	s.Learner.refuse(now, ticket, outcome, wait)
 }
 
-// pacedRate is the most that can have been leaving lately.
-func (s *Set) pacedRate() float64 {
+// givenRate is what the pacers other than the learner's allow.
+func (s *Set) givenRate() float64 {
 	perSecond := max(unpacedRate, 2*s.Flow.Recent)
 	for p := range s.pacers {
-		perSecond = min(perSecond, p.rate())
+		if s.Learner == nil || p != &s.Learner.Pacer {
+			perSecond = min(perSecond, p.rate())
+		}
 	}
 	return perSecond
+}
+
+// trueRate is the rate at which requests are leaving.
+func (s *Set) trueRate(now Instant) float64 {
+	if s.contested(now) && s.Flow.rate() > s.pacedRate()/2 {
+		return s.pacedRate()
+	}
+	return min(s.pacedRate(), s.Flow.rate())
+}
+
+// pacedRate is the most that can have been leaving lately.
+func (s *Set) pacedRate() float64 {
+	if s.Learner == nil {
+		return s.givenRate()
+	}
+	return min(s.givenRate(), s.Learner.rate())
 }
 
 // contested says whether requests are waiting for a pacer.

@@ -1,26 +1,27 @@
 package limit
 
-// When a server reopens after a long closure, the closure was one of three things.
+import "slices"
+
+// A round is the traffic from one opening of the server to the next. When a
+// round ends in a long closure, that was one of three things.
 //
-//   - An outage, if the server has let us be refused cheaply before, or this is
-//     the first and came out of steady traffic. The rate goes back to what it was.
-//   - A window, if it came within the first moments, or if two rounds (from one
-//     opening to the next) agree. The rate is the round's requests over its length:
-//     60 accepted and then nothing for a minute is one a second.
-//   - A lockout otherwise. The rate is held below the one that brought it, and is
-//     not raised again for many times as long as the lockout lasted.
+//   - A window, if the server was shut for longer than it was open. The rate is
+//     the round's requests over its length: 60 accepted and then nothing until a
+//     minute is up is one a second.
+//   - A lockout, if no such window could have shut the server for so long, or if
+//     the rate was one that the user gave. The rate is held below the one that
+//     brought it, and not raised for many times as long as the lockout lasted.
+//   - An outage, if it came out of steady traffic. The rate goes back to what it was.
 
 const (
 	// costlyClosure is the least that counts as long.
 	costlyClosure Seconds = 5
-	// firstMoments of traffic: a server that shuts within them objects to the burst.
-	firstMoments Seconds = 2
 	// longestDoubt bounds the cycle of a first guess at a window that no stated wait supports.
 	longestDoubt Seconds = 27
 	// A closure that is less than 1/minorShare of its round says little about a window.
 	minorShare = 5
-	// likeness is how far apart two rounds' figures may be and still agree.
-	likeness = 1.3
+	// likeness is how far apart two rates may be and still agree.
+	likeness = 1.4
 
 	// The part of a rate that is kept after it brought a lockout: if the user gave
 	// it, so that only jitter was at fault; if a probe climbed to it; and if it
@@ -31,8 +32,23 @@ const (
 	waryCycles = 10
 )
 
+// usualWindows are the lengths that people configure.
+var usualWindows = []Seconds{10, 15, 20, 30, 60, 120, 300, 600, 900}
+
+// Ending is what a round's closure is taken to have been. The values are stored.
+type Ending int
+
+// The endings.
+const (
+	NoRound Ending = iota
+	Outage
+	FullWindow
+	Lockout
+)
+
 // Round is the traffic from one opening of the server to the next.
 type Round struct {
+	Ending Ending
 	Passed float64
 	// Length is the whole of it, and Shut the closure that ended it.
 	Length, Shut Seconds
@@ -44,12 +60,17 @@ type Round struct {
 
 func (r Round) rate() float64 { return rateOf(max(r.Passed, 1), r.Length) }
 
-func alike(a, b float64) bool { return a <= likeness*b && b <= likeness*a }
+// window is the length of the server's window, or zero if it is not known to have one.
+func (r Round) window() Seconds {
+	if r.Ending != FullWindow {
+		return 0
+	}
+	return r.Length
+}
 
 // reopening is what is known when a long closure ends.
 type reopening struct {
 	Round
-	// last is the round before, or the zero Round.
 	last Round
 	// before is the probe that was under way when the server shut.
 	before Probe
@@ -59,85 +80,104 @@ type reopening struct {
 	lenient, stated, known, crowded bool
 }
 
-type cause int
-
-const (
-	outage cause = iota
-	window
-	lockout
-)
-
-func (r reopening) cause() cause {
-	first := r.last == Round{}
-	repeated := !first && r.Length < minorShare*r.Shut
-	sameRate := alike(r.rate(), r.last.rate()) && r.Pace < 3*r.rate()
-	sameCount := alike(r.Passed, r.last.Passed) && r.Pace*likeness < r.last.Pace
-	switch {
-	case !first && (repeated && r.lenient || sameCount || repeated && sameRate):
-		return window
+func (r reopening) ending() Ending {
+	repeated := r.last.Ending != NoRound && r.Length < minorShare*r.Shut
+	switch last := r.last; {
+	case r.lenient && repeated:
+		return FullWindow
 	case r.lenient:
-		return outage
-	case !first || r.known || r.crowded:
-		return lockout
-	case r.Length-r.Shut < firstMoments:
-		return window
+		return Outage
+	case last.Ending == FullWindow:
+		// It takes a window's worth of requests to shut a window, and it opens a length after the first.
+		fits := r.Shut-r.Gap/2 <= last.Length-timeFor(last.Passed, r.Pace) && r.rate() < likeness*last.rate()
+		if fits || r.Pace < likeness*last.rate() {
+			return FullWindow
+		}
+	case last.Ending == Lockout, r.known, r.crowded:
+	case repeated, 2*r.Shut > r.Length:
+		return FullWindow
+	case last.Ending == NoRound:
+		return Outage
 	}
-	return outage
+	return Lockout
+}
+
+// snapped is the round of a window, which opened at some time in the gap
+// before the probe that got through: most likely after a usual length.
+func (r reopening) snapped() Round {
+	for _, length := range slices.Backward(usualWindows) {
+		if !r.stated && length <= r.Length && length > r.Length-r.Gap {
+			r.Length = length
+			break
+		}
+	}
+	if r.last.Ending == FullWindow && r.Passed > likeness*r.last.Passed && r.rate() < likeness*r.last.rate() {
+		// It spanned several windows.
+		r.Passed, r.Length = r.last.Length.at(max(r.rate(), min(r.before.Estimate, r.Pace))), r.last.Length
+	}
+	return r.Round
 }
 
 // probe is where the rate starts from again.
 func (r reopening) probe() Probe {
-	switch r.cause() {
-	case outage:
-		if r.before.Cycle > quickCycle && r.Pace < likeness*r.before.Estimate {
-			r.before.Progress = 0
-			return r.before
-		}
+	switch first := r.last.Ending == NoRound; {
+	case r.Ending == Outage && r.before.Cycle > quickCycle && r.Pace < likeness*r.before.Estimate:
+		r.before.Progress = 0
+		return r.before
+	case r.Ending == Outage:
 		return guessAt(keptOfProbed * r.Pace)
-	case window:
-		p := measuredAt(r.rate(), r.Passed)
-		if r.last == (Round{}) && !r.stated {
-			p.Margin, p.Cycle = leastMargin, min(r.Length/boldAfter*likeness, longestDoubt).at(p.Estimate)
-			return p
+	case r.Ending == FullWindow:
+		// It may be a lockout after all, so a first guess is left soon after one length.
+		cycle := max(r.Length/2, min(r.Length, longestWindowCycle))
+		if first && !r.stated {
+			cycle = min(r.Length/2, longestDoubt)
+			if r.Passed < quickCycle {
+				// So few cannot bunch up by much.
+				cycle /= 2
+			}
 		}
-		p.Margin, p.Cycle = leastMargin, 0
-		return p.lasting(r.Length / 2)
+		return Probe{Estimate: max(r.rate(), slowestRate), Margin: leastMargin}.lasting(cycle)
+	case first && r.known:
+		return r.wary(keptOfKnown)
+	case r.last.Ending == Lockout && r.before.early():
+		return r.wary(keptOfLowered)
 	}
-	kept := keptOfProbed
-	switch {
-	case r.last == Round{} && r.known:
-		kept = keptOfKnown
-	case r.last != Round{} && r.before.early():
-		kept = keptOfLowered
-	}
-	p := guessAt(kept * r.Pace).lasting(waryCycles * r.Shut)
-	p.Estimate /= 1 - p.Margin
-	return p
+	return r.wary(keptOfProbed)
+}
+
+func (r reopening) wary(kept float64) Probe {
+	return guessAt(kept * r.Pace / (1 - leastMargin)).lasting(waryCycles * r.Shut)
 }
 
 // reopen ends a closure, given when the request left that got through.
 func (l *Learner) reopen(now, acceptedAt Instant) {
-	c, flow := l.Closure, &l.set.Flow
-	opened := Tally{At: acceptedAt, Sent: l.Run.Last + 1, Passed: l.Run.Last + 1 - flow.Missed}
+	c := l.Closure
+	opened := Tally{At: acceptedAt, Sent: l.Run.Last + 1, Passed: l.Run.Last + 1 - l.set.Flow.Missed}
 	l.Closure, l.Run.Length = nil, 0
 	shut := acceptedAt.Sub(c.Since)
-	switch {
-	case shut <= l.Feedback:
+	if shut <= l.Feedback {
 		// It was accepted before we had stopped sending.
 		l.pace(now)
-	case shut >= costlyClosure:
-		l.endRound(now, opened, shut, c.Until > 0)
-	case l.Open.Cap > 0:
-	case l.Empty.Passed+blindRun < opened.Passed:
-		l.measure(now, l.Empty, opened, true)
-		l.Earlier, l.Empty = l.Empty, opened
-	case l.Measured:
-		l.measure(now, l.Earlier, opened, true)
-		l.Empty = opened
-	default:
-		l.start(now, guessAt(min(l.Probe.Estimate, rateOf(opened.Passed+1-l.Earlier.Passed, opened.timeSince(l.Earlier)))))
-		l.Earlier, l.Empty, l.Measured = opened, opened, true
+		return
 	}
+	l.Noise.Pending, l.Noise.Excess = 0, 0
+	switch before := l.Before; {
+	case shut >= costlyClosure:
+		l.Proof = before.Proof
+		l.endRound(now, opened, shut, c.Until > 0)
+		return
+	case l.Open.Cap > 0:
+		l.lower(now, opened, l.refusal(now, l.Run.Open, false), closure)
+	case before.Empty != Tally{} && (l.Lenient || between(before.Empty, opened).passed >= quickCycle/2):
+		l.Probe, l.Proof, l.Empty = before.Probe, before.Proof, before.Empty
+		l.measure(now, l.Empty, opened, closure)
+	default:
+		// The first burst is either a window's worth, or a bucket's on top of its refill.
+		round, refill := between(l.Opened, opened), between(l.Run.From, opened)
+		l.start(now, guessAt(min(l.Probe.Estimate, round.most(), max(rateOf(round.passed, 1), rateOf(refill.passed+2, refill.elapsed)))))
+		l.Proof, l.Measured = 0, true
+	}
+	l.Lenient = true
 }
 
 func (l *Learner) endRound(now Instant, opened Tally, shut Seconds, stated bool) {
@@ -147,21 +187,24 @@ func (l *Learner) endRound(now Instant, opened Tally, shut Seconds, stated bool)
 	}
 	crowd := l.refusal(now, l.Run.Open, false)
 	r := reopening{
-		Round: Round{Passed: opened.Passed - from.Passed, Length: opened.timeSince(from), Shut: shut, Gap: opened.At.Sub(l.Run.LastAt), Pace: l.Pace},
-		last:  l.Round, before: l.Before,
+		Round: Round{Passed: opened.Passed - from.Passed, Length: opened.timeSince(from), Shut: shut, Gap: opened.At.Sub(l.Run.LastAt), Pace: l.Before.Pace},
+		last:  l.Round, before: l.Before.Probe,
 		lenient: l.Lenient, stated: stated, known: l.set.Known != nil, crowded: l.Open.crowded(crowd),
 	}
-	switch r.cause() {
-	case lockout:
-		if r.crowded {
+	switch r.Ending = r.ending(); r.Ending {
+	case Lockout:
+		if l.Proof = 0; r.crowded {
 			l.Open.impose(now, keptOfProbed*crowd.open)
 			l.Open.RaiseAfter = now.Add(2 * waryCycles * shut)
 		}
-		l.Proof = 0
-	case window:
-		l.Open, l.Proof = OpenCap{Wrong: l.Open.Wrong}, r.rate()
+	case FullWindow:
+		r.Round = r.snapped()
+		l.Open, l.Proof = OpenCap{Wrong: l.Open.Wrong}, 0
 	}
-	l.Round, l.Opened, l.Earlier, l.Empty, l.Measured = r.Round, opened, opened, opened, true
+	if r.Ending != Outage || l.Round.Ending != FullWindow {
+		l.Round = r.Round
+	}
+	l.Opened, l.Empty, l.Measured = opened, opened, true
 	l.Doubts = 0
 	l.start(now, r.probe())
 }

@@ -78,7 +78,7 @@ func (a *Attempt) principal() *scope {
 
 func (a *Attempt) demand(s *stake) limit.Demand {
 	return limit.Demand{
-		Call: a.order, Priority: a.Priority, Cost: s.cost,
+		Call: a.History.Call, Priority: a.Priority, Cost: s.cost,
 		Backlog: s.scope.waiting, Urgent: s.scope.urgent,
 	}
 }

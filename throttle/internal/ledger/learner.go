@@ -21,14 +21,13 @@ type storedLearner struct {
 }
 
 type storedSearch struct {
-	Empty, Earlier, Opened  storedTally    `json:",omitzero"`
+	Empty, Opened           storedTally    `json:",omitzero"`
 	Measured, Lenient, Down bool           `json:",omitzero"`
 	Feedback                limit.Seconds  `json:",omitzero"`
 	Noise                   storedNoise    `json:",omitzero"`
-	Sample                  *storedSample  `json:",omitzero"`
 	Run                     storedRun      `json:",omitzero"`
-	Before                  storedProbe    `json:",omitzero"`
-	Pace, Proof             float64        `json:",omitzero"`
+	Before                  storedBefore   `json:",omitzero"`
+	Proof, Hit, Spare       float64        `json:",omitzero"`
 	Closure                 *storedClosure `json:",omitzero"`
 	Round                   storedRound    `json:",omitzero"`
 	Open                    storedOpenCap  `json:",omitzero"`
@@ -41,9 +40,14 @@ type storedTally struct {
 
 type storedProbe struct{ Estimate, Margin, Cycle, Progress float64 }
 
-type storedNoise struct{ Sampled, Refused, Excess, Number float64 }
+type storedBefore struct {
+	Probe storedProbe
+	Proof float64
+	Empty storedTally
+	Pace  float64
+}
 
-type storedSample struct{ From, Size, Refused, Rate, Expected float64 }
+type storedNoise struct{ Seen, Refused, Belief, Pending, Excess float64 }
 
 type storedRun struct {
 	From        storedTally
@@ -60,6 +64,7 @@ type storedClosure struct {
 }
 
 type storedRound struct {
+	Ending            limit.Ending
 	Passed            float64
 	Length, Shut, Gap limit.Seconds
 	Pace              float64
@@ -78,7 +83,7 @@ func storeLearner(m *limit.Learner) *storedLearner {
 	if m == nil {
 		return nil
 	}
-	probe, former, run := m.Probe, m.Former, m.Run
+	probe, former, run, before := m.Probe, m.Former, m.Run, m.Before
 	return &storedLearner{
 		storedPacer: storePacer(&m.Pacer),
 		Estimate:    probe.Estimate, Margin: probe.Margin, Cycle: probe.Cycle, Accepted: probe.Progress,
@@ -86,11 +91,12 @@ func storeLearner(m *limit.Learner) *storedLearner {
 		Since: former.Since, Fresh: former.Fresh, Idle: former.Idle, Shut: former.Shut,
 		Streak: former.Streak, PausedUntil: former.PausedUntil, Excuses: former.Excuses,
 		Search: storedSearch{
-			Empty: storedTally(m.Empty), Earlier: storedTally(m.Earlier), Opened: storedTally(m.Opened),
+			Empty: storedTally(m.Empty), Opened: storedTally(m.Opened),
 			Measured: m.Measured, Lenient: m.Lenient, Down: m.Down, Feedback: m.Feedback,
-			Noise: storedNoise(m.Noise), Sample: (*storedSample)(m.Sample),
+			Noise:  storedNoise(m.Noise),
 			Run:    storedRun{storedTally(run.From), run.Open, run.Count, run.Call, run.Last, run.LastAt, run.Length},
-			Before: storedProbe(m.Before), Pace: m.Pace, Proof: m.Proof, Closure: (*storedClosure)(m.Closure),
+			Before: storedBefore{storedProbe(before.Probe), before.Proof, storedTally(before.Empty), before.Pace},
+			Hit:    m.Hit, Spare: m.Spare, Proof: m.Proof, Closure: (*storedClosure)(m.Closure),
 			Round: storedRound(m.Round), Open: storedOpenCap(m.Open),
 		},
 	}
@@ -101,23 +107,24 @@ func (l *loader) learner(s *storedLearner) *limit.Learner {
 		return nil
 	}
 	l.require(s.Estimate > 0 && s.Cycle > 0)
-	search, run := s.Search, s.Search.Run
+	search, run, before := s.Search, s.Search.Run, s.Search.Before
 	return &limit.Learner{
 		Pacer: l.pacer(s.storedPacer),
 		Probe: limit.Probe{Estimate: s.Estimate, Margin: s.Margin, Cycle: s.Cycle, Progress: s.Accepted},
-		CutAt: s.EpisodeAt, AdvancedAt: s.LastSend, Doubts: s.Cuts, Peak: s.Peak, Deepened: s.Deepened,
+		CutAt: s.EpisodeAt, AdvancedAt: s.LastSend, Doubts: s.Cuts, Peak: s.Peak, Hit: search.Hit, Spare: search.Spare, Deepened: s.Deepened,
 		Former: limit.Former{
 			Since: s.Since, Fresh: s.Fresh, Idle: s.Idle, Shut: s.Shut,
 			Streak: s.Streak, PausedUntil: s.PausedUntil, Excuses: s.Excuses,
 		},
-		Empty: limit.Tally(search.Empty), Earlier: limit.Tally(search.Earlier), Opened: limit.Tally(search.Opened),
+		Empty: limit.Tally(search.Empty), Opened: limit.Tally(search.Opened),
 		Measured: search.Measured, Lenient: search.Lenient, Down: search.Down, Feedback: search.Feedback,
-		Noise: limit.Noise(search.Noise), Sample: (*limit.Sample)(search.Sample),
+		Noise: limit.Noise(search.Noise),
 		Run: limit.Run{
 			From: limit.Tally(run.From), Open: run.Open, Count: run.Count, Call: run.Call,
 			Last: run.Last, LastAt: run.LastAt, Length: run.Length,
 		},
-		Before: limit.Probe(search.Before), Pace: search.Pace, Proof: search.Proof, Closure: (*limit.Closure)(search.Closure),
+		Before: limit.Before{Probe: limit.Probe(before.Probe), Proof: before.Proof, Empty: limit.Tally(before.Empty), Pace: before.Pace},
+		Proof:  search.Proof, Closure: (*limit.Closure)(search.Closure),
 		Round: limit.Round(search.Round), Open: limit.OpenCap(search.Open),
 	}
 }
