@@ -82,10 +82,10 @@ func (r *Run) extend(before Tally, ticket Ticket) (began bool) {
 }
 
 // shut says whether the run is too long for chance.
-func (r *Run) shut(noise *Noise, stated bool) bool {
+func (r *Run) shut(noise float64, stated bool) bool {
 	needed := float64(blindRun)
-	if noise.known() {
-		needed = max(needed, 1+math.Ceil(math.Log(chanceOfRun)/math.Log(noise.share())))
+	if noise > 0 {
+		needed = max(needed, 1+math.Ceil(math.Log(chanceOfRun)/math.Log(noise)))
 	} else if stated {
 		needed--
 	}

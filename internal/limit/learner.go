@@ -25,6 +25,8 @@ const (
 	passedOverRun = 3
 	// feedbackWeight is the part that each refusal has in their mean round trip.
 	feedbackWeight = 0.25
+	// prematureRun premature refusals make the next one suspect: a measured limit does not keep coming early.
+	prematureRun = 3
 	// nearHit is how close to where a cluster came an estimate must be, to owe nothing to noise.
 	nearHit = 0.9
 	// leeway is the pacer's rate, in estimates, while a cap does the limiting.
@@ -50,12 +52,11 @@ type Learner struct {
 	// Feedback is the round trip of a refusal.
 	Feedback Seconds
 
-	// Hit is the estimate that the latest cluster of refusals gave.
-	Hit float64
-	// Doubts counts the cuts in a row that came before their probe had reached
-	// its estimate, and Peak is the best proof among them.
-	Doubts int
-	Peak   float64
+	// Hit is the rate that was accepted up to the latest cluster of refusals.
+	Hit     float64
+	Descent Descent
+	// Premature counts the long spans in a row that ended before the probe had used what it saved.
+	Premature int
 	// Spare counts the refused requests whose slots others may take.
 	Spare float64
 	Noise Noise
@@ -92,7 +93,7 @@ type Before struct {
 // is carried for them, and started afresh with each probe.
 type Former struct {
 	Since, PausedUntil Instant
-	Fresh              float64
+	Fresh, Peak        float64
 	Idle, Shut         Seconds
 	Streak, Excuses    int
 }
@@ -100,7 +101,7 @@ type Former struct {
 func newLearner(now Instant, set *Set, perSecond float64) *Learner {
 	return &Learner{
 		Pacer: newPacer(now, perSecond, 1, set.config.Slack), Probe: guessAt(perSecond), set: set,
-		CutAt: -1, Opened: set.Flow.Spell,
+		CutAt: -1, Opened: set.Flow.Spell, Descent: Descent{From: set.Flow.Spell},
 	}
 }
 
@@ -154,16 +155,18 @@ func (l *Learner) spend(now Instant, count float64, _ Demand) {
 	l.Tokens.spend(now, count-spare)
 	l.advance(now, count)
 	known := l.Noise.known()
-	if l.Noise.send(count, l.limitedShare(), l.set.pacedRate() < l.Proof*(1+leastMargin/2) || l.Open.Cap > 0); l.Noise.known() && !known {
+	if l.Noise.send(count, l.view()); l.Noise.known() && !known {
 		l.undoCuts()
 	}
 	l.pace(now)
 }
 
-// limitedShare is what a true limit refuses while refused requests are replaced:
-// each replacement in turn, a round trip later.
-func (l *Learner) limitedShare() float64 {
-	return 1 / (l.Feedback.at(min(l.rate(), l.set.Flow.rate())) + 2)
+func (l *Learner) view() view {
+	return view{
+		// While refused requests are replaced, a limit refuses each replacement a round trip later.
+		limited: 1 / (l.Feedback.at(min(l.rate(), l.set.Flow.rate())) + 2),
+		safe:    l.set.pacedRate() < l.Proof*(1+leastMargin/2) || l.Open.Cap > 0 && !l.Open.raised(),
+	}
 }
 
 // undoCuts follows the discovery of noise. Only a cluster still says where the limit is.
@@ -240,6 +243,9 @@ func (l *Learner) refuse(now Instant, ticket Ticket, outcome Outcome, wait Secon
 		l.replace()
 		return
 	}
+	if l.Closure == nil {
+		l.Noise.count(l.view())
+	}
 	l.Feedback += (outcome.RoundTrip - l.Feedback) * feedbackWeight
 	if l.CutAt < 0 {
 		l.Feedback = outcome.RoundTrip
@@ -259,7 +265,7 @@ func (l *Learner) refuse(now Instant, ticket Ticket, outcome Outcome, wait Secon
 	default:
 		l.judge(now, ticket, before, l.refusal(now, ticket.Open, outcome.TooManyOpen))
 	}
-	if l.Closure == nil && (outcome.BindsScope && wait > 0 && wait <= l.set.config.WaitLimit || l.Run.shut(&l.Noise, wait > 0)) {
+	if l.Closure == nil && (outcome.BindsScope && wait > 0 && wait <= l.set.config.WaitLimit || l.Run.shut(l.noiseShare(), wait > 0)) {
 		l.Closure = &Closure{Since: l.Run.From.At}
 	}
 	if c := l.Closure; c != nil {
@@ -276,19 +282,32 @@ func (l *Learner) refuse(now Instant, ticket Ticket, outcome Outcome, wait Secon
 }
 
 // belowProof says that the server has accepted more than is being sent.
-func (l *Learner) belowProof() bool { return l.set.pacedRate() < l.Proof || l.Open.Cap > 0 }
+func (l *Learner) belowProof() bool {
+	return l.set.pacedRate() < l.Proof
+}
+
+// noiseShare is zero unless noise is known.
+func (l *Learner) noiseShare() float64 {
+	if !l.Noise.known() {
+		return 0
+	}
+	return l.Noise.share()
+}
 
 // judge takes a refusal that is no part of a closure or of an earlier episode.
 func (l *Learner) judge(now Instant, ticket Ticket, before Tally, r refusal) {
-	if l.Open.raised() || !l.Noise.known() && l.Noise.Pending == 0 && !l.belowProof() {
+	if l.noiseShare() == 0 && l.Noise.Pending == 0 && !l.belowProof() && l.Premature < prematureRun {
 		l.lower(now, before, r, loneRefusal)
 		return
 	}
 	// With no call to take the refused one's place, a limit would show no cluster.
 	testable := ticket.Demand.Backlog != 1 && l.Spare < l.mostSpare() || between(l.Empty, before).share() < lightShare
-	if !testable || !l.Noise.tolerate(l.limitedShare()) {
+	if !testable || !l.Noise.tolerate(l.view()) {
 		l.lower(now, before, r, cluster)
-	} else if l.replace(); l.Open.suspect(r) {
+		return
+	}
+	if l.replace(); l.Open.suspect(r) {
+		l.Noise = Noise{}
 		l.start(now, l.Probe)
 	}
 }

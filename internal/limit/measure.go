@@ -25,8 +25,6 @@ const (
 	// refusals, up to longestNoisyCycle.
 	noisyCycles               = 2.5
 	longestNoisyCycle Seconds = 38
-	// noisySurprise is surprise under noise, where a second measurement is dear.
-	noisySurprise = 1.2
 	// keptInWindow is the part of a proof that outlives a span shorter than the
 	// server's window, which gives back only what was sent one length ago.
 	keptInWindow = 0.9
@@ -91,17 +89,14 @@ func (l *Learner) measure(now Instant, from, to Tally, end spanEnd) {
 		l.Empty = to
 	}
 	if end != loneRefusal {
-		l.Hit = probe.Estimate
+		l.Hit = clamp(s.most(), l.Proof, refusedAt)
 	}
-	if l.Doubts++; !l.Probe.early() {
-		l.Doubts, l.Peak = 0, 0
+	if l.Premature++; end != loneRefusal || s.passed < soundSpan || l.Probe.Progress > spentAfter*l.Probe.Cycle {
+		l.Premature = 0
 	}
-	if s.passed >= quickCycle/2 {
-		l.Peak = max(l.Peak, s.least(l.Feedback))
-	}
-	if l.Doubts >= futileCuts && probe.Estimate < futileBelow*l.Peak && s.passed >= quickCycle {
-		l.Noise.assume(s.share())
-		probe, l.Doubts, l.Hit = guessAt(probe.Estimate), 0, 0
+	if noise := l.Descent.cut(to); noise > 0 {
+		l.Noise.assume(noise)
+		probe, l.Hit = guessAt(probe.Estimate), 0
 	}
 	l.start(now, probe)
 }
@@ -109,35 +104,45 @@ func (l *Learner) measure(now Instant, from, to Tally, end spanEnd) {
 // estimate chooses the next probe.
 func (l *Learner) estimate(s span, refusedAt float64, end spanEnd) Probe {
 	mean := clamp(s.most(), l.Proof, refusedAt)
-	// A refusal that was let pass gave its slot to another request.
-	offered, allowed := s.sent, surprise
-	if l.Noise.known() {
-		offered, allowed = s.passed+mostCluster, noisySurprise
+	probe := guessAt(mean).from(l.Proof)
+	noisy := l.Noise.known()
+	if noisy && mean*surprise > l.Hit && mean < l.Hit*surprise {
+		// A cluster can come by chance, but not twice at the same rate.
+		return probe.underNoise(l.Probe)
 	}
-	open := s.elapsed
+	// Under noise, a refusal that was let pass gave its slot to another request.
+	offered, open := s.sent, s.elapsed
+	if noisy {
+		offered = s.passed + mostCluster
+	}
 	if end == closure {
 		open -= l.set.Flow.LastSend.Sub(l.Run.From.At)
 	}
-	if open > s.elapsed/2 && refusedAt > allowed*max(mean, rateOf(offered+2, open)) {
+	doubtful := min(s.passed, fullCycle(mean)) * doubtfulSpans
+	switch {
+	case open > s.elapsed/2 && refusedAt > surprise*max(mean, rateOf(offered+2, open)):
 		// The limit is between the mean and the latest rate. Too high a guess
 		// costs one refusal, which measures it; too low a guess lasts.
-		probe := guessAt(max((2*mean+refusedAt)/3, blindCut*refusedAt))
-		if l.Noise.known() {
+		if probe = guessAt(max((2*mean+refusedAt)/3, blindCut*refusedAt)); noisy {
 			probe = probe.from(l.Proof)
 		}
-		return probe.trusted(min(s.passed, fullCycle(mean)) * doubtfulSpans)
-	}
-	probe := guessAt(mean).from(l.Proof)
-	if l.Noise.known() && (l.Probe.early() || l.Probe.bold()) {
-		// Either the limit has changed, or the cluster was chance.
-		return probe.trusted(min(s.passed, fullCycle(mean)) * doubtfulSpans)
-	}
-	probe = probe.trusted(s.passed * trustedSpans)
-	if s.passed >= soundSpan {
+		return probe.trusted(doubtful)
+	case noisy:
+		return probe.trusted(doubtful)
+	case s.passed >= soundSpan:
 		probe = probe.lasting(min(l.Round.window(), longestWindowCycle))
 	}
-	if l.Noise.known() {
-		probe.Cycle = min(noisyCycles*probe.Cycle, max(probe.Cycle, longestNoisyCycle.at(probe.Estimate)))
+	return probe.trusted(s.passed * trustedSpans)
+}
+
+// underNoise gives a probe the cycle that follows from the last one's: longer
+// if that ran its course, and shorter if it was cut off.
+func (p Probe) underNoise(last Probe) Probe {
+	cycle := trustedSpans * last.Cycle
+	if last.early() {
+		cycle = max(last.Cycle/2, soundSpan)
 	}
-	return probe
+	full := fullCycle(p.Estimate)
+	p.Cycle = clamp(cycle, p.Cycle, clamp(longestNoisyCycle.at(p.Estimate), full, noisyCycles*full))
+	return p
 }

@@ -16,9 +16,11 @@ import "math"
 const (
 	// The share of refusals that passes without notice is noiseAllowance times the
 	// noise, which is known only roughly, or limitAllowance of what a limit would give.
-	noiseAllowance, limitAllowance = 2, 0.4
-	// Until youngNoise refusals have measured the noise, it is taken to be at least likelyNoise.
-	youngNoise, likelyNoise = 6, 0.03
+	noiseAllowance, limitAllowance = 1.7, 0.4
+	// Before any is measured, noise is taken to be priorRefused in priorSeen requests.
+	priorRefused, priorSeen = 1.2, 40
+	// The first youngNoise refusals are counted at any rate, to have something to go by.
+	youngNoise = 6
 	// rareCluster is the logarithm of how seldom a refusal may start a cluster by chance.
 	rareCluster = 6
 	// mostCluster is about the most refusals that it takes to show a cluster.
@@ -26,20 +28,17 @@ const (
 	// clusterDisbelief outweighs the lone refusal or two that a true limit gives
 	// before a cluster. fullBelief lets noise that has ended be forgotten in a few probes.
 	clusterDisbelief, fullBelief = 2, 10
-	// futileCuts in a row, that have brought the rate below futileBelow of the best
-	// proof, show noise so heavy that it always comes in clusters.
-	futileCuts, futileBelow = 5, 0.6
 	// noiseMemory is the requests after which the counts are halved. Noise comes and goes.
 	noiseMemory = 1000
-	// leastSeen keeps a few refusals from passing for a large share.
-	leastSeen = 80
+	// assumedSeen is the weight, in requests, of a share that a descent showed.
+	assumedSeen = 200
 	// worstNoise bounds the share, so that a cluster can always stand out.
 	worstNoise = 0.4
 )
 
 // Noise is what is known of the refusals that no rate avoids.
 type Noise struct {
-	// Of the requests Seen lately, Refused were noise.
+	// Of the requests Seen lately, Refused were let pass.
 	Seen, Refused float64
 	// Belief rises with each refusal that turns out to be noise, and falls with each cluster.
 	Belief float64
@@ -49,55 +48,71 @@ type Noise struct {
 
 func (n *Noise) known() bool { return n.Belief >= 1 }
 
-func (n *Noise) share() float64 {
-	share := min(n.Refused/max(n.Seen, leastSeen), worstNoise)
-	if n.Refused < youngNoise {
-		return max(share, likelyNoise)
+// view is what noise is judged by, beside its own counts.
+type view struct {
+	// limited is the share that a true limit would refuse.
+	limited float64
+	// safe says that the rate is no more than the server has accepted. Above
+	// that the share is not measured, or a limit could come to pass for noise.
+	safe bool
+}
+
+func (n *Noise) established() bool { return n.Belief > fullBelief/2 }
+
+// count takes any refusal. Once noise is established, leaving out the clusters
+// that come by chance would make its share too low.
+func (n *Noise) count(v view) {
+	if v.safe && n.established() {
+		n.Refused++
 	}
-	return share
 }
 
-// allowance takes the share that a true limit would refuse.
-func (n *Noise) allowance(limited float64) float64 {
-	return max(noiseAllowance*n.share(), limitAllowance*limited)
+// share errs high, by half of what chance may have taken off it.
+func (n *Noise) share() float64 {
+	return min((n.Refused+priorRefused+math.Sqrt(n.Refused)/2)/(n.Seen+priorSeen), worstNoise)
 }
 
-// send counts requests, each of which excuses a part of a refusal. safe says
-// that the rate is no more than the server has accepted. Above that the share
-// is not measured, or a limit could come to pass for noise.
-func (n *Noise) send(count, limited float64, safe bool) {
+// assume takes a share of refusals for noise, without further test.
+func (n *Noise) assume(share float64) {
+	*n = Noise{Seen: assumedSeen, Refused: share * assumedSeen, Belief: fullBelief}
+}
+
+func (n *Noise) allowance(v view) float64 {
+	return max(noiseAllowance*n.share(), limitAllowance*v.limited)
+}
+
+// send counts requests, each of which excuses a part of a refusal.
+func (n *Noise) send(count float64, v view) {
 	if !n.known() && n.Pending == 0 {
 		*n = Noise{}
 		return
 	}
-	measuring := safe || n.Refused < youngNoise
-	if measuring {
+	if v.safe || !n.established() && n.Refused < youngNoise {
 		n.Seen += count
 	}
 	if n.Seen > noiseMemory {
 		n.Seen, n.Refused, n.Belief = n.Seen/2, n.Refused/2, n.Belief/2
 	}
-	if n.Excess -= count * n.allowance(limited); n.Excess > 0 {
-		return
+	if n.Excess -= count * n.allowance(v); n.Excess <= 0 {
+		n.settle(n.Pending, !n.established() && (v.safe || n.Refused < youngNoise))
 	}
-	if measuring {
+}
+
+// settle ends a spell of refusals, and may count them into the share.
+func (n *Noise) settle(belief float64, counted bool) {
+	if counted {
 		n.Refused += n.Pending
 	}
-	n.Belief, n.Pending, n.Excess = min(n.Belief+n.Pending, fullBelief), 0, 0
+	n.Belief, n.Pending, n.Excess = clamp(n.Belief+belief, 0, fullBelief), 0, 0
 }
 
 // tolerate notes a refusal, and says whether it may still be noise.
-func (n *Noise) tolerate(limited float64) bool {
+func (n *Noise) tolerate(v view) bool {
 	// The chance of an excess falls by about this power of e with each refusal.
-	steepness := 0.45 + 1.2*math.Log(n.allowance(limited)/n.share())
+	steepness := 0.45 + 1.2*math.Log(n.allowance(v)/n.share())
 	if n.Pending, n.Excess = n.Pending+1, n.Excess+1; n.Excess <= max(rareCluster/steepness, 1.5) {
 		return true
 	}
-	n.Belief, n.Pending, n.Excess = max(0, n.Belief-clusterDisbelief), 0, 0
+	n.settle(-clusterDisbelief, false)
 	return false
-}
-
-// assume takes a share of refusals for noise, without further test.
-func (n *Noise) assume(share float64) {
-	*n = Noise{Seen: leastSeen, Refused: share * leastSeen, Belief: fullBelief}
 }

@@ -13,7 +13,8 @@ import "math"
 
 const (
 	// firstVotes refusals near the peak set a cap. Each cap that proves wrong doubles that.
-	firstVotes = 2
+	// It takes suspectVotes if they may be noise.
+	firstVotes, suspectVotes = 2, 6
 	// nearPeak is how close to the most that were open a refusal must come. The
 	// client's count includes requests that are on their way, so it is rough.
 	nearPeak = 0.85
@@ -110,7 +111,7 @@ type refusal struct {
 // explains takes a refusal, and says whether a cap is in force that accounts for it.
 func (c *OpenCap) explains(r refusal) bool {
 	if c.Cap == 0 {
-		c.vote(r)
+		c.vote(r, firstVotes)
 		return c.Cap > 0
 	}
 	// A request can be overtaken on its way, so its count says only so much.
@@ -125,15 +126,19 @@ func (c *OpenCap) explains(r refusal) bool {
 	return c.Cap > 0
 }
 
-// suspect takes a refusal that may be noise, which speaks for a cap but never
-// against one. It says whether that has set one.
+// suspect takes a refusal that passed for noise, and says whether that has set
+// a cap. Noise strikes whatever the number open, so it seldom casts many votes in a row.
 func (c *OpenCap) suspect(r refusal) bool {
-	return c.Cap == 0 && r.open+1 >= nearPeak*c.Peak && c.explains(r)
+	if c.Cap == 0 {
+		c.vote(r, suspectVotes)
+		return c.Cap > 0
+	}
+	return false
 }
 
 func (r refusal) fastEnough(open float64) bool { return open >= keptThroughput*r.trip.at(r.paced) }
 
-func (c *OpenCap) vote(r refusal) {
+func (c *OpenCap) vote(r refusal, needed int) {
 	if c.Votes == 0 || c.Lowest+1 < nearPeak*c.Peak {
 		c.Votes, c.Lowest = 0, r.open
 	}
@@ -143,7 +148,7 @@ func (c *OpenCap) vote(r refusal) {
 		c.impose(r.now, r.open)
 	case r.open < 1 || r.open+1 < nearPeak*c.Peak || r.trip > 0 && r.trip < workFactor*r.feedback:
 		c.Votes, c.Peak = 0, 0
-	case c.Votes >= firstVotes<<min(c.Wrong, 8) && r.trip > 0 && r.passed >= 2*r.open && r.fastEnough(c.Lowest):
+	case c.Votes >= needed<<min(c.Wrong, 8) && r.trip > 0 && r.passed >= 2*r.open && r.fastEnough(c.Lowest):
 		c.impose(r.now, c.Lowest)
 	}
 }

@@ -205,6 +205,5 @@ func (l *Learner) endRound(now Instant, opened Tally, shut Seconds, stated bool)
 		l.Round = r.Round
 	}
 	l.Opened, l.Empty, l.Measured = opened, opened, true
-	l.Doubts = 0
 	l.start(now, r.probe())
 }

@@ -29,6 +29,7 @@ type storedSearch struct {
 	Before                  storedBefore   `json:",omitzero"`
 	Proof, Hit, Spare       float64        `json:",omitzero"`
 	Closure                 *storedClosure `json:",omitzero"`
+	Descent                 storedDescent  `json:",omitzero"`
 	Round                   storedRound    `json:",omitzero"`
 	Open                    storedOpenCap  `json:",omitzero"`
 }
@@ -45,6 +46,12 @@ type storedBefore struct {
 	Proof float64
 	Empty storedTally
 	Pace  float64
+}
+
+type storedDescent struct {
+	From     storedTally
+	Accepted float64
+	Steps    int
 }
 
 type storedNoise struct{ Seen, Refused, Belief, Pending, Excess float64 }
@@ -87,7 +94,7 @@ func storeLearner(m *limit.Learner) *storedLearner {
 	return &storedLearner{
 		storedPacer: storePacer(&m.Pacer),
 		Estimate:    probe.Estimate, Margin: probe.Margin, Cycle: probe.Cycle, Accepted: probe.Progress,
-		EpisodeAt: m.CutAt, LastSend: m.AdvancedAt, Cuts: m.Doubts, Peak: m.Peak, Deepened: m.Deepened,
+		EpisodeAt: m.CutAt, LastSend: m.AdvancedAt, Cuts: m.Premature, Peak: former.Peak, Deepened: m.Deepened,
 		Since: former.Since, Fresh: former.Fresh, Idle: former.Idle, Shut: former.Shut,
 		Streak: former.Streak, PausedUntil: former.PausedUntil, Excuses: former.Excuses,
 		Search: storedSearch{
@@ -97,7 +104,8 @@ func storeLearner(m *limit.Learner) *storedLearner {
 			Run:    storedRun{storedTally(run.From), run.Open, run.Count, run.Call, run.Last, run.LastAt, run.Length},
 			Before: storedBefore{storedProbe(before.Probe), before.Proof, storedTally(before.Empty), before.Pace},
 			Hit:    m.Hit, Spare: m.Spare, Proof: m.Proof, Closure: (*storedClosure)(m.Closure),
-			Round: storedRound(m.Round), Open: storedOpenCap(m.Open),
+			Descent: storedDescent{storedTally(m.Descent.From), m.Descent.Accepted, m.Descent.Steps},
+			Round:   storedRound(m.Round), Open: storedOpenCap(m.Open),
 		},
 	}
 }
@@ -111,10 +119,10 @@ func (l *loader) learner(s *storedLearner) *limit.Learner {
 	return &limit.Learner{
 		Pacer: l.pacer(s.storedPacer),
 		Probe: limit.Probe{Estimate: s.Estimate, Margin: s.Margin, Cycle: s.Cycle, Progress: s.Accepted},
-		CutAt: s.EpisodeAt, AdvancedAt: s.LastSend, Doubts: s.Cuts, Peak: s.Peak, Hit: search.Hit, Spare: search.Spare, Deepened: s.Deepened,
+		CutAt: s.EpisodeAt, AdvancedAt: s.LastSend, Hit: search.Hit, Spare: search.Spare, Deepened: s.Deepened, Premature: s.Cuts,
 		Former: limit.Former{
 			Since: s.Since, Fresh: s.Fresh, Idle: s.Idle, Shut: s.Shut,
-			Streak: s.Streak, PausedUntil: s.PausedUntil, Excuses: s.Excuses,
+			Streak: s.Streak, Peak: s.Peak, PausedUntil: s.PausedUntil, Excuses: s.Excuses,
 		},
 		Empty: limit.Tally(search.Empty), Opened: limit.Tally(search.Opened),
 		Measured: search.Measured, Lenient: search.Lenient, Down: search.Down, Feedback: search.Feedback,
@@ -125,6 +133,7 @@ func (l *loader) learner(s *storedLearner) *limit.Learner {
 		},
 		Before: limit.Before{Probe: limit.Probe(before.Probe), Proof: before.Proof, Empty: limit.Tally(before.Empty), Pace: before.Pace},
 		Proof:  search.Proof, Closure: (*limit.Closure)(search.Closure),
-		Round: limit.Round(search.Round), Open: limit.OpenCap(search.Open),
+		Descent: limit.Descent{From: limit.Tally(search.Descent.From), Accepted: search.Descent.Accepted, Steps: search.Descent.Steps},
+		Round:   limit.Round(search.Round), Open: limit.OpenCap(search.Open),
 	}
 }
