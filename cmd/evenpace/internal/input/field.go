@@ -50,11 +50,10 @@ func fieldOf(members []Member, name string) (Value, error) {
 
 // ValueOf takes valid JSON.
 func ValueOf(raw json.RawMessage) Value {
-	value := Value{JSON: raw}
-	if raw[0] != '"' || json.Unmarshal(raw, &value.Text) != nil {
-		value.Text = string(raw)
+	if raw[0] == '"' {
+		return Value{Text: textOf(raw), JSON: raw}
 	}
-	return value
+	return Value{Text: string(raw), JSON: raw}
 }
 
 func sameName(a, b string) bool {

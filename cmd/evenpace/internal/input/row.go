@@ -37,7 +37,7 @@ var roundedNumber = regexp.MustCompile(`^-?[1-9]([.,][0-9]+)?E\+[0-9]{2}$`)
 // Rounded says whether a cell has the form to which spreadsheets shorten a long
 // number, losing its digits.
 func (v Value) Rounded() bool {
-	return v.JSON == nil && roundedNumber.MatchString(strings.TrimSpace(v.Text))
+	return v.JSON == nil && strings.Contains(v.Text, "E+") && roundedNumber.MatchString(strings.TrimSpace(v.Text))
 }
 
 // Member is one name and value of a JSON object.
@@ -51,7 +51,11 @@ func (r *Row) JSON() []byte {
 	if r.table == nil {
 		return r.json
 	}
-	object := []byte{'{'}
+	size := len("{}")
+	for i, name := range r.table.names {
+		size += len(name) + len(r.cells[i]) + len(`"":"",`)
+	}
+	object := append(make([]byte, 0, size), '{')
 	for i, name := range r.table.names {
 		if name == "" {
 			continue
@@ -102,26 +106,8 @@ func AppendString(to []byte, text string) []byte {
 // Members returns the members of a JSON object in order, and nil for any other row.
 func (r *Row) Members() []Member {
 	if r.members == nil {
-		r.members = membersOf(r.json)
+		// A copy, since a request may keep a member after the reader has moved on.
+		r.members = membersOf(bytes.Clone(r.json))
 	}
 	return r.members
-}
-
-// membersOf takes valid JSON. A map would hide a repeated name.
-func membersOf(object []byte) (members []Member) {
-	if !bytes.HasPrefix(object, []byte("{")) {
-		return nil
-	}
-	decoder := json.NewDecoder(bytes.NewReader(object))
-	_, _ = decoder.Token()
-	for decoder.More() {
-		var member Member
-		token, _ := decoder.Token()
-		member.Name, _ = token.(string)
-		if decoder.Decode(&member.Value) != nil {
-			break
-		}
-		members = append(members, member)
-	}
-	return members
 }

@@ -17,7 +17,7 @@ func isBlank(cell string) bool { return strings.TrimSpace(cell) == "" }
 func isTotal(cells []string) bool {
 	at := slices.IndexFunc(cells, func(cell string) bool { return !isBlank(cell) })
 	isWords := func(cell string) bool { return !isBlank(cell) && !strings.ContainsFunc(cell, unicode.IsDigit) }
-	return totalLabel.MatchString(strings.TrimSpace(cells[at])) && !slices.ContainsFunc(cells[at+1:], isWords)
+	return isWords(cells[at]) && totalLabel.MatchString(strings.TrimSpace(cells[at])) && !slices.ContainsFunc(cells[at+1:], isWords)
 }
 
 // edges finds the units, sums and notes that spreadsheets put above and below
