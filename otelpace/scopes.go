@@ -6,6 +6,7 @@ import (
 	"math"
 	"sync"
 
+	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
 	"github.com/evenpace-go/evenpace/client"
@@ -20,8 +21,8 @@ type scopeObserver struct {
 	monitor client.Monitor
 	labels  *labeler
 
-	rate, balance                 metric.Float64ObservableGauge
-	queued, inFlight, unavailable metric.Int64ObservableUpDownCounter
+	rate, balance, quotaRemaining, quotaLimit metric.Float64ObservableGauge
+	queued, inFlight, unavailable             metric.Int64ObservableUpDownCounter
 
 	mu sync.Mutex
 	// storeless holds the scopes that have lost their store.
@@ -33,6 +34,8 @@ type scopeObserver struct {
 type reading struct {
 	rate, balance                 float64
 	queued, inFlight, unavailable int64
+	// quotas holds, for each unit, the quota with the least left.
+	quotas map[string]throttle.QuotaState
 }
 
 func newScopeObserver(meter metric.Meter, labels *labeler) (*scopeObserver, error) {
@@ -49,13 +52,15 @@ func newScopeObserver(meter metric.Meter, labels *labeler) (*scopeObserver, erro
 	}
 	o := &scopeObserver{
 		labels: labels, storeless: map[string]bool{},
-		rate:        gauge("evenpace.rate", "The sustained rate allowed.", "{request}/s"),
-		balance:     gauge("evenpace.balance", "What is left of the tightest stated quota.", "{request}"),
-		queued:      count("evenpace.queue.depth", "Attempts waiting for their turn.", "{attempt}"),
-		inFlight:    count("evenpace.in_flight", "Attempts sent and not yet answered.", "{attempt}"),
-		unavailable: count("evenpace.store.unavailable", "Scopes that cannot reach their store.", "{scope}"),
+		rate:           gauge("evenpace.rate", "The sustained rate allowed.", "{request}/s"),
+		balance:        gauge("evenpace.balance", "What is left of the tightest stated quota on requests.", "{request}"),
+		quotaRemaining: gauge("evenpace.quota.remaining", "What is left of the tightest stated quota in each unit.", "{unit}"),
+		quotaLimit:     gauge("evenpace.quota.limit", "The size of the tightest stated quota in each unit.", "{unit}"),
+		queued:         count("evenpace.queue.depth", "Attempts waiting for their turn.", "{attempt}"),
+		inFlight:       count("evenpace.in_flight", "Attempts sent and not yet answered.", "{attempt}"),
+		unavailable:    count("evenpace.store.unavailable", "Scopes that cannot reach their store.", "{scope}"),
 	}
-	_, err := meter.RegisterCallback(o.observe, o.rate, o.balance, o.queued, o.inFlight, o.unavailable)
+	_, err := meter.RegisterCallback(o.observe, o.rate, o.balance, o.quotaRemaining, o.quotaLimit, o.queued, o.inFlight, o.unavailable)
 	return o, errors.Join(errs, err)
 }
 
@@ -78,6 +83,11 @@ func (o *scopeObserver) observe(_ context.Context, observer metric.Observer) err
 		if !math.IsInf(r.balance, 1) {
 			observer.ObserveFloat64(o.balance, r.balance, attrs)
 		}
+		for unit, quota := range r.quotas {
+			inUnit := metric.WithAttributes(attribute.String("evenpace.quota.unit", unit))
+			observer.ObserveFloat64(o.quotaRemaining, quota.Remaining, attrs, inUnit)
+			observer.ObserveFloat64(o.quotaLimit, quota.Limit, attrs, inUnit)
+		}
 		observer.ObserveInt64(o.queued, r.queued, attrs)
 		observer.ObserveInt64(o.inFlight, r.inFlight, attrs)
 		observer.ObserveInt64(o.unavailable, r.unavailable, attrs)
@@ -96,12 +106,17 @@ func (o *scopeObserver) read() map[label]*reading {
 		key := o.labels.scope(state.Host, state.Scope)
 		r := readings[key]
 		if r == nil {
-			r = &reading{rate: math.Inf(1), balance: math.Inf(1)}
+			r = &reading{rate: math.Inf(1), balance: math.Inf(1), quotas: map[string]throttle.QuotaState{}}
 			readings[key] = r
 		}
 		r.rate = min(r.rate, state.Rate)
 		if state.Balance >= 0 {
 			r.balance = min(r.balance, state.Balance)
+		}
+		for _, quota := range state.Quotas {
+			if tightest, seen := r.quotas[quota.Unit]; !seen || quota.Remaining < tightest.Remaining {
+				r.quotas[quota.Unit] = quota
+			}
 		}
 		r.queued += int64(state.Queued)
 		r.inFlight += int64(state.InFlight)

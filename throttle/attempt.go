@@ -7,7 +7,6 @@ import (
 
 	"github.com/evenpace-go/evenpace/internal/call"
 	"github.com/evenpace-go/evenpace/internal/limit"
-	"github.com/evenpace-go/evenpace/internal/provider"
 	"github.com/evenpace-go/evenpace/throttle/internal/admit"
 	"github.com/evenpace-go/evenpace/throttle/internal/route"
 )
@@ -65,11 +64,15 @@ func (a *attempt) Claims(into []admit.Claim) []admit.Claim {
 		return nil
 	}
 	routes := a.transport.routes
-	var size provider.Size
-	if routes.Metered(a.root) {
-		size = a.state.Size(a.req)
+	if !routes.Metered(a.root) {
+		return routes.Claims(into, a.root, a.req, "")
 	}
-	return routes.Claims(into, a.root, a.req, size.Model)
+	size := a.state.Size(a.req)
+	claims := routes.Claims(into, a.root, a.req, size.Model)
+	for i, cost := 0, costOf(a.req.Context(), size); i < len(claims); i++ {
+		claims[i].Cost = cost
+	}
+	return claims
 }
 
 // wait returns nil when the request may be sent.

@@ -41,9 +41,11 @@ type State struct {
 	Scope, Host string
 	// Rate is the sustained rate allowed, or +Inf. With a Store it is the fleet's.
 	Rate float64
-	// Balance is what is left of the tightest stated quota, or -1 if there is none.
+	// Balance is what is left of the tightest stated quota on requests, or -1 if there is none.
 	Balance          float64
 	Queued, InFlight int
+	// Quotas are all that the server has stated, in whatever unit.
+	Quotas []QuotaState
 	// Sent and Refused count attempts since the scope was made.
 	Sent, Refused int64
 	// HeldBy says in a word or two, such as "quota" or "refusal", why calls are
@@ -51,6 +53,18 @@ type State struct {
 	// may, or zero if that waits on a response. Otherwise both are empty.
 	HeldBy    string
 	HeldUntil time.Time
+
+	_ [0]func()
+}
+
+// QuotaState describes one quota that a server has stated.
+type QuotaState struct {
+	// Name tells apart the quotas of one scope. It is the server's name for it, or that of its header.
+	Name string
+	// Unit is "requests", "tokens", "input-tokens", "output-tokens", "points" or "bytes".
+	Unit string
+	// Remaining is the client's own count, with the calls in flight taken off.
+	Limit, Remaining float64
 
 	_ [0]func()
 }
@@ -63,6 +77,10 @@ func (t *Transport) States() []State {
 		states[i] = State{
 			Scope: s.Scope, Host: s.Host, Rate: s.Rate, Balance: s.Balance,
 			Queued: s.Queued, InFlight: s.InFlight, Sent: s.Sent, Refused: s.Refused,
+		}
+		for _, q := range s.Quotas {
+			unit := cmp.Or(string(q.Unit), "requests")
+			states[i].Quotas = append(states[i].Quotas, QuotaState{Name: q.Name, Unit: unit, Limit: q.Limit, Remaining: q.Remaining})
 		}
 		if s.HeldUntil.IsZero() || time.Until(s.HeldUntil) > notableHold {
 			states[i].HeldBy, states[i].HeldUntil = string(s.HeldBy), s.HeldUntil

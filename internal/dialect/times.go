@@ -18,6 +18,9 @@ const (
 	forever = 100 * 365 * 24 * time.Hour
 	// finePrecision is the error allowed to a reset with a fraction.
 	finePrecision = 0.01
+	// slowestAnswer is how long before its response's Date a reset may be. A
+	// slow answer states the window in which its request came.
+	slowestAnswer limit.Seconds = 600
 	// isoMinutes is a date with no seconds, as Jira writes one.
 	isoMinutes = "2006-01-02T15:04Z07:00"
 )
@@ -99,7 +102,7 @@ func setResetAt(reading *limit.Reading, moment float64, clock time.Time) (ok boo
 	reading.Reset, reading.ResetAt = limit.Seconds(max(0, seconds)), unixSeconds(clock)+seconds
 	// Date is whole seconds, which adds one to the error.
 	reading.Precision++
-	return limit.Seconds(seconds) >= -reading.Precision
+	return limit.Seconds(seconds) >= -reading.Precision-slowestAnswer
 }
 
 // WithinWindow completes a reading from a server that states no reset, and

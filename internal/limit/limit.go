@@ -48,13 +48,6 @@ const (
 	Background
 )
 
-// Cost is what is known, before it is sent, of what a request will be charged
-// in other units than requests.
-type Cost struct {
-	// Given is the caller's own figure, or zero.
-	Given float64
-}
-
 // Ticket records the admission of an attempt, so that a late response can be
 // placed among the others.
 type Ticket struct {

@@ -14,6 +14,9 @@ const (
 	OpenRequests Unit = "concurrent-requests"
 )
 
+// IsCost says that calls take differing amounts of the unit.
+func (u Unit) IsCost() bool { return u != Requests && u != OpenRequests }
+
 // Reading is what one response said of one quota, in any dialect.
 type Reading struct {
 	// Name tells apart the quotas that guard the same requests.

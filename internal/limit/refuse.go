@@ -1,7 +1,5 @@
 package limit
 
-import "slices"
-
 // This file hands each refusal to the model that it is evidence for.
 
 const (
@@ -44,7 +42,7 @@ func (s *Set) fail(now Instant, ticket Ticket, outcome Outcome) {
 	}
 	// A bare 503 is how some limiters refuse, but only among answers, and only
 	// where the server has shown no other way.
-	limiterKnown := s.Ramp != nil && !s.config.Ramp.Provisional || slices.ContainsFunc(s.Quotas, func(q *Quota) bool { return q.Live })
+	limiterKnown := s.Ramp != nil && !s.config.Ramp.Provisional || s.stated()
 	switch down := s.Flow.Trip == 0 || s.Learner != nil && s.Learner.Down; {
 	case outcome.Overloaded && !limiterKnown && !down:
 		s.learn(now, ticket, outcome, 0)

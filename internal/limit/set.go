@@ -9,6 +9,7 @@ type Set struct {
 	Ceiling *Pacer
 	Learner *Learner
 	Quotas  []*Quota
+	Costs   []*CostQuota
 
 	Published *Published
 
@@ -26,7 +27,7 @@ func NewSet(now Instant, config *Config) *Set {
 		s.Ramp = newRamp(now, config)
 	}
 	if config.Assume.Limit > 0 {
-		s.Quotas = []*Quota{newQuota(now, config.Assume, 0)}
+		s.Quotas = []*Quota{newQuota(now, s, config.Assume, 0)}
 	}
 	s.Configure(now, config)
 	return s
@@ -35,6 +36,9 @@ func NewSet(now Instant, config *Config) *Set {
 // Configure gives a decoded set its config, which wins over the stored figures.
 func (s *Set) Configure(now Instant, config *Config) {
 	s.config = config
+	for _, q := range s.Quotas {
+		q.set = s
+	}
 	s.configurePublished(&config.Published)
 	switch burst := float64(config.Burst); {
 	case config.Rate == 0:
@@ -76,6 +80,9 @@ func (s *Set) models(yield func(model) bool) {
 		(s.Ceiling == nil || yield(s.Ceiling)) && (s.Learner == nil || yield(s.Learner))
 	more = more && (s.Published == nil || yield(s.Published))
 	for _, q := range s.Quotas {
+		more = more && yield(q)
+	}
+	for _, q := range s.Costs {
 		more = more && yield(q)
 	}
 }
@@ -156,6 +163,9 @@ func (s *Set) spend(now Instant, count float64, demand Demand) Ticket {
 // belong to the set.
 func (s *Set) Join(now, leftAt Instant, demand Demand) Ticket {
 	for _, q := range s.Quotas {
+		q.spend(now, 1, demand)
+	}
+	for _, q := range s.Costs {
 		q.spend(now, 1, demand)
 	}
 	if s.Published != nil {

@@ -36,9 +36,7 @@ func (s *Set) FellShort(now Instant, demand Demand) (capped bool) {
 // ForgetHistory drops the evidence that depends on a full count of requests.
 func (s *Set) ForgetHistory() {
 	for _, q := range s.Quotas {
-		if q.Bucket != nil {
-			q.Bucket.Marks = nil
-		}
+		q.Bucket.Marks = nil
 	}
 }
 
@@ -97,10 +95,10 @@ func (s *Set) TakeSparing(now Instant, wanted int, demand Demand, perSecond floa
 		defer hide(&p.Tokens, min(spare, (p.Tokens.depth()-1)/2))()
 	}
 	for _, q := range s.Quotas {
-		if q.Bucket != nil {
+		if q.Renewal != AtReset {
 			defer hide(&q.Balance, min(spare, (q.Limit-1)/4))()
-		} else if left := q.Window.ResetAt.Sub(now); left > 0 {
-			defer hide(&q.Balance, min(spareCalls+spareMargin*left.at(perSecond), mostSpared*left.at(q.rate())))()
+		} else if left := q.Window.end().Sub(now); left > 0 {
+			defer hide(&q.Balance, min(spareCalls+spareMargin*left.at(perSecond), mostSpared*left.at(q.outlook(now, 0).rate)))()
 		}
 	}
 	return s.Take(now, wanted, demand)

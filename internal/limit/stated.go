@@ -17,12 +17,15 @@ const (
 // read says whether an empty quota explains a refusal, and how much of the
 // refusal's wait is left for the whole scope to obey.
 func (s *Set) read(now Instant, ticket Ticket, outcome Outcome) (explained bool, pause Seconds) {
+	if len(s.Quotas)+len(s.Costs)+len(outcome.Readings) == 0 {
+		return false, outcome.RetryAfter
+	}
 	refused := outcome.Result == Refused
-	charged := !refused && outcome.Result != Free
 	pause = outcome.RetryAfter
 	var named [maxQuotas]bool
-	for _, reading := range outcome.Readings {
-		q := s.quotaFor(now, reading)
+	for _, reading := range s.readingsOf(now, outcome) {
+		seen := s.sight(now, ticket, outcome, reading)
+		q := s.quotaFor(seen)
 		if q == nil {
 			continue
 		}
@@ -31,14 +34,15 @@ func (s *Set) read(now Instant, ticket Ticket, outcome Outcome) (explained bool,
 			continue
 		}
 		named[slices.Index(s.Quotas, q)] = true
-		seen := sighting{reading, now, ticket, refused, outcome.RetryAfter, s.Traffic}
-		if seen.retryAfter > s.config.WaitLimit {
-			seen.retryAfter = 0
+		if refused {
+			q.Sent.takeBack(1)
 		}
-		q.observe(seen)
+		if !q.doubts(seen) {
+			q.observe(seen)
+		}
 		if refused && reading.Exhausted() {
 			explained = true
-			if q.restatesWindow(seen) {
+			if q.restatesWindow(seen) || q.Doubting {
 				pause = 0
 			}
 		}
@@ -46,58 +50,113 @@ func (s *Set) read(now Instant, ticket Ticket, outcome Outcome) (explained bool,
 	for i, q := range s.Quotas {
 		switch {
 		case named[i]:
-		case outcome.Succeeded && len(outcome.Readings) == 0 && q.Window != nil && q.Read:
-			q.bypass(now, ticket, s.Traffic)
-		case charged:
-			q.miss(now, ticket, s.Traffic)
-		default:
+		case outcome.Succeeded && len(outcome.Readings) == 0 && q.Window.Longest > 0 && q.Standing != Assumed:
+			q.bypass(now, ticket)
+		case refused || outcome.Result == Free:
 			q.refund(now, 1, ticket.Demand)
+		default:
+			q.miss(now, ticket)
 		}
 	}
+	explained = s.readCosts(now, ticket, outcome) || explained
 	s.retire()
 	return explained, pause
 }
 
-// quotaFor returns the quota that a reading speaks of, or nil to ignore it.
-func (s *Set) quotaFor(now Instant, reading Reading) *Quota {
+// readingsOf supplies the reading that some limiters leave off their refusals. A
+// wait of one length, when a window is nearly spent, can only be that window's.
+func (s *Set) readingsOf(now Instant, outcome Outcome) []Reading {
+	if outcome.Result != Refused || len(outcome.Readings) > 0 || outcome.RetryAfter <= shortestPause {
+		return outcome.Readings
+	}
+	for _, q := range s.Quotas {
+		w := &q.Window
+		spent := w.Phase == Probing || q.Balance.level(now) < 1+widestReserve*q.Limit
+		if spent && q.Standing == Live && w.Longest > 0 && outcome.RetryAfter >= w.Length && (outcome.RetryAfter <= w.Longest || w.Renewals == 0 && w.Phase == Probing) {
+			return []Reading{{Name: q.Name, Limit: q.Limit, Reset: min(outcome.RetryAfter, s.config.WaitLimit), Precision: 1}}
+		}
+	}
+	return nil
+}
+
+func (s *Set) sight(now Instant, ticket Ticket, outcome Outcome, reading Reading) sighting {
+	seen := sighting{
+		Reading: reading, now: now, ticket: ticket, refused: outcome.Result == Refused, traffic: s.Traffic,
+		counted: counted(now, ticket, outcome.RoundTrip, s.config.Slack),
+	}
+	if outcome.RetryAfter <= s.config.WaitLimit {
+		seen.retryAfter = outcome.RetryAfter
+	}
+	return seen
+}
+
+// readCosts says whether a cost quota explains a refusal.
+func (s *Set) readCosts(now Instant, ticket Ticket, outcome Outcome) (explained bool) {
+	for _, q := range s.Costs {
+		if outcome.Result == Refused || outcome.Result == Free || outcome.Excused {
+			q.refund(now, 1, ticket.Demand)
+		} else if outcome.Succeeded {
+			q.Unnamed++
+		}
+	}
+	for _, reading := range outcome.Readings {
+		if !reading.Unit.IsCost() || reading.PolicyOnly {
+			continue
+		}
+		seen := s.sight(now, ticket, outcome, reading)
+		i := slices.IndexFunc(s.Costs, func(q *CostQuota) bool { return q.Name == reading.Name && q.Unit == reading.Unit })
+		if i < 0 {
+			if i = len(s.Costs); i == maxQuotas {
+				continue
+			}
+			s.Costs = append(s.Costs, newCostQuota(seen))
+		}
+		explained = s.Costs[i].observe(seen) || explained
+	}
+	s.Costs = slices.DeleteFunc(s.Costs, func(q *CostQuota) bool { return q.Unnamed >= forgottenAfter })
+	return explained
+}
+
+// quotaFor returns the quota on requests that a reading speaks of, or nil to ignore it.
+func (s *Set) quotaFor(seen sighting) *Quota {
 	var q *Quota
-	if i := slices.IndexFunc(s.Quotas, func(q *Quota) bool { return q.Name == reading.Name }); i >= 0 {
+	if i := slices.IndexFunc(s.Quotas, func(q *Quota) bool { return q.Name == seen.Name }); i >= 0 {
 		q = s.Quotas[i]
 	}
-	// A long hold needs a balance that was seen to count down to it.
-	unproven := reading.Exhausted() && reading.Reset > s.config.WaitLimit && (q == nil || !q.Live && q.Remaining < 1)
+	// A long hold needs a balance that was seen to count down to it, or else a refusal.
+	long := seen.Reset > s.config.WaitLimit || seen.Reset > surprisingWait && !seen.refused
+	unproven := long && (q == nil || q.Standing != Live && q.Remaining < 1)
 	switch {
-	case unproven || reading.Reset > longestReset && reading.Exhausted():
+	case seen.Unit != Requests, seen.Exhausted() && (unproven || seen.Reset > longestReset):
 		return nil
-	case q != nil && reading.PolicyOnly && q.Window == nil:
+	case q != nil && seen.PolicyOnly && q.Window.Longest == 0:
 		return nil
-	case q != nil && (q.Window != nil || reading.Precision == 0):
+	case q != nil && (q.Renewal != Gradually || q.Window.Longest > 0 || !seen.hasReset()):
 		return q
 	case q != nil:
-		*q = *newQuota(now, reading, s.Traffic.InFlight)
+		*q = *newQuota(seen.now, s, seen.Reading, s.Traffic.InFlight)
 		return q
-	case len(s.Quotas) == maxQuotas || reading.PolicyOnly && reading.Window > longestReset:
+	case len(s.Quotas) == maxQuotas || seen.PolicyOnly && seen.Window > longestReset:
 		return nil
 	}
-	q = newQuota(now, reading, s.Traffic.InFlight+1)
+	q = newQuota(seen.now, s, seen.Reading, s.Traffic.InFlight+1)
 	s.Quotas = append(s.Quotas, q)
 	return q
 }
 
+// stated says whether a quota has been borne out, so that we know how the server limits.
+func (s *Set) stated() bool {
+	return len(s.Costs) > 0 || slices.ContainsFunc(s.Quotas, func(q *Quota) bool { return q.Standing == Live })
+}
+
 // retire drops the models that the server's own word has replaced.
 func (s *Set) retire() {
-	s.Quotas = slices.DeleteFunc(s.Quotas, func(q *Quota) bool {
-		return q.Window != nil && (q.Window.Unread > 2 || q.Window.Bypassed >= maxBypassed || q.Bucket != nil && q.Blind > 2*q.Limit)
-	})
-	if !s.config.Ramp.Provisional {
-		return
-	}
-	for _, q := range s.Quotas {
-		switch {
-		case q.Live:
-			s.Ramp = nil
-		case s.Ramp != nil && q.Read && !s.Tested:
-			s.Tested, s.Ramp.Earned = true, max(s.Ramp.Earned, testBurst)
-		}
+	s.Quotas = slices.DeleteFunc(s.Quotas, (*Quota).gone)
+	switch {
+	case s.Ramp == nil || !s.config.Ramp.Provisional:
+	case slices.ContainsFunc(s.Quotas, func(q *Quota) bool { return q.Standing == Live }):
+		s.Ramp = nil
+	case !s.Tested && slices.ContainsFunc(s.Quotas, func(q *Quota) bool { return q.Standing == Stated }):
+		s.Tested, s.Ramp.Earned = true, max(s.Ramp.Earned, testBurst)
 	}
 }

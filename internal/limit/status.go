@@ -6,8 +6,17 @@ import "math"
 type Status struct {
 	// Rate is the sustained rate allowed, or +Inf.
 	Rate float64
-	// Balance is what is left of the tightest quota, or -1 if none is known.
+	// Balance is what is left of the tightest quota on requests, or -1 if none is known.
 	Balance float64
+	// Quotas has those on requests, and then the others.
+	Quotas []QuotaStatus
+}
+
+// QuotaStatus is our count of one stated quota.
+type QuotaStatus struct {
+	Name             string
+	Unit             Unit
+	Limit, Remaining float64
 }
 
 // Unlimited is the status of a scope that nothing bounds.
@@ -28,9 +37,13 @@ func (s *Set) outlook(now Instant, calls float64) outlook {
 func (s *Set) Status(now Instant) Status {
 	status := Status{Rate: s.outlook(now, 0).rate, Balance: -1}
 	for i, q := range s.Quotas {
-		if level := max(0, q.Balance.level(now)); i == 0 || level < status.Balance {
+		if level := q.left(now); i == 0 || level < status.Balance {
 			status.Balance = level
 		}
+		status.Quotas = append(status.Quotas, QuotaStatus{q.Name, Requests, q.Limit, q.left(now)})
+	}
+	for _, q := range s.Costs {
+		status.Quotas = append(status.Quotas, QuotaStatus{q.Name, q.Unit, q.Limit, max(0, q.Balance.level(now))})
 	}
 	return status
 }

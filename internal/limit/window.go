@@ -1,131 +1,181 @@
 package limit
 
+import "math"
+
+// A fixed window grants its whole limit again at each reset. We spend the
+// balance and wait. Headers do not say whether a window is really fixed, so
+// after the reset one request, the probe, goes first, and its reading tells how
+// much has come back. reset.go has the rules on when that is.
+//
+// Say the limit is 100 in 10 s. We send 100 and wait. At the reset the probe
+// reads 99, so the other 99 go. Had it read 3, the window would be sliding.
+
 const (
-	// probeInterval spaces the requests that ask whether a window has renewed.
-	probeInterval = 1.0
-	// maxBypassed successes in a row show that a window guards some other route.
-	maxBypassed = 10
+	// An unanswered probe has not been refused, as refusals come quickly. So for
+	// each probeInterval of silence, probeGrowth times as many may have left.
+	probeInterval Seconds = 1
+	probeGrowth           = 4
+	// After trustedRenewals in a row, a window is known to be fixed. It goes
+	// without its probe if that would take more than cheapProbe of its length.
+	trustedRenewals = 2
+	cheapProbe      = 0.01
+	// maxBypassed successes in a row show that a window guards some other route,
+	// as do maxUnread windows in a row in which no response names it.
+	maxBypassed, maxUnread = 10, 2
 )
 
-// Window is the part of a quota that has a reset. Headers do not say whether
-// it is fixed, sliding or a bucket, so at the reset one request goes first and
-// its reading tells how much has come back.
+// Phase is where a fixed window stands.
+type Phase int
+
+// The phases. The values are stored, so they never change.
+const (
+	Spendable Phase = iota // the balance is known
+	Probing                // the reset has passed, and no reading has come since
+)
+
+// Window is what a quota's resets have shown.
 type Window struct {
-	// Length is the stated window, or else the longest reset seen.
-	Length Seconds
-	// ResetAt is the earliest time by which the reset is sure to have passed.
-	ResetAt Instant
-	// ProbedAt is when the first probe was let go, if none is answered yet.
-	ProbedAt Instant
-	Probing  bool
+	// Length is the stated length, or our guess at it. Longest is the longest reset seen.
+	Length, Longest Seconds
+	// ResetAt is when the headers say that the window is sure to have ended, and
+	// DueAt when it must have by its length. DueAt is zero in the window that we joined.
+	ResetAt, DueAt Instant
 	// Pad is added to the resets of a server that rounds them down.
 	Pad Seconds
-	// Stepped says that gradual refill was tried and did not come.
-	Stepped bool
-	// Setbacks counts refusals under gradual refill, each of which widens the reserve.
-	Setbacks float64
+
+	Phase Phase
+	// OpenedAt is when the window's first request left, and Probes how many have left unconfirmed.
+	OpenedAt Instant
+	Probes   float64
+	// StatedEnd is what ResetAt was for the window before.
+	StatedEnd Instant
+	// Renewals counts the windows in a row that came back whole.
+	Renewals int
+	// Setbacks counts recent refusals, one for each round trip. The last came at RefusedAt.
+	Setbacks  float64
+	RefusedAt Instant
+
+	// RoseAt is when the balance last rose before its reset. Steady says that it was seen not to.
+	RoseAt Instant
+	Steady bool
+
 	// Unread counts the windows in a row in which no response named the quota.
 	Unread int
 	// Bypassed counts the successes in a row that named no quota.
 	Bypassed int
 }
 
-func (q *Quota) windowSupply(now Instant) supply {
-	w := q.Window
-	if now >= w.ResetAt {
-		if !q.Read {
-			q.renew(now, 0)
-		} else if q.Balance.level(now) < 1 {
-			if !w.Probing {
-				w.Probing, w.ProbedAt = true, now
-			}
-			q.Balance.set(now, 1)
-			w.ResetAt = now.Add(probeInterval)
-		}
-	}
-	if level := q.Balance.level(now) + rounding; level >= 1 {
-		return supply{room: level}
-	}
-	return closedUntil(now, w.ResetAt)
+func (q *Quota) startWindow(now Instant, reading Reading) {
+	q.Renewal = AtReset
+	q.Window = Window{Length: reading.Window, Longest: reading.Window, ResetAt: now.Add(reading.Window)}
 }
 
-func (q *Quota) renew(now Instant, spent float64) {
-	w := q.Window
-	q.Balance.set(now, q.Limit-spent)
-	w.ResetAt, w.Probing = now.Add(max(w.Length, probeInterval)+cushion), false
-	w.Unread++
+func (w *Window) end() Instant {
+	if w.DueAt == 0 {
+		return w.ResetAt
+	}
+	return min(w.ResetAt, w.DueAt)
+}
+
+// next is the first reset after now.
+func (w *Window) next(now Instant) Instant {
+	if now >= w.end() {
+		return now.Add(w.Length)
+	}
+	return w.end()
+}
+
+func (q *Quota) windowSupply(now Instant) supply {
+	w := &q.Window
+	if now >= w.end() {
+		q.renew(now)
+	}
+	room := q.Balance.level(now) + rounding
+	if scoutAt := q.scoutTime(); now < scoutAt {
+		if room < 2 && room >= 1 {
+			return closedUntil(now, scoutAt)
+		}
+		room--
+	}
+	if room < 1 {
+		return closedUntil(now, w.end())
+	}
+	return supply{room: room}.and(q.probeSupply(now))
+}
+
+func (q *Quota) probeSupply(now Instant) supply {
+	w := &q.Window
+	trusted := w.Renewals >= trustedRenewals && q.set.Traffic.FastestTrip > cheapProbe*w.Length
+	if w.Phase != Probing || trusted || q.Standing == Assumed {
+		return unlimited
+	}
+	silences := math.Floor(float64(now.Sub(w.OpenedAt)/probeInterval) + rounding)
+	if room := math.Pow(probeGrowth, silences) - w.Probes; room >= 1 {
+		return supply{room: room}
+	}
+	return closedUntil(now, min(w.end(), w.OpenedAt.Add(Seconds(silences+1)*probeInterval)))
+}
+
+func (q *Quota) renew(now Instant) {
+	w := &q.Window
+	if w.Phase == Probing && w.Probes > 0 {
+		// Answers are slower than the window, and nothing was refused.
+		w.Renewals++
+	}
+	if q.Standing == Assumed {
+		w.Unread++
+	}
+	q.Balance.set(now, q.Limit)
+	w.Phase, w.Probes, w.StatedEnd = Probing, 0, w.ResetAt
+	q.open(now)
+}
+
+// open begins a window of which no reading has come yet.
+func (q *Quota) open(now Instant) {
+	w := &q.Window
+	w.OpenedAt, w.DueAt = now, now.Add(max(w.Length, probeInterval)+max(cushion, q.jitter()))
+	w.ResetAt = w.DueAt
+}
+
+func (q *Quota) noteProbes(now Instant, count float64) {
+	if w := &q.Window; w.Phase == Probing {
+		if w.Probes == 0 {
+			// Many windows begin with their first request.
+			q.open(now)
+		}
+		w.Probes += count
+	}
 }
 
 // assumeRenewed trusts the reset when a probe is answered without a reading.
-func (q *Quota) assumeRenewed(now Instant, ticket Ticket, traffic Traffic) {
-	if q.Window.Probing && ticket.At >= q.Window.ProbedAt {
-		q.renew(now, 1+traffic.InFlight)
+func (q *Quota) assumeRenewed(ticket Ticket) {
+	if w := &q.Window; w.Phase == Probing && ticket.At >= w.OpenedAt {
+		w.Phase = Spendable
 	}
 }
 
 // bypass refunds a success that named no quota: many servers limit one route,
 // such as their login, and state the limit only there.
-func (q *Quota) bypass(now Instant, ticket Ticket, traffic Traffic) {
+func (q *Quota) bypass(now Instant, ticket Ticket) {
 	q.Window.Bypassed++
-	q.assumeRenewed(now, ticket, traffic)
-	q.Balance.add(now, 1)
+	q.assumeRenewed(ticket)
+	q.refund(now, 1, ticket.Demand)
 }
 
-func (q *Quota) observeReset(s sighting) {
-	w := q.Window
-	probe := w.Probing && s.ticket.At >= w.ProbedAt
-	later := s.ticket.At.Add(s.Reset-s.Precision) > w.ResetAt
-	// A reset that recedes as we spend is the time until a bucket is full.
-	receding := q.Read && later && !w.Probing && s.now < w.ResetAt.Add(-s.Precision-w.Pad) && s.Remaining < q.Remaining
-	// A new window that starts partly used carries the last one with it. In
-	// its first instants it has given nothing back, and refuses the probe.
-	stillFull := s.Exhausted() && s.Window == 0 && s.retryAfter > 0
-	carried := probe && (!s.refused || stillFull) && s.Remaining < q.Limit-1-s.traffic.InFlight && s.Reset >= w.Length/2
-	early := probe && s.refused && s.Reset < min(s.Precision, 1)
-
-	switch {
-	case s.Window > 0:
-		w.Length = s.Window
-	case early && w.Pad == 0:
-		// The first window was joined part way, so only this tells its length.
-		w.Length = max(w.Length, s.retryAfter)
-	case !s.refused || carried:
-		w.Length = max(w.Length, s.Reset)
-	}
-	if early {
-		w.Pad = min(s.Precision, 1)
-	}
-	resetAt := s.now.Add(min(s.Reset, longestReset) + w.Pad)
-	if s.Reset == 0 {
-		resetAt = s.now.Add(min(s.Precision, 1))
-	}
-	switch {
-	case s.refused && s.Exhausted() && s.retryAfter > 0 && !q.restatesWindow(s):
-		w.ResetAt = s.now.Add(s.retryAfter)
-	case later || probe || !q.Read || s.ticket.At >= w.ResetAt:
-		w.ResetAt = resetAt
-	default:
-		w.ResetAt = min(w.ResetAt, resetAt)
-	}
-	w.Probing, w.Unread, w.Bypassed = w.Probing && !probe, 0, 0
-
-	switch {
-	case q.Bucket == nil && !w.Stepped && (receding || carried):
-		perSecond := rateOf(q.Limit-s.Remaining, max(s.Reset+min(s.Precision, 1)/2, w.Length/2))
-		q.refillAt(s.now, perSecond, perSecond/4)
-	case q.Bucket != nil && s.refused && s.ticket.At > q.Bucket.RefusedAt:
-		w.Setbacks++
-		if q.Balance.rate() <= 2*q.Bucket.Slowest {
-			q.Bucket, w.Stepped = nil, true
-			q.Balance.reshape(s.now, 0, q.Limit)
-		}
-	}
+// gone says that the server no longer states a quota that had a reset.
+func (q *Quota) gone() bool {
+	w := &q.Window
+	return w.Unread > maxUnread || w.Bypassed >= maxBypassed || w.Longest > 0 && q.Renewal != AtReset && q.Blind > 2*q.Limit
 }
 
-// restatesWindow says that a Retry-After only repeats the window's length, as
-// some sliding limiters do. It binds the refused call, but not the others.
-func (q *Quota) restatesWindow(s sighting) bool {
-	w := q.Window
-	return w != nil && q.Live && s.retryAfter >= w.Length-1 && s.retryAfter <= w.Length+1 &&
-		(q.Bucket != nil || s.Reset+s.Precision <= s.retryAfter)
+// windowOutlook takes the calls that do not fit into the present window.
+func windowOutlook(now Instant, beyond, size float64, length Seconds, resetAt Instant) outlook {
+	ahead := outlook{rate: rateOf(size, length)}
+	if beyond > -1 {
+		ahead.busyUntil = resetAt
+	}
+	if beyond > 0 {
+		ahead.takes = max(0, resetAt.Sub(now)) + Seconds(math.Ceil(beyond/size)-1)*length
+	}
+	return ahead
 }

@@ -113,7 +113,7 @@ func TestReadingsCarryWhatThePacerNeedsForCosts(t *testing.T) {
 		},
 		date + anthropic("tokens", "6000", "0"): {bucket("Tokens", limit.AllTokens, 6000, 0)},
 		"x-ratelimit-limit-tokens: 15000000000\nx-ratelimit-remaining-tokens: 900\nx-ratelimit-reset-tokens: 59s": {
-			{Name: "X-Ratelimit-Limit-Tokens", Unit: limit.AllTokens, Limit: 15e9, Remaining: 900, Reset: 59, Precision: 1},
+			{Name: "X-Ratelimit-Limit-Tokens", Unit: limit.AllTokens, Limit: 15e9, Remaining: 900, Reset: 59, Precision: 1, Refills: true},
 		},
 		"RateLimit: \"up\";r=1;t=4\nRateLimit-Policy: \"up\";q=2;w=5;qu=\"content-bytes\", \"open\";q=8;qu=\"concurrent-requests\"": {
 			{Name: "policy up", Unit: limit.Bytes, Limit: 2, Remaining: 1, Reset: 4, Precision: 1, Window: 5},

@@ -24,6 +24,7 @@ var (
 		Limit: "X-Ratelimit-Limit-Tokens", Remaining: "X-Ratelimit-Remaining-Tokens", Resets: []string{"X-Ratelimit-Reset-Tokens"},
 		Unit: limit.AllTokens,
 	}
+	resetOf = map[limit.Unit]string{limit.Requests: openAIRequests.Resets[0], limit.AllTokens: openAITokens.Resets[0]}
 )
 
 // byModel leaves out the credential: an organisation's keys share its quotas.
@@ -36,6 +37,9 @@ func readOpenAI(header http.Header, clock time.Time) []limit.Reading {
 	readings := append(openAIRequests.Read(header, clock), openAITokens.Read(header, clock)...)
 	for i, reading := range readings {
 		switch {
+		case reading.Limit > 0 && strings.HasSuffix(first(header, resetOf[reading.Unit]), "s"):
+			// A duration is the time until a bucket is full. Azure's windows have a bare number.
+			readings[i].Refills = true
 		case reading.Limit > 0 || reading.Precision > 0:
 		case reading.Unit == limit.AllTokens:
 			readings[i] = dialect.WithinWindow(reading, azureTokenWindow)

@@ -40,8 +40,6 @@ func Of(req *http.Request, resp *http.Response, clock func() time.Time, rules Ru
 	if !ordinary {
 		v.interpret(resp, graphQL, now, rules)
 	}
-	// The pacer counts only requests.
-	v.Readings = slices.DeleteFunc(v.Readings, func(r limit.Reading) bool { return r.Unit != limit.Requests })
 	return v
 }
 

@@ -79,6 +79,9 @@ func (r Role) hears(outcome limit.Outcome) limit.Outcome {
 		blamed = Quotas
 	case outcome.BindsScope:
 		blamed = Bans
+	case slices.ContainsFunc(outcome.Readings, func(r limit.Reading) bool { return r.Unit.IsCost() }):
+		// Such a quota can be too low for a call without being empty.
+		blamed = Quotas
 	}
 	if r&blamed == 0 {
 		outcome.Overloaded = false

@@ -18,9 +18,6 @@ type storedMark struct {
 }
 
 func storeBucket(b *limit.Bucket) *storedBucket {
-	if b == nil {
-		return nil
-	}
 	s := &storedBucket{
 		Proven: b.Proven, Slowest: b.Slowest, Guessed: b.Guessed, Gap: b.Gap,
 		Trickle: storeTokens(&b.Trickle), RefusedAt: b.RefusedAt, LoweredAt: b.LoweredAt,
@@ -31,11 +28,8 @@ func storeBucket(b *limit.Bucket) *storedBucket {
 	return s
 }
 
-func (l *loader) bucket(s *storedBucket) *limit.Bucket {
-	if s == nil {
-		return nil
-	}
-	b := &limit.Bucket{
+func (l *loader) bucket(s *storedBucket) limit.Bucket {
+	b := limit.Bucket{
 		Proven: s.Proven, Slowest: s.Slowest, Guessed: s.Guessed, Gap: s.Gap,
 		Trickle: l.tokens(s.Trickle), RefusedAt: s.RefusedAt, LoweredAt: s.LoweredAt,
 	}

@@ -11,6 +11,8 @@ type storedSet struct {
 	Ceiling *storedPacer   `json:",omitzero"`
 	Learner *storedLearner `json:",omitzero"`
 	Quotas  []storedQuota  `json:",omitempty"`
+	// Costs are apart from Quotas, since the first release would count them in requests.
+	Costs []storedCost `json:",omitempty"`
 
 	Published *storedPublished `json:",omitzero"`
 
@@ -37,7 +39,7 @@ type storedTraffic struct {
 func storeSet(s *limit.Set) *storedSet {
 	return &storedSet{
 		Ramp: storeRamp(s.Ramp), Known: storeKnown(s.Known), Ceiling: storeCeiling(s.Ceiling),
-		Learner: storeLearner(s.Learner), Quotas: storeQuotas(s.Quotas),
+		Learner: storeLearner(s.Learner), Quotas: storeQuotas(s.Quotas), Costs: storeCosts(s.Costs),
 		Published:   storePublished(s.Published),
 		Traffic:     storedTraffic(s.Traffic),
 		PausedUntil: s.PausedUntil, Tested: s.Tested, Recent: s.Flow.Recent, RecentAt: s.Flow.LastSend,
@@ -49,7 +51,7 @@ func (l *loader) set(s *storedSet) *limit.Set {
 	l.require(len(s.Quotas) <= maxStoredQuotas)
 	return &limit.Set{
 		Ramp: l.ramp(s.Ramp), Known: l.known(s.Known), Ceiling: l.ceiling(s.Ceiling),
-		Learner: l.learner(s.Learner), Quotas: l.quotas(s.Quotas),
+		Learner: l.learner(s.Learner), Quotas: l.quotas(s.Quotas), Costs: l.costs(s.Costs),
 		Published:   l.published(s.Published),
 		Traffic:     limit.Traffic(s.Traffic),
 		PausedUntil: s.PausedUntil, Tested: s.Tested,

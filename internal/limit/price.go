@@ -1,0 +1,136 @@
+package limit
+
+import (
+	"cmp"
+	"math"
+)
+
+// A call's cost is not known until it has been charged, so it is estimated as
+// the call's weight times a price. The weight is what the request shows: for
+// tokens, a quarter of its bytes. The price starts at 1, and follows what the
+// server really takes.
+//
+// Say the balance falls by 3,000 tokens in 10 s, while 500 a second refill. The
+// server took 8,000. If the calls of those 10 s weighed 4,000, the price is 2.
+
+const (
+	// bytesPerToken is the usual figure for English text.
+	bytesPerToken = 4
+	// unstatedOutput weighs an answer whose request sets no max_tokens.
+	unstatedOutput = 1000
+	// averagedCalls is about how many calls a running mean covers.
+	averagedCalls = 20
+	// A price outside these bounds is a misreading.
+	lowestPrice, highestPrice = 1e-3, 1e6
+	// reorderedCalls may fall on either side of a reading, whatever their order of leaving.
+	reorderedCalls = 2
+)
+
+// Cost is what is known, before it is sent, of what a request will be charged
+// in other units than requests. The zero Cost stands for a typical call.
+type Cost struct {
+	// Given is the caller's own figure, or zero.
+	Given float64
+	// Bytes is the length of the body, and MaxTokens the longest answer that it asks of an LLM.
+	Bytes, MaxTokens float64
+}
+
+// given returns the caller's figure for a unit. Nobody knows an answer's length in advance.
+func (c Cost) given(unit Unit) float64 {
+	if unit == OutputTokens {
+		return 0
+	}
+	return c.Given
+}
+
+// weight is zero if the request shows nothing.
+func (c Cost) weight(unit Unit) float64 {
+	switch unit {
+	case AllTokens:
+		return max(c.Bytes/bytesPerToken, c.MaxTokens)
+	case InputTokens:
+		return c.Bytes / bytesPerToken
+	case OutputTokens:
+		if c.Bytes > 0 {
+			return cmp.Or(c.MaxTokens, unstatedOutput)
+		}
+		return c.MaxTokens
+	case Bytes:
+		return c.Bytes
+	default:
+		// A query's points depend on what it selects, not on its length.
+		return 1
+	}
+}
+
+// Baseline is an earlier reading, from which the price is measured.
+type Baseline struct {
+	Remaining float64
+	// Earliest and Latest are the ends of its reach, with the weight sent by each.
+	Earliest, Latest Total
+}
+
+func (b Baseline) ends() [2]Total { return [2]Total{b.Earliest, b.Latest} }
+
+// Pricing turns weights into costs.
+type Pricing struct {
+	Price float64
+	// Typical is the mean weight of recent calls.
+	Typical float64
+	// The price is measured from Older. Newer takes its place once a whole quota has been spent since.
+	Older, Newer Baseline
+}
+
+func (p *Pricing) weigh(cost Cost, unit Unit) float64 {
+	return cmp.Or(cost.given(unit)/p.Price, cost.weight(unit), p.Typical)
+}
+
+func (p *Pricing) note(weight float64) { p.Typical += (weight - p.Typical) / averagedCalls }
+
+// hear takes a cost that the server stated.
+func (p *Pricing) hear(cost, weight float64) {
+	p.Price = clamp(p.Price+(cost/weight-p.Price)/averagedCalls, lowestPrice, highestPrice)
+}
+
+func (p *Pricing) restart(from Baseline) { p.Older, p.Newer = from, from }
+
+// bounds returns the prices that explain the move from Older to latest,
+// whichever end of their reaches the readings were taken at.
+func (p *Pricing) bounds(latest Baseline, perSecond, rounding float64) (low, high float64) {
+	doubt := reorderedCalls * p.Typical
+	low = math.Inf(1)
+	for _, from := range p.Older.ends() {
+		for _, to := range latest.ends() {
+			taken, weight := p.Older.Remaining-latest.Remaining+to.At.Sub(from.At).at(perSecond), to.Spent-from.Spent
+			if to.At >= from.At {
+				low = min(low, (taken-rounding)/(max(0, weight)+doubt))
+			}
+			if weight <= doubt || taken < 0 {
+				high = math.Inf(1)
+			} else {
+				high = max(high, (taken+rounding)/(weight-doubt))
+			}
+		}
+	}
+	return low, high
+}
+
+// measure moves the price no further than a reading demands. A quota that is
+// full may have lost some of its refill, and one that is empty may hide a debt.
+func (p *Pricing) measure(latest Baseline, size, perSecond, rounding float64) {
+	low, high := p.bounds(latest, perSecond, rounding)
+	full := perSecond > 0 && latest.Remaining+rounding+reorderedCalls*p.Typical*p.Price >= size
+	if !full {
+		p.Price = max(p.Price, low)
+	}
+	if latest.Remaining > 0 {
+		p.Price = min(p.Price, high)
+	}
+	p.Price = clamp(p.Price, lowestPrice, highestPrice)
+	switch {
+	case full && !math.IsInf(high, 1), latest.Remaining >= size:
+		p.restart(latest)
+	case (latest.Earliest.Spent-p.Newer.Earliest.Spent)*p.Price > size:
+		p.Older, p.Newer = p.Newer, latest
+	}
+}

@@ -1,0 +1,192 @@
+package limit
+
+import (
+	"cmp"
+	"math"
+)
+
+// A reset is mostly stated in whole seconds, and is then up to a second late, or
+// two if it is a time on the server's clock. On a short window that is much of
+// the time. But a window began no later than a request that it counted, so it
+// ends no later than one length after. We wait for the earlier of the two.
+//
+// Say a window of 10 a second opens at 12:00:00.3 and states a reset of
+// 12:00:02. It can be no shorter than a second, so we take it for that, and go
+// again at 12:00:01.3. If that is refused twice, we take it for two.
+
+const (
+	// shortWindow is the longest whose length is guessed low. Beyond it a second is too little to risk a refusal for.
+	shortWindow Seconds = 30
+	// clockMargin covers the error of the fastest round trip, and of timers.
+	clockMargin Seconds = 0.005
+	// Setbacks at or past these call for a longer length, and for a sliding window. A good renewal forgives some.
+	lengthSetbacks, slidingSetbacks, forgiven = 1.5, 2.5, 0.25
+	// scoutedWindow is the longest window that could be a bucket without its resets showing it.
+	scoutedWindow Seconds = 3
+	// Two rises within this share of a length cannot both be a fixed window's reset.
+	riseShare = 0.75
+	// longestJitter bounds how much two requests' times of travel are taken to differ.
+	longestJitter Seconds = 0.25
+)
+
+// jitter is how much later than one request another can arrive, beyond the time between their leaving.
+func (q *Quota) jitter() Seconds {
+	return min(cmp.Or(q.set.Traffic.FastestTrip, longestJitter), longestJitter) + clockMargin
+}
+
+// scoutTime is when the last request of a short window may go. Held until half
+// way, it shows at no risk whether anything comes back before the reset.
+func (q *Quota) scoutTime() Instant {
+	if w := &q.Window; !w.Steady && w.DueAt != 0 && w.Length <= scoutedWindow && q.Limit >= 2 && q.Standing == Live {
+		return w.OpenedAt.Add(w.Length / 2)
+	}
+	return 0
+}
+
+func (w *Window) learnLength(s sighting) {
+	reset := min(s.Reset, longestReset)
+	w.Longest = max(w.Longest, reset)
+	switch {
+	case s.Window > 0:
+		w.Length, w.Longest = s.Window, s.Window
+	case s.Precision < 1 || w.Pad > 0 || reset-s.Precision >= shortWindow:
+		w.Length = max(w.Length, w.Longest)
+	default:
+		w.Length = max(w.Length, 1, Seconds(math.Floor(float64(reset-s.Precision)))+1)
+	}
+}
+
+// observeReset says whether the reading is of the present window.
+func (q *Quota) observeReset(s sighting) (current bool) {
+	w := &q.Window
+	before := w.Length
+	w.learnLength(s)
+	w.Unread, w.Bypassed = 0, 0
+	setback := s.refused && s.Exhausted() && s.ticket.At > w.RefusedAt
+	if setback {
+		w.Setbacks, w.RefusedAt, w.Renewals = w.Setbacks+1, s.now, 0
+	}
+	switch {
+	case q.Renewal == Sliding:
+		q.observeSlide(s, setback)
+	case q.Renewal == Gradually:
+		if setback && q.Balance.rate() < (1+slideTolerance)*rateOf(q.Limit, w.Length) && w.Setbacks >= slidingSetbacks {
+			q.startSliding(s.now, 1)
+		}
+	case s.ticket.At < w.OpenedAt:
+		return false
+	case w.Phase == Probing && q.Standing != Assumed:
+		q.judgeProbe(s, before)
+	default:
+		q.judgeWithin(s, setback)
+	}
+	return true
+}
+
+// schedule takes the first reading of a window.
+func (q *Quota) schedule(s sighting) {
+	w := &q.Window
+	w.Phase, w.ResetAt = Spendable, q.statedEnd(s)
+	if w.DueAt != 0 {
+		w.DueAt = q.due(s)
+	}
+}
+
+func (q *Quota) statedEnd(s sighting) Instant {
+	switch {
+	case s.refused && s.Exhausted() && s.retryAfter > 0 && !q.restatesWindow(s):
+		return s.now.Add(s.retryAfter)
+	case s.Reset == 0:
+		return s.now.Add(min(s.Precision, 1))
+	}
+	return s.now.Add(min(s.Reset, longestReset) + q.Window.Pad)
+}
+
+// due is the time from which a request arrives a whole length after the one that brought the reading.
+func (q *Quota) due(s sighting) Instant {
+	return max(s.ticket.At, s.now.Add(-s.traffic.FastestTrip)).Add(q.Window.Length + clockMargin)
+}
+
+// judgeProbe takes the first reading after a reset. length is what was thought before it.
+func (q *Quota) judgeProbe(s sighting, length Seconds) {
+	w := &q.Window
+	// On time is when the headers had promised a new window, and not only our guess.
+	onTime, trusted := s.ticket.At >= w.StatedEnd, w.Renewals >= trustedRenewals
+	partlyUsed := s.Remaining < q.Limit-max(w.Probes, 1+s.traffic.InFlight)
+	// In its first instants a sliding window has given nothing back, and refuses.
+	stillFull := s.Reset-s.Precision >= length/2 && s.Reset <= length+s.Precision ||
+		onTime && s.Window == 0 && s.retryAfter > 0 && s.Reset >= length/2
+	switch {
+	case s.refused && s.Exhausted() && stillFull, !s.refused && partlyUsed && !trusted:
+		if s.Reset-s.Precision >= max(length/2, 1) {
+			// A new window has begun, and the last one is fading out of it.
+			w.Length = w.Longest
+			q.becomeBucket(s.now, rateOf(q.Limit, w.Length))
+		} else {
+			q.startSliding(s.now, 0)
+		}
+	case s.refused && s.Exhausted() && w.Setbacks >= slidingSetbacks:
+		q.startSliding(s.now, 1)
+	case s.refused && s.Exhausted():
+		q.cameEarly(s, onTime)
+	case partlyUsed:
+		w.Renewals = 0
+		q.schedule(s)
+	default:
+		w.Renewals, w.Setbacks = w.Renewals+1, max(0, w.Setbacks-forgiven)
+		q.schedule(s)
+	}
+}
+
+// cameEarly takes the refusal of a probe that was still in the old window.
+func (q *Quota) cameEarly(s sighting, onTime bool) {
+	w := &q.Window
+	switch {
+	case onTime && s.Reset < min(s.Precision, 1) && w.Pad == 0:
+		w.Pad, w.Setbacks = min(s.Precision, 1), 0
+		// The first window was joined part way, so only this can tell its length.
+		w.Longest = max(w.Longest, s.retryAfter)
+		w.Length = w.Longest
+	case !onTime && s.Window == 0 && w.Setbacks >= lengthSetbacks && w.Length <= w.Longest:
+		w.Length, w.Setbacks = w.Length+1, 0
+	}
+	w.Phase, w.ResetAt, w.DueAt = Spendable, q.statedEnd(s), 0
+}
+
+// judgeWithin takes any later reading.
+func (q *Quota) judgeWithin(s sighting, setback bool) {
+	w := &q.Window
+	later := s.ticket.At.Add(s.Reset-s.Precision) > w.ResetAt
+	// A reset that recedes as we spend is the time until a bucket is full.
+	receding := later && s.now < w.ResetAt.Add(-s.Precision-w.Pad) && s.Remaining < q.Remaining && s.Precision < s.Reset
+	rose := q.Standing == Live && !s.refused && s.ticket.At >= max(q.SetAt, q.LowestAt) && s.Remaining >= q.Lowest && s.now.Sub(s.ticket.At) <= slowTrip
+	switch {
+	case q.Standing == Assumed:
+		w.DueAt = 0
+		q.schedule(s)
+	case receding:
+		q.becomeBucket(s.now, rateOf(q.Limit-s.Remaining, max(s.Reset+min(s.Precision, 1)/2, w.Length/2)))
+	case rose && s.now < w.RoseAt.Add(riseShare*w.Length) && !w.Steady:
+		q.becomeBucket(s.now, rateOf(q.Limit, w.Length))
+	case setback && w.Setbacks >= slidingSetbacks:
+		q.startSliding(s.now, 1)
+	case rose:
+		w.RoseAt, w.OpenedAt, w.DueAt = s.now, s.ticket.At, s.now
+		q.schedule(s)
+	case later || s.refused && s.Exhausted() && s.retryAfter > 0:
+		w.DueAt = 0
+		q.schedule(s)
+	default:
+		w.Steady = w.Steady || q.scoutTime() != 0 && s.ticket.At >= q.scoutTime() && s.Exhausted()
+		w.ResetAt = min(w.ResetAt, q.statedEnd(s))
+		w.DueAt = min(w.DueAt, q.due(s))
+	}
+}
+
+// restatesWindow says that a Retry-After only repeats the window's length, as
+// some sliding limiters do. It binds the refused call, but not the others.
+func (q *Quota) restatesWindow(s sighting) bool {
+	w := &q.Window
+	return w.Longest > 0 && q.Standing == Live && s.retryAfter >= w.Length-1 && s.retryAfter <= w.Longest+1 &&
+		(q.Renewal != AtReset || s.Reset+s.Precision <= s.retryAfter)
+}

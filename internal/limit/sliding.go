@@ -1,0 +1,58 @@
+package limit
+
+// A sliding window counts the requests of the last so many seconds, so it never
+// starts afresh. We never put more than the limit into any stretch of that
+// length. If the server then turns out to count more than we sent, or refuses,
+// we also pace it like a bucket that refills in one length. The two together are
+// safe on every kind of window, so any that keeps refusing ends up here.
+//
+// Say the limit is 100 in 10 s, and we sent 60 at 0 s and 40 at 3 s. Then 60 more
+// leave just after 10 s, and 40 just after 13 s.
+
+const (
+	// slideShare of the limit is left unspent. Unlike a bucket's reserve it is
+	// lost anew in every window, so it starts small, and grows by one request at
+	// each setback up to widestReserve.
+	slideShare, widestReserve = 0.015, 0.1
+	// slideTolerance is how much faster than a window a bucket may seem, and yet be one.
+	slideTolerance = 0.25
+	// slideJitter is the share of the worst difference in travel times that a stretch allows for.
+	slideJitter = 0.75
+)
+
+func (q *Quota) startSliding(now Instant, setbacks float64) {
+	// The bucket is filled in for the members of a fleet that run the first release.
+	q.becomeBucket(now, rateOf(q.Limit, q.Window.Length))
+	q.Renewal, q.Window.Setbacks = Sliding, setbacks
+}
+
+func (q *Quota) slideReserve() float64 {
+	return min(slideShare*q.Limit+q.Window.Setbacks, widestReserve*q.Limit, q.Limit-1)
+}
+
+func (q *Quota) stretch() Seconds { return q.Window.Length + slideJitter*q.jitter() }
+
+func (q *Quota) observeSlide(s sighting, setback bool) {
+	w := &q.Window
+	if setback && w.Setbacks >= lengthSetbacks && w.Length < w.Longest {
+		w.Length, w.Setbacks = min(w.Length+1, w.Longest), 1
+	}
+	if ours := q.Sent.since(s.counted.earliest.Add(-q.stretch())); q.Limit-s.Remaining > ours+1+slideShare*q.Limit {
+		w.Setbacks = max(w.Setbacks, 1)
+	}
+	q.Balance.reshape(s.now, rateOf(q.Limit, w.Length), q.Limit)
+}
+
+func (q *Quota) slidingSupply(now Instant) supply {
+	from := now.Add(-q.stretch())
+	q.Sent.forget(from.Add(-slowTrip - q.set.config.Slack))
+	available := supply{room: q.Limit - q.Sent.since(from) + rounding}
+	if available.room < 1 {
+		available = supply{wait: max(q.Sent.leaving(q.Limit-1).Sub(from), clockMargin)}
+	}
+	if q.Window.Setbacks == 0 {
+		q.Balance.set(now, available.room)
+		return available
+	}
+	return available.and(q.Balance.above(now, q.slideReserve()))
+}
