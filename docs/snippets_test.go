@@ -20,7 +20,7 @@ const module = "github.com/evenpace-go/evenpace/"
 
 // importable lists the packages that a snippet may use without importing them.
 var importable = []string{
-	"context", "errors", "fmt", "log", "log/slog", "net/http", "os", "strconv", "strings", "time",
+	"context", "encoding/json", "errors", "fmt", "log", "log/slog", "net/http", "os", "strconv", "strings", "time",
 	module + "batch", module + "client", module + "idempotency", module + "otelpace", module + "retry",
 	module + "throttle", module + "throttle/redisstore", module + "throttle/filestore", "golang.org/x/oauth2", "golang.org/x/oauth2/clientcredentials",
 	"go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp", "github.com/redis/go-redis/v9",

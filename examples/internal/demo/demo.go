@@ -49,6 +49,11 @@ func Limited(perSecond float64, burst int) API {
 	return serve(testserver.NewSilent(testserver.Bucket{Capacity: burst, PerSecond: perSecond}, network))
 }
 
+// LanguageModel starts a server in the style of OpenAI's chat completions.
+func LanguageModel(tokensAMinute int) API {
+	return serve(testserver.NewChatCompletions(testserver.Models{Each: testserver.Model{Requests: 5000, Tokens: tokensAMinute}}, network))
+}
+
 // Report prints what the server has seen.
 func (a API) Report() {
 	stats := a.Stats()

@@ -1,0 +1,6 @@
+package main
+
+func Example() {
+	main()
+	// Output: 100 prompts answered; the last: All is well.
+}
