@@ -1,6 +1,9 @@
 package limit
 
-import "math"
+import (
+	"cmp"
+	"math"
+)
 
 // A published limit is one that a provider's manual gives and no header states:
 // so many requests in a period. The manuals do not say
@@ -9,8 +12,9 @@ import "math"
 // each frees its place a minute later, plus a margin for uneven travel times.
 
 const (
-	// The margin is a tenth of the period, and at most a second.
-	marginShare, longestMargin = 0.1, Seconds(1)
+	// The margin is the fastest round trip, within these shares of the period:
+	// one request seldom gains more than that on another.
+	shortestGrace, longestGrace = 1.0 / 60, 0.1
 	// batchShare merges the requests that leave close together, which bounds a
 	// period's record to about 200 entries.
 	batchShare = 0.005
@@ -35,6 +39,8 @@ type Published struct {
 	Sent []SentBatch
 	// Answered says that the first answer has come.
 	Answered bool
+	// FastestTrip is the shortest round trip, or zero.
+	FastestTrip Seconds
 
 	rule    *PublishedRule
 	traffic *Traffic
@@ -58,10 +64,15 @@ func (s *Set) configurePublished(rule *PublishedRule) {
 	s.Published.rule, s.Published.traffic = rule, &s.Traffic
 }
 
-func (p *Published) observe(outcome Outcome) { p.Answered = p.Answered || !outcome.Failed }
+func (p *Published) observe(outcome Outcome) {
+	if !outcome.Failed {
+		p.Answered, p.FastestTrip = true, min(cmp.Or(p.FastestTrip, outcome.RoundTrip), outcome.RoundTrip)
+	}
+}
 
 func (p *Published) stretch() Seconds {
-	return p.rule.Per + min(marginShare*p.rule.Per, longestMargin)
+	period := p.rule.Per
+	return period + clamp(cmp.Or(p.FastestTrip, period), shortestGrace*period, longestGrace*period)
 }
 
 // free is the number of places in the period that are free now.

@@ -8,6 +8,7 @@ import (
 
 func TestPublishedCallsNeverExceedAnyStretch(t *testing.T) {
 	s := NewSet(0, &Config{Published: PublishedRule{Calls: 10, Per: 60}})
+	s.Published.observe(Outcome{RoundTrip: 0.1})
 	for _, step := range []struct {
 		at              Instant
 		wanted, granted int

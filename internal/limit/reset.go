@@ -87,7 +87,10 @@ func (q *Quota) observeReset(s sighting) (current bool) {
 func (q *Quota) schedule(s sighting) {
 	w := &q.Window
 	w.Phase, w.ResetAt = Spendable, q.statedEnd(s)
-	if w.DueAt != 0 {
+	if s.Precision < 1 {
+		// A precise reset needs no guess, which could only be early.
+		w.DueAt = 0
+	} else if w.DueAt != 0 {
 		w.DueAt = q.due(s)
 	}
 }
