@@ -3,6 +3,7 @@ package client_test
 import (
 	"fmt"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -50,5 +51,37 @@ func TestPathsThatNameNoQuotaRampAsOnASilentHost(t *testing.T) {
 		do(hc, request(t.Context(), get, "http://api.test/search"))
 		together(500, func(int) { assert.Equal(t, succeeded, send(hc, get)) })
 		assert.InDelta(t, 4.3, time.Since(server.started).Seconds(), 0.3, "the ramp's time for 500")
+	})
+}
+
+func TestGitHubGraphQLIsCountedInPoints(t *testing.T) {
+	const calls, workers, cost, hourly = 1200, 40, 10, 5000
+	virtually(t, "three windows", func(t *testing.T) {
+		var mu sync.Mutex
+		var used, refused int
+		var reset time.Time
+		hc, server := scripted(t, nil, after(100*time.Millisecond, func(req *http.Request) (*http.Response, error) {
+			mu.Lock()
+			if !time.Now().Before(reset) {
+				used, reset = 0, time.Now().Add(time.Hour).Truncate(time.Second)
+			}
+			body := `{"data":{"viewer":{}}}`
+			if used+cost > hourly {
+				body, refused = `{"errors":[{"type":"RATE_LIMITED"}]}`, refused+1
+			} else {
+				used += cost
+			}
+			reply := answer(200, body, "X-RateLimit-Resource: graphql", fmt.Sprint("X-RateLimit-Limit: ", hourly),
+				fmt.Sprint("X-RateLimit-Remaining: ", hourly-used), fmt.Sprint("X-RateLimit-Reset: ", reset.Unix()))
+			mu.Unlock()
+			return after(100*time.Millisecond, reply)(req)
+		}))
+		together(workers, func(int) {
+			for range calls / workers {
+				do(hc, request(t.Context(), post, "http://api.test/graphql"))
+			}
+		})
+		assert.Zero(t, refused)
+		assert.InDelta(t, 2, time.Since(server.started).Hours(), 0.05)
 	})
 }

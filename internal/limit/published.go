@@ -12,8 +12,8 @@ import (
 // each frees its place a minute later, plus a margin for uneven travel times.
 
 const (
-	// The margin is the fastest round trip, within these shares of the period:
-	// one request seldom gains more than that on another.
+	// The margin is the fastest round trip, within these shares of the period and
+	// at most a second: one request seldom gains more than that on another.
 	shortestGrace, longestGrace = 1.0 / 60, 0.1
 	// batchShare merges the requests that leave close together, which bounds a
 	// period's record to about 200 entries.
@@ -72,7 +72,7 @@ func (p *Published) observe(outcome Outcome) {
 
 func (p *Published) stretch() Seconds {
 	period := p.rule.Per
-	return period + clamp(cmp.Or(p.FastestTrip, period), shortestGrace*period, longestGrace*period)
+	return period + clamp(cmp.Or(p.FastestTrip, period), shortestGrace*period, min(longestGrace*period, 1))
 }
 
 // free is the number of places in the period that are free now.

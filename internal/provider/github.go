@@ -58,6 +58,15 @@ func divideGitHub(header http.Header) *Division {
 	return gitHubStyle
 }
 
+// countGitHubPoints marks the one resource whose headers do not count requests.
+func countGitHubPoints(readings []limit.Reading) {
+	for i := range readings {
+		if readings[i].Partition == "graphql" {
+			readings[i].Unit = limit.Points
+		}
+	}
+}
+
 func gitHubReads(req *http.Request) bool {
 	return req.Method == "" || req.Method == http.MethodGet || req.Method == http.MethodHead || req.Method == http.MethodOptions
 }

@@ -125,7 +125,11 @@ func Explain(r *Response) Finding {
 // Read returns every believable quota that the headers state. A custom dialect
 // that finds one speaks for the whole response.
 func Read(header http.Header, now time.Time, custom []dialect.Reader) []limit.Reading {
-	return dialect.Read(header, now, custom, readMarked)
+	readings := dialect.Read(header, now, custom, readMarked)
+	if len(custom) == 0 {
+		countGitHubPoints(readings)
+	}
+	return readings
 }
 
 func (p *provider) isMarked(header http.Header) bool {
