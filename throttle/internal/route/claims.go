@@ -55,7 +55,7 @@ func (t *Table) learnedClaims(into []admit.Claim, root admit.Name, req *http.Req
 	}
 	top.Role = top.Role&^stated | admit.Divisions
 	// A scope that holds nothing would still cost a fleet a lease.
-	if stated&admit.Bans == 0 || t.paced || t.options.MaxOpen > 0 {
+	if stated != admit.Everything || t.paced || t.options.MaxOpen > 0 {
 		into = append(into, top)
 	}
 	return append(into, below...)

@@ -92,6 +92,7 @@ func TestScopesFollowWhatAResponseShows(t *testing.T) {
 		"GitHub's style, a write":   {Config{}, core, "POST /repos/o/r a", "h/a#all, h/a#core"},
 		"GitHub itself, a write":    {Config{}, signed, "POST /repos/o/r a", "h/a#all, h/a#creations, h/a#core"},
 		"GitHub, by its name":       {Config{}, nil, "POST https://api.github.com/graphql a", "api.github.com/a#all, api.github.com/a"},
+		"GitHub, with no token":     {Config{}, nil, "POST https://api.github.com/graphql", "api.github.com, api.github.com#all"},
 		"GitHub, under a ceiling":   {ceiling, core, "GET /repos/o/r a", "h, h/a#all, h/a#reads, h/a#core"},
 		"one route names a quota":   {Config{}, gitHub("search", 9, 60), "GET /items a", "h, h#?"},
 		"a bucket, under a ceiling": {ceiling, bucket, "GET /repos/channels/7 a", "h, h#k"},
