@@ -27,6 +27,8 @@ const (
 	feedbackWeight = 0.25
 	// prematureRun premature refusals make the next one suspect: a measured limit does not keep coming early.
 	prematureRun = 3
+	// calmShare is more than noise usually refuses, and less than a first guess at a limit does.
+	calmShare = 0.25
 	// nearHit is how close to where a cluster came an estimate must be, to owe nothing to noise.
 	nearHit = 0.9
 	// leeway is the pacer's rate, in estimates, while a cap does the limiting.
@@ -239,7 +241,8 @@ func (l *Learner) refuse(now Instant, ticket Ticket, outcome Outcome, wait Secon
 		// It was overtaken by the refusal that began the span.
 		l.Empty.Passed--
 	}
-	if flow.Missed++; l.Closure == nil && l.Run.Count < float64(passedOverRun*outcome.PassedOver) {
+	suspect := outcome.PassedOver > 1 || l.calm(before)
+	if flow.Missed++; suspect && l.Closure == nil && l.Run.Count < float64(passedOverRun*outcome.PassedOver) {
 		l.replace()
 		return
 	}
@@ -281,6 +284,12 @@ func (l *Learner) refuse(now Instant, ticket Ticket, outcome Outcome, wait Secon
 	}
 }
 
+// calm says that few have been refused since the span began, so that a refusal
+// may have another cause than the rate.
+func (l *Learner) calm(at Tally) bool {
+	return l.Noise.known() || between(l.Empty, at).share() < calmShare
+}
+
 // belowProof says that the server has accepted more than is being sent.
 func (l *Learner) belowProof() bool {
 	return l.set.pacedRate() < l.Proof
@@ -296,7 +305,7 @@ func (l *Learner) noiseShare() float64 {
 
 // judge takes a refusal that is no part of a closure or of an earlier episode.
 func (l *Learner) judge(now Instant, ticket Ticket, before Tally, r refusal) {
-	if l.noiseShare() == 0 && l.Noise.Pending == 0 && !l.belowProof() && l.Premature < prematureRun {
+	if l.noiseShare() == 0 && l.Noise.Pending == 0 && !(l.belowProof() && l.calm(before)) && l.Premature < prematureRun {
 		l.lower(now, before, r, loneRefusal)
 		return
 	}

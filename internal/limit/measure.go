@@ -28,6 +28,8 @@ const (
 	// keptInWindow is the part of a proof that outlives a span shorter than the
 	// server's window, which gives back only what was sent one length ago.
 	keptInWindow = 0.9
+	// closureCycles is the least cycle after a closure, in lengths of it.
+	closureCycles = 4
 	// longestWindowCycle keeps a probe from turning bold before a minute's window could refuse it.
 	longestWindowCycle Seconds = 34
 )
@@ -82,9 +84,20 @@ func (l *Learner) measure(now Instant, from, to Tally, end spanEnd) {
 	if end != loneRefusal {
 		l.Proof = min(l.Proof, max(s.least(l.Feedback), floor))
 	}
-	l.Proof = min(max(l.Proof, s.least(l.Feedback)), refusedAt)
+	if s.elapsed >= l.Round.window() {
+		l.Proof = max(l.Proof, s.least(l.Feedback))
+	}
+	l.Proof = min(l.Proof, refusedAt)
 
 	probe := l.estimate(s, refusedAt, end)
+	if s.passed >= soundSpan {
+		// A probe must not outrun the window, nor cost much of its time in closures.
+		least := l.Round.window()
+		if end == closure {
+			least = max(least, closureCycles*to.At.Sub(l.Run.From.At))
+		}
+		probe = probe.lasting(min(least, longestWindowCycle))
+	}
 	if probe.Estimate > s.most() || s.passed >= soundSpan {
 		l.Empty = to
 	}
@@ -123,14 +136,12 @@ func (l *Learner) estimate(s span, refusedAt float64, end spanEnd) Probe {
 	case open > s.elapsed/2 && refusedAt > surprise*max(mean, rateOf(offered+2, open)):
 		// The limit is between the mean and the latest rate. Too high a guess
 		// costs one refusal, which measures it; too low a guess lasts.
-		if probe = guessAt(max((2*mean+refusedAt)/3, blindCut*refusedAt)); noisy {
+		if probe = guessAt(max((2*mean+refusedAt)/3, blindCut*refusedAt)); noisy || end == closure {
 			probe = probe.from(l.Proof)
 		}
 		return probe.trusted(doubtful)
 	case noisy:
 		return probe.trusted(doubtful)
-	case s.passed >= soundSpan:
-		probe = probe.lasting(min(l.Round.window(), longestWindowCycle))
 	}
 	return probe.trusted(s.passed * trustedSpans)
 }

@@ -17,10 +17,12 @@ const (
 	firstVotes, suspectVotes = 2, 6
 	// nearPeak is how close to the most that were open a refusal must come. The
 	// client's count includes requests that are on their way, so it is rough.
-	nearPeak = 0.85
+	nearPeak = 0.8
 	// workFactor is how much longer an answer must take than a refusal, for the
 	// server to be holding requests open at all.
 	workFactor = 1.8
+	// leastTurnover, in numbers open, is how many must have passed for the peak to mean anything.
+	leastTurnover = 1.25
 	// keptThroughput is the least part of the paced rate that a cap must allow.
 	keptThroughput = 0.9
 	// allowedMisses is how many times in a row a cap may prove too high, besides
@@ -119,7 +121,11 @@ func (c *OpenCap) explains(r refusal) bool {
 	if c.Cap == c.Proven {
 		c.Misses, least = c.Misses+1, c.Cap-1
 	}
-	c.impose(r.now, clamp(r.open, least, c.Cap-1))
+	missed := !c.raised()
+	if c.impose(r.now, clamp(r.open, least, c.Cap-1)); missed {
+		// It may have been noise, so the old cap is soon tried again.
+		c.Step = 0.5
+	}
 	if !r.declared && (float64(c.Misses) > allowedMisses+(1-nearPeak)*c.Cap || !r.fastEnough(c.Cap)) {
 		*c = OpenCap{Wrong: c.Wrong + 1}
 	}
@@ -148,7 +154,7 @@ func (c *OpenCap) vote(r refusal, needed int) {
 		c.impose(r.now, r.open)
 	case r.open < 1 || r.open+1 < nearPeak*c.Peak || r.trip > 0 && r.trip < workFactor*r.feedback:
 		c.Votes, c.Peak = 0, 0
-	case c.Votes >= needed<<min(c.Wrong, 8) && r.trip > 0 && r.passed >= 2*r.open && r.fastEnough(c.Lowest):
+	case c.Votes >= needed<<min(c.Wrong, 8) && r.trip > 0 && r.passed >= leastTurnover*r.open+2 && r.fastEnough(c.Lowest):
 		c.impose(r.now, c.Lowest)
 	}
 }

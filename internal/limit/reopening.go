@@ -168,6 +168,8 @@ func (l *Learner) reopen(now, acceptedAt Instant) {
 		return
 	case l.Open.Cap > 0:
 		l.lower(now, opened, l.refusal(now, l.Run.Open, false), closure)
+	case l.Open.explains(l.refusal(now, l.Run.Open, false)):
+		l.start(now, before.Probe)
 	case before.Empty != Tally{} && (l.Lenient || between(before.Empty, opened).passed >= quickCycle/2):
 		l.Probe, l.Proof, l.Empty = before.Probe, before.Proof, before.Empty
 		l.measure(now, l.Empty, opened, closure)
