@@ -306,7 +306,10 @@ func (l *Learner) noiseShare() float64 {
 // judge takes a refusal that is no part of a closure or of an earlier episode.
 func (l *Learner) judge(now Instant, ticket Ticket, before Tally, r refusal) {
 	if l.noiseShare() == 0 && l.Noise.Pending == 0 && !(l.belowProof() && l.calm(before)) && l.Premature < prematureRun {
-		l.lower(now, before, r, loneRefusal)
+		// With nothing accepted since the last refusal there is nothing new to measure.
+		if l.Run.Length == 1 || before.Passed > l.Run.From.Passed {
+			l.lower(now, before, r, loneRefusal)
+		}
 		return
 	}
 	// With no call to take the refused one's place, a limit would show no cluster.

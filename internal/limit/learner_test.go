@@ -99,6 +99,9 @@ func silentJobs() []silentJob {
 		{"cap 5", 156, 1.10, 0.02, onCap(5, 0.2, 3000, plain)},
 		{"cap 20", 112, 1.10, 0.02, onCap(20, 0.5, 4000, plain)},
 		{"cap 52", 120, 1.10, 0.02, onCap(52, 2, 3000, telling)},
+		{"cap 10, next door", 40, 1.25, 0.04, onCap(10, 0.2, 2000, func(w *world) { w.even, w.trip = true, 0.002 })},
+		{"cap 20, next door, 503", 50, 1.25, 0.04, onCap(20, 1, 1000, func(w *world) { w.even, w.trip, w.overloads = true, 0.002, true })},
+		{"bucket 20, 503", 99, 1.05, 0.02, onBucket(10, 20, 2000, func(w *world) { w.overloads = true })},
 		{"cap with noise", 112, 1.7, 0.12, onCap(20, 0.5, 4000, noisy(0.03))},
 		{"cap with a ban", 104, 2.5, 0.02, onCap(100, 2, 5000, banning(60))},
 	}

@@ -140,7 +140,8 @@ func (l *Learner) estimate(s span, refusedAt float64, end spanEnd) Probe {
 			probe = probe.from(l.Proof)
 		}
 		return probe.trusted(doubtful)
-	case noisy:
+	case noisy, end == closure && l.Open.Votes > 0 && l.Open.Wrong == 0:
+		// The next refusal will tell more: of the noise, or of a cap.
 		return probe.trusted(doubtful)
 	}
 	return probe.trusted(s.passed * trustedSpans)

@@ -43,7 +43,9 @@ func (s *Set) fail(now Instant, ticket Ticket, outcome Outcome) {
 	// A bare 503 is how some limiters refuse, but only among answers, and only
 	// where the server has shown no other way.
 	limiterKnown := s.Ramp != nil && !s.config.Ramp.Provisional || s.stated()
-	switch down := s.Flow.Trip == 0 || s.Learner != nil && s.Learner.Down; {
+	// Earlier requests that are still open are being worked on, which is as good as an answer.
+	working := s.Flow.Trip > 0 || s.Traffic.InFlight > s.Flow.Sent-ticket.Number+blindRun
+	switch down := !working || s.Learner != nil && s.Learner.Down; {
 	case outcome.Overloaded && !limiterKnown && !down:
 		s.learn(now, ticket, outcome, 0)
 	case s.Learner != nil:

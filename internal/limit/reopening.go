@@ -174,9 +174,14 @@ func (l *Learner) reopen(now, acceptedAt Instant) {
 		l.Probe, l.Proof, l.Empty = before.Probe, before.Proof, before.Empty
 		l.measure(now, l.Empty, opened, closure)
 	default:
-		// The first burst is either a window's worth, or a bucket's on top of its refill.
+		// The first burst is either a window's worth, or a bucket's on top of its
+		// refill, unless it was all still open and so may have filled a cap.
 		round, refill := between(l.Opened, opened), between(l.Run.From, opened)
-		l.start(now, guessAt(min(l.Probe.Estimate, round.most(), max(rateOf(round.passed, 1), rateOf(refill.passed+2, refill.elapsed)))))
+		guess := min(l.Probe.Estimate, round.most())
+		if l.Run.Open < nearPeak*round.passed || l.set.Flow.Trip < workFactor*l.Feedback {
+			guess = min(guess, max(rateOf(round.passed, 1), rateOf(refill.passed+2, refill.elapsed)))
+		}
+		l.start(now, guessAt(guess))
 		l.Proof, l.Measured = 0, true
 	}
 	l.Lenient = true

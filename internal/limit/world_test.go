@@ -24,7 +24,10 @@ type world struct {
 	noise    float64
 	badEvery int
 	badWait  float64
-	// An accepted request is open for between half and one and a half times work.
+	// overloads says that refusals are bare 503s.
+	overloads bool
+	// An accepted request is open for between half and one and a half times work, unless that is even.
+	even           bool
 	trip, work     float64
 	calls, workers int
 	config         limit.Config
@@ -127,6 +130,9 @@ func (w *world) serve(bad bool) (outcome limit.Outcome, held float64) {
 		if wait = w.admits(w); wait == 0 {
 			w.open++
 			held = w.work * (0.5 + w.random.Float64())
+			if w.even {
+				held = w.work
+			}
 			w.after(held, func() { w.open-- })
 			return limit.Outcome{Succeeded: true}, held
 		}
@@ -138,6 +144,9 @@ func (w *world) serve(bad bool) (outcome limit.Outcome, held float64) {
 	}
 	if w.refused++; w.tells {
 		outcome.RetryAfter = limit.Seconds(math.Ceil(wait))
+	}
+	if w.overloads {
+		outcome = limit.Outcome{Failed: true, Overloaded: true}
 	}
 	return outcome, 0
 }
