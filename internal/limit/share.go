@@ -10,10 +10,19 @@ func (s *Set) Abandon(count int) {
 	s.Traffic.Unread += lost
 }
 
-// ReturnUnused is Return for what is left of a lease. A probe that never left
-// must not pass for one that was not refused.
-func (s *Set) ReturnUnused(now Instant, count int, demand Demand) {
-	s.Return(now, count, demand)
+// Withdraw takes back a lease's unused permits as if they had never been
+// granted. They are many, and would pass for traffic that the server turned away.
+func (s *Set) Withdraw(now Instant, permits int, demand Demand) {
+	if permits == 0 {
+		return
+	}
+	s.Return(now, permits, demand)
+	f, count := &s.Flow, float64(permits)
+	f.Sent, f.Missed, f.Recent = max(0, f.Sent-count), f.Missed-count, max(0, f.Recent-count)
+}
+
+// ForgetUnsentProbe keeps a probe that never left from passing for one that was not refused.
+func (s *Set) ForgetUnsentProbe() {
 	if s.Learner != nil && s.Traffic.InFlight == 0 {
 		s.Learner.fail()
 	}

@@ -108,7 +108,7 @@ func (m *Member) hear(now limit.Instant, r report) {
 		r.feed(at, limits)
 		return
 	}
-	limits.Return(at, l.usable, l.ticket.Demand)
+	limits.Withdraw(at, l.usable, l.ticket.Demand)
 	r.feed(at, limits)
 	l.usable, _, _ = limits.Take(at, l.usable, l.ticket.Demand)
 	// The others should hear of it soon.

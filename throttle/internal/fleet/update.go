@@ -104,12 +104,11 @@ func (v *visit) settle(l *ledger.Ledger) {
 	}
 	limits.Traffic.InFlight = float64(holding)
 	limits.Abandon(orphans)
-	if v.unused > 0 {
-		limits.ReturnUnused(now, v.unused, v.unusedFor)
-	}
+	limits.Withdraw(now, v.unused, v.unusedFor)
 	for _, r := range v.reports {
 		r.feed(now, limits)
 	}
+	limits.ForgetUnsentProbe()
 	v.need.publish(l)
 }
 
