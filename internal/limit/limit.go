@@ -24,6 +24,8 @@ type Config struct {
 	WaitLimit Seconds
 	// Slack is how late the caller may ask and still catch up.
 	Slack Seconds
+	// Lag is how long a change of rate takes to show in the traffic, where permits are leased.
+	Lag Seconds
 }
 
 // Demand is what one request asks of a set.

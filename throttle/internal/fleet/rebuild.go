@@ -6,11 +6,12 @@ import (
 )
 
 // open picks the best ledger: the stored one, or else the member's memory if
-// the store has lost it or slept through an outage. It moves its clock on.
-func (v *visit) open(storeNow limit.Instant, data []byte) (*ledger.Ledger, error) {
-	l, err := ledger.Decode(data)
+// the store has lost it or slept through an outage. It moves its clock
+// on, and says by how much.
+func (v *visit) open(storeNow limit.Instant, data []byte) (l *ledger.Ledger, rested limit.Seconds, err error) {
+	l, err = ledger.Decode(data)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	remembered := v.remembered(l)
 	if remembered != nil {
@@ -27,8 +28,9 @@ func (v *visit) open(storeNow limit.Instant, data []byte) (*ledger.Ledger, error
 		l.Limits.ForgetHistory()
 	}
 	l.Skew = max(l.Skew, l.Clock.Sub(storeNow))
-	l.Clock = storeNow.Add(l.Skew)
-	return l, nil
+	now := storeNow.Add(l.Skew)
+	rested, l.Clock = now.Sub(l.Clock), now
+	return l, rested, nil
 }
 
 func (v *visit) remembered(stored *ledger.Ledger) *ledger.Ledger {

@@ -3,6 +3,7 @@ package fleet
 import (
 	"math"
 	"sync/atomic"
+	"time"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
 	"github.com/evenpace-go/evenpace/throttle/internal/ledger"
@@ -23,6 +24,8 @@ type visit struct {
 	most int
 	// patience is how long the others should wait for its next visit.
 	patience limit.Seconds
+	// ttl is how long the store should keep the state.
+	ttl time.Duration
 
 	// memory is the member's own copy of the ledger, if that is recent. born
 	// is that copy's Born, and clock the member's idea of the ledger's time.
@@ -64,7 +67,7 @@ type grant struct {
 }
 
 func (v *visit) apply(storeNow limit.Instant, data []byte) (grant, error) {
-	l, err := v.open(storeNow, data)
+	l, rested, err := v.open(storeNow, data)
 	if err != nil {
 		return grant{}, err
 	}
@@ -72,6 +75,9 @@ func (v *visit) apply(storeNow limit.Instant, data []byte) (grant, error) {
 	v.crowd.Store(max(v.crowd.Load()+1, int64(len(l.Members))))
 	until := limit.Instant(math.Ceil(float64(l.Clock.Add(v.patience))))
 	aside := configure(l, v.config, until)
+	if v.inFlight == 0 {
+		l.Limits.Resume(l.Clock, rested)
+	}
 	v.rejoin(l)
 	v.settle(l)
 	granted := v.take(l)

@@ -16,7 +16,8 @@ const (
 	freshFor = 5.0
 	// maxOutstanding bounds the visits left hanging on a store that ignores its context.
 	maxOutstanding = 3
-	keepFor        = 15 * time.Minute
+	// rememberFor keeps what was learned for a job that runs once a week.
+	rememberFor = 8 * 24 * time.Hour
 )
 
 var (
@@ -52,7 +53,7 @@ func (m *Member) visit() {
 	})
 	var granted grant
 	var appliedAt limit.Instant
-	err := m.config.Store.Update(ctx, m.config.Key, keepFor, func(now time.Time, data []byte) ([]byte, error) {
+	err := m.config.Store.Update(ctx, m.config.Key, v.ttl, func(now time.Time, data []byte) ([]byte, error) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
@@ -87,11 +88,11 @@ func (m *Member) begin() *visit {
 	v := &visit{
 		id: m.id, config: m.config.Limits, reports: m.reports, inFlight: m.inFlight, need: m.need,
 		unused: m.lease.permits, unusedFor: m.lease.ticket.Demand,
-		most:     m.spendable(now),
+		most: m.spendable(now), ttl: m.keepFor(now),
 		patience: 2 + 2*m.interval(),
 		clock:    now.Add(m.offset), born: m.view.Born,
 	}
-	v.config.Slack = 2 * m.interval()
+	v.config.Slack, v.config.Lag = 2*m.interval(), m.interval()
 	switch {
 	case m.alone != nil:
 		m.view.Clock = v.clock
@@ -104,6 +105,16 @@ func (m *Member) begin() *visit {
 	m.lease.permits, m.lease.usable = 0, 0
 	m.outstanding++
 	return v
+}
+
+// keepFor is how long the state is worth keeping. The store must be told
+// before it shows the state, so a member with no fresh view assumes the most.
+func (m *Member) keepFor(now limit.Instant) time.Duration {
+	at := now.Add(m.offset)
+	if now > m.syncedAt+freshFor || m.view.Limits.Learned() {
+		return rememberFor
+	}
+	return min(rememberFor, max(limit.StaleAfter, m.view.Limits.BusyUntil(at).Sub(at)).Duration())
 }
 
 // spendable bounds the permits that the member's own options let it use in one lease.

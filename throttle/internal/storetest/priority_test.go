@@ -15,12 +15,6 @@ import (
 	"github.com/evenpace-go/evenpace/throttle"
 )
 
-func silentJob(limit bucket, calls int, maxRefused float64, profile client.Option) sim.Scenario {
-	job := sim.Bucketed("", testserver.NewSilent, limit, calls, 1.10, maxRefused)
-	job.Profile = profile
-	return job
-}
-
 func TestPriority(t *testing.T) {
 	playLong(t, map[string]scenario{
 		"Noryo, half of it urgent": urgentBeside(noryoJob(1.10, 0.005), 2.5),

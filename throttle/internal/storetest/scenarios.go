@@ -34,13 +34,20 @@ func noryoJob(maxRatio, maxRefused float64) sim.Scenario {
 // than the store, so they run only in memory.
 func suite() map[string]scenario {
 	return map[string]scenario{
-		"Kard, 8 processes":         shares(kardJob(1.10, 0.005), 8, nil),
-		"Noryo, 4 processes":        shares(noryoJob(1.10, 0.005), 4, nil),
-		"Noryo, the store restarts": shares(noryoJob(1.25, 0.02), 4, restart),
-		"a pause is shared":         sharesPauses,
-		"calls fail closed":         failsClosed,
-		"urgent calls go first":     urgentBeside(noryoJob(1.10, 0.005), 1),
+		"Kard, 8 processes":             shares(kardJob(1.10, 0.005), 8, nil),
+		"Noryo, 4 processes":            shares(noryoJob(1.10, 0.005), 4, nil),
+		"Noryo, the store restarts":     shares(noryoJob(1.25, 0.02), 4, restart),
+		"a pause is shared":             sharesPauses,
+		"calls fail closed":             failsClosed,
+		"a learned limit is remembered": remembers(silentJob(testserver.Bucket{Capacity: 10, PerSecond: 10}, 400, 0.1, nil), 1),
+		"urgent calls go first":         urgentBeside(noryoJob(1.10, 0.005), 1),
 	}
+}
+
+func silentJob(limit testserver.Bucket, calls int, maxRefused float64, profile client.Option) sim.Scenario {
+	job := sim.Bucketed("", testserver.NewSilent, limit, calls, 1.10, maxRefused)
+	job.Profile = profile
+	return job
 }
 
 func restart(n *network) {
