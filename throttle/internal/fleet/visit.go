@@ -119,8 +119,9 @@ func (m *Member) keepFor(now limit.Instant) time.Duration {
 
 // spendable bounds the permits that the member's own options let it use in one lease.
 func (m *Member) spendable(now limit.Instant) int {
-	flow := float64(longerLease*m.interval()) * m.own.Status(now).Rate
-	return int(min(math.Ceil(flow)+float64(max(1, m.config.Limits.Burst)), math.MaxInt32))
+	burst := max(1, m.config.Limits.Burst)
+	afterBurst := longerLease*m.interval() - m.own.Forecast(now, burst)
+	return int(max(1, min(math.Ceil(float64(burst)+float64(afterBurst)*m.own.Status(now).Rate), math.MaxInt32)))
 }
 
 func (m *Member) finish(v *visit, granted grant, appliedAt limit.Instant, err error) {
