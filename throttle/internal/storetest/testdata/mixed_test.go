@@ -21,6 +21,10 @@ import (
 func TestMixedReleases(t *testing.T) {
 	const ratio, refused = 1.25, 0.02
 	stated := window{Limit: 100, Length: 10 * time.Second}
+	// The release kept one scope for all of a host's tokens, so only a named scope is shared with it.
+	oneToken := func(*http.Request) string { return "token" }
+	gitHub := perMinuteJob(900).Target("", ratio, refused)
+	gitHub.Profile = client.WithScope(oneToken)
 	scenarios := map[string]scenario{"options survive an old member": outlivesErasure}
 	for name, c := range map[string]struct {
 		job     sim.Scenario
@@ -31,7 +35,7 @@ func TestMixedReleases(t *testing.T) {
 		"Noryo":               {noryoJob(ratio, refused), released.Noryo()},
 		"Noryo, no profile":   {sim.Noryo("", testserver.NoryoSandbox, 600, ratio, refused).Unprofiled(), nil},
 		"a stated window":     {sim.Windowed("", testserver.NewIETF, stated, 1500, ratio, refused), nil},
-		"GitHub":              {perMinuteJob(900).Target("", ratio, refused), nil},
+		"GitHub":              {gitHub, released.WithScope(oneToken)},
 		"a stated bucket":     {sim.Bucketed("", testserver.NewShopify, bucket{Capacity: 40, PerSecond: 2}, 400, ratio, refused), nil},
 		"a silent limit":      {sim.Bucketed("", testserver.NewSilent, bucket{Capacity: 20, PerSecond: 50}, 4000, ratio, refused), nil},
 		"a slow silent limit": {sim.Bucketed("", testserver.NewSilent, bucket{Capacity: 10, PerSecond: 10}, 2000, ratio, refused), nil},
