@@ -1,5 +1,7 @@
 package limit
 
+import "slices"
+
 // This file is what a fleet needs of a set, beyond what one process does.
 
 // Abandon gives up on requests whose outcomes will never be reported.
@@ -28,10 +30,10 @@ func (s *Set) ForgetUnsentProbe() {
 	}
 }
 
-// FellShort notes that a lease got less than it asked for, and says whether a
-// cap on open requests is the cause. Every pacer then keeps what accrues until
+// FellShort notes that a lease got less than it asked for, and says whether the
+// cause is one that ends at a stroke, by an answer or the clock. Every pacer then keeps what accrues until
 // the next visit, or one that had tokens to spare would be down to one by then.
-func (s *Set) FellShort(now Instant, demand Demand) (capped bool) {
+func (s *Set) FellShort(now Instant, demand Demand) (gated bool) {
 	cause := s.supply(now, demand).cause
 	if cause != ByPause {
 		for p := range s.pacers {
@@ -39,7 +41,7 @@ func (s *Set) FellShort(now Instant, demand Demand) (capped bool) {
 			p.setRate(now, p.rate())
 		}
 	}
-	return cause == ByOpen
+	return cause == ByOpen || cause == ByPause || slices.ContainsFunc(s.Quotas, func(q *Quota) bool { return q.Window != nil && q.Window.Probing })
 }
 
 // ForgetHistory drops the evidence that depends on a full count of requests.

@@ -26,8 +26,8 @@ type lease struct {
 	// ticket is that of the next permit. othersOpen is what the other members held then.
 	ticket     limit.Ticket
 	othersOpen float64
-	// capped says that a cap on open requests cut the lease short.
-	capped bool
+	// gated says that it was cut short by something that opens at a stroke.
+	gated bool
 	// The permits leave from nextAt, with spacing between them.
 	nextAt  limit.Instant
 	spacing limit.Seconds
@@ -64,14 +64,23 @@ func (m *Member) awaitLease(now limit.Instant, demand limit.Demand) limit.Hold {
 		hold = m.localHold(m.view.Limits.Check(now.Add(m.offset), demand))
 	}
 	gap := shortestGap * m.interval()
-	if m.lease.shortfalls == 0 || m.lease.capped && len(m.reports) > 0 {
+	switch {
+	case m.lease.shortfalls == 0:
 		m.visitBy(now, m.syncedAt.Add(gap))
+	case m.lease.gated:
+		// It comes as the gate opens, but not at the same instant as all the others.
+		stagger := limit.Seconds(rand.Float64() * float64(m.members()-1) * leaseTimePerMember)
+		m.visitBy(now, max(now.Add(hold.Wait), m.syncedAt.Add(gap)).Add(stagger))
 	}
 	if m.hurries(now, demand) {
 		// It comes for the next token as it accrues, unless others keep taking it.
 		m.visitBy(now, max(now.Add(hold.Wait), m.syncedAt.Add(gap*limit.Seconds(max(1, m.lease.letdowns)))))
 	}
-	m.visitBy(now, now.Add(m.interval()))
+	nap := m.interval()
+	if hold.Wait > 2*longestNap && hold.Wait != limit.Forever {
+		nap = max(nap, longestNap)
+	}
+	m.visitBy(now, now.Add(nap))
 	if hold == (limit.Hold{}) {
 		return limit.Hold{Wait: limit.Forever, Cause: byStore}
 	}
@@ -119,19 +128,19 @@ func (m *Member) hear(now limit.Instant, r report) {
 func (m *Member) startLease(now limit.Instant, v *visit, g grant) (length limit.Seconds) {
 	l := &m.lease
 	l.permits, l.usable, l.ticket, l.nextAt = g.permits, g.permits, g.ticket, now
-	l.othersOpen, l.capped = max(0, g.ticket.Open-float64(v.inFlight)), g.capped
+	l.othersOpen, l.gated = max(0, g.ticket.Open-float64(v.inFlight)), g.gated
 	l.shortfalls = countRun(l.shortfalls, g.permits < v.need.wanted())
 	l.letdowns = countRun(l.letdowns, g.permits < v.need.urgent)
 
 	// Jitter keeps members out of step, and gives each its turn at the front.
 	length = m.interval() * limit.Seconds(shortestLease+rand.Float64()*(longerLease-shortestLease))
 	l.spacing = length / limit.Seconds(max(1, l.permits))
-	if l.shortfalls == 0 || l.capped {
+	if l.shortfalls == 0 || l.gated {
 		l.spacing = min(l.spacing, limit.Seconds(1/m.rate(now)))
 	} else if l.permits == 0 && !g.spared {
 		length = max(length, min(g.wait, longestNap))
 	}
-	if left, contested := m.view.Limits.Contested(m.view.Clock); contested && l.permits > 0 && !l.capped {
+	if left, contested := m.view.Limits.Contested(m.view.Clock); contested && l.permits > 0 && !l.gated {
 		m.takeTurn(now, left, length, max(v.need.queued, m.need.queued))
 	}
 	return length
@@ -153,5 +162,6 @@ func (m *Member) takeTurn(now limit.Instant, left float64, length limit.Seconds,
 	// Calls beyond those queued must wait for a worker to come back.
 	ready := min(1, float64(queued)/float64(l.permits))
 	span := min(length, accruedIn+limit.Seconds(1-ready)*max(0, delay-accruedIn))
-	l.nextAt, l.spacing = now.Add(max(0, delay-span)), span/limit.Seconds(l.permits)
+	l.spacing = span / limit.Seconds(l.permits)
+	l.nextAt = now.Add(max(0, delay-span+l.spacing-catchUp))
 }

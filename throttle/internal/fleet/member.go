@@ -145,10 +145,12 @@ func (m *Member) Spend(now limit.Instant, demand limit.Demand) limit.Ticket {
 }
 
 // Join takes on a request that left before it was known to belong to the scope.
-// The fleet hears of it with its outcome.
-func (m *Member) Join(_, leftAt limit.Instant, demand limit.Demand) limit.Ticket {
+// It counts as open from the next visit, and is charged with its outcome.
+func (m *Member) Join(now, leftAt limit.Instant, demand limit.Demand) limit.Ticket {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.inFlight++
+	m.visitBy(now, m.syncedAt.Add(shortestGap*m.interval()))
 	return limit.Ticket{At: leftAt.Add(m.offset), Demand: demand, Joined: true}
 }
 
@@ -156,9 +158,7 @@ func (m *Member) Join(_, leftAt limit.Instant, demand limit.Demand) limit.Ticket
 func (m *Member) Observe(now limit.Instant, ticket limit.Ticket, outcome limit.Outcome) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if !ticket.Joined {
-		m.inFlight--
-	}
+	m.inFlight--
 	r := report{ticket: ticket, outcome: outcome}
 	if m.alone == nil || m.visiting != nil {
 		m.reports = append(m.reports, r)

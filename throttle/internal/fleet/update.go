@@ -62,8 +62,8 @@ type grant struct {
 	wait limit.Seconds
 	// spared says that room was left for higher priorities.
 	spared bool
-	// capped says that only an answer can make room for another permit.
-	capped bool
+	// gated says that the next permit waits for an answer or the end of a pause.
+	gated bool
 }
 
 func (v *visit) apply(storeNow limit.Instant, data []byte) (grant, error) {
@@ -142,7 +142,7 @@ func (v *visit) take(l *ledger.Ledger) grant {
 			granted, _, g.wait = l.Limits.Take(l.Clock, wanted, part.demand)
 		}
 		if g.permits += granted; granted < wanted {
-			g.capped = l.Limits.FellShort(l.Clock, part.demand)
+			g.gated = l.Limits.FellShort(l.Clock, part.demand)
 			break
 		}
 	}

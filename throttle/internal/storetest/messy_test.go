@@ -17,7 +17,7 @@ func TestSurvey(t *testing.T) {
 		t.Skip("it reports figures, and not all are met; run it with -survey")
 	}
 	scenarios := map[string]scenario{}
-	for _, list := range [][]sim.Scenario{sim.Targets(), sim.Messy()} {
+	for _, list := range [][]sim.Scenario{sim.Targets(), sim.Messy(), sim.Providers(), sim.TokenJobs()} {
 		for _, job := range list {
 			scenarios[job.Name] = shares(job, *members, nil)
 		}
