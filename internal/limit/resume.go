@@ -65,14 +65,14 @@ func (l *Learner) resumed(now Instant) *Learner {
 	if flow := &l.set.Flow; l.Proof > 0 {
 		// The last span may have had a lull in it that the whole run makes up for.
 		mean := flow.before(Ticket{At: flow.LastSend, Number: flow.Sent}).rateSince(flow.Spell)
-		next.Probe = guessAt(max(l.Proof, min(mean, (1+mostMargin)*l.Proof)) / (1 - l.Noise.share()))
+		next.Probe = guessAt(max(l.Proof, min(mean, (1+mostMargin)*l.Proof)))
 	}
 	// A lockout's cycle is longer still.
 	next.Probe = next.Probe.lasting(max(longestCycle, timeFor(old.Cycle, old.Estimate), timeFor(leastFullRequests, old.Estimate)))
 	next.Measured, next.Feedback, next.Lenient, next.Round = true, l.Feedback, l.Lenient, l.Round
-	next.Noise, next.Open = Noise{Sampled: l.Noise.Sampled, Refused: l.Noise.Refused}, l.Open
-	next.Earlier = Tally{At: now, Sent: l.set.Flow.Sent, Passed: l.set.Flow.Sent - l.set.Flow.Missed}
-	next.Opened, next.CutAt, next.AdvancedAt, next.Former = next.Earlier, now, now, Former{Since: now}
+	next.Noise, next.Open = Noise{Seen: l.Noise.Seen, Refused: l.Noise.Refused, Belief: min(l.Noise.Belief, 1)}, l.Open
+	next.Opened = l.set.Flow.before(Ticket{At: now, Number: l.set.Flow.Sent})
+	next.Descent.From, next.CutAt, next.AdvancedAt, next.Former = next.Opened, now, now, Former{Since: now}
 	next.pace(now)
 	return next
 }
