@@ -107,19 +107,22 @@ func newLearner(now Instant, set *Set, perSecond float64) *Learner {
 	}
 }
 
+// delay is the time from a refused request's leaving until the traffic has answered it.
+func (l *Learner) delay() Seconds { return l.Feedback + l.set.config.Lag }
+
 // pace sets the pacer to what the learner's state calls for.
 func (l *Learner) pace(now Instant) {
 	switch {
 	case l.Open.Cap > 0 && now >= l.Open.RaiseAfter:
 		l.setRate(now, leeway*max(l.Probe.Estimate, rateOf(l.Open.Cap, max(l.set.Flow.Trip, l.Feedback))))
 	default:
-		l.setRate(now, l.Probe.rate(l.Feedback))
+		l.setRate(now, l.Probe.rate(l.delay()))
 	}
 }
 
 // start begins a probe, after a refusal.
 func (l *Learner) start(now Instant, probe Probe) {
-	l.Probe, l.CutAt, l.AdvancedAt = probe.lasting(2*l.Feedback), now, now
+	l.Probe, l.CutAt, l.AdvancedAt = probe.lasting(2*l.delay()), now, now
 	l.Former, l.Spare = Former{Since: now}, 0
 	l.pace(now)
 	// Skipping a token leaves the server one in hand for requests that bunch up.

@@ -133,7 +133,7 @@ func (l *Learner) estimate(s span, refusedAt float64, end spanEnd) Probe {
 	}
 	doubtful := min(s.passed, fullCycle(mean)) * doubtfulSpans
 	switch {
-	case open > s.elapsed/2 && refusedAt > surprise*max(mean, rateOf(offered+2, open)):
+	case open > s.elapsed/2 && refusedAt > surprise*max(mean, rateOf(offered+2+l.set.config.Lag.at(refusedAt), open)):
 		// The limit is between the mean and the latest rate. Too high a guess
 		// costs one refusal, which measures it; too low a guess lasts.
 		if probe = guessAt(max((2*mean+refusedAt)/3, blindCut*refusedAt)); noisy || end == closure {
