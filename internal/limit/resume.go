@@ -40,7 +40,7 @@ func (s *Set) Learned() bool {
 	return s.Learner != nil || slices.ContainsFunc(s.Quotas, measuredRefill)
 }
 
-func measuredRefill(q *Quota) bool { return q.Live && q.Bucket != nil && q.Window == nil }
+func measuredRefill(q *Quota) bool { return q.Standing == Live && q.Renewal == Gradually }
 
 func (s *Set) forgetStated(now Instant) {
 	fresh := NewSet(now, s.config)
@@ -52,7 +52,7 @@ func (s *Set) forgetStated(now Instant) {
 	if s.config.Ramp.Provisional || s.config.StartRate > s.RampRate() {
 		s.Ramp = fresh.Ramp
 	}
-	s.Published, s.Tested, s.Flow.Heard = fresh.Published, false, false
+	s.Costs, s.Published, s.Tested, s.Flow.Heard = nil, fresh.Published, false, false
 }
 
 // resumed returns a learner with this one's findings and none of its counts, or nil if it found nothing.

@@ -25,8 +25,8 @@ func (s *Set) Withdraw(now Instant, permits int, demand Demand) {
 
 // ForgetUnsentProbe keeps a probe that never left from passing for one that was not refused.
 func (s *Set) ForgetUnsentProbe() {
-	if s.Learner != nil && s.Traffic.InFlight == 0 {
-		s.Learner.fail()
+	if s.Learner != nil && s.Learner.Closure != nil && s.Traffic.InFlight == 0 {
+		s.Learner.Closure.Unanswered = 0
 	}
 }
 
@@ -41,7 +41,7 @@ func (s *Set) FellShort(now Instant, demand Demand) (gated bool) {
 			p.setRate(now, p.rate())
 		}
 	}
-	return cause == ByOpen || cause == ByPause || slices.ContainsFunc(s.Quotas, func(q *Quota) bool { return q.Window != nil && q.Window.Probing })
+	return cause == ByOpen || cause == ByPause || slices.ContainsFunc(s.Quotas, func(q *Quota) bool { return q.Window.Phase == Probing })
 }
 
 // ForgetHistory drops the evidence that depends on a full count of requests.
@@ -111,6 +111,11 @@ func (s *Set) TakeSparing(now Instant, wanted int, demand Demand, perSecond floa
 		} else if left := q.Window.end().Sub(now); left > 0 {
 			defer hide(&q.Balance, min(spareCalls+spareMargin*left.at(perSecond), mostSpared*left.at(q.outlook(now, 0).rate)))()
 		}
+	}
+	for _, q := range s.Costs {
+		// The largest call needs the whole quota.
+		needed := q.estimate(demand.Cost) + q.reserve(demand.Cost)
+		defer hide(&q.Balance, min(spare*q.estimate(Cost{}), q.Limit/4, q.Limit-needed))()
 	}
 	return s.Take(now, wanted, demand)
 }

@@ -26,6 +26,9 @@ type lease struct {
 	// ticket is that of the next permit. othersOpen is what the other members held then.
 	ticket     limit.Ticket
 	othersOpen float64
+	// first is what the first permit was charged, and budget what all those left are worth, in typical calls.
+	first  limit.Cost
+	budget float64
 	// gated says that it was cut short by something that opens at a stroke.
 	gated bool
 	// The permits leave from nextAt, with spacing between them.
@@ -44,7 +47,7 @@ func (m *Member) interval() limit.Seconds {
 }
 
 func (m *Member) checkLease(now limit.Instant, demand limit.Demand) limit.Hold {
-	if m.lease.usable == 0 {
+	if m.lease.usable == 0 || !m.affords(demand.Cost) {
 		return m.awaitLease(now, demand)
 	}
 	due := m.lease.nextAt
@@ -55,6 +58,12 @@ func (m *Member) checkLease(now limit.Instant, demand limit.Demand) limit.Hold {
 		return limit.Hold{Wait: wait, Cause: limit.ByRate}
 	}
 	return limit.Hold{}
+}
+
+// affords always admits the call that a lease was taken for, though prices move.
+func (m *Member) affords(cost limit.Cost) bool {
+	l := &m.lease
+	return cost == l.first && len(m.need.spent) == 0 || m.view.Limits.Worth(cost) <= max(0, l.budget)
 }
 
 // awaitLease arranges the next visit, and says what the member knows of the wait.
@@ -96,6 +105,7 @@ func (m *Member) spendLease(now limit.Instant, demand limit.Demand) limit.Ticket
 	} else {
 		l.permits, l.usable = l.permits-1, l.usable-1
 	}
+	l.budget -= m.view.Limits.Worth(demand.Cost)
 	l.nextAt = max(l.nextAt, now.Add(-catchUp)).Add(l.spacing)
 	if demand.Priority == limit.Urgent {
 		turn := limit.Seconds(1 / m.rate(now))
@@ -129,6 +139,7 @@ func (m *Member) startLease(now limit.Instant, v *visit, g grant) (length limit.
 	l := &m.lease
 	l.permits, l.usable, l.ticket, l.nextAt = g.permits, g.permits, g.ticket, now
 	l.othersOpen, l.gated = max(0, g.ticket.Open-float64(v.inFlight)), g.gated
+	l.first, l.budget = g.first, float64(g.permits-1)+m.view.Limits.Worth(g.first)
 	l.shortfalls = countRun(l.shortfalls, g.permits < v.need.wanted())
 	l.letdowns = countRun(l.letdowns, g.permits < v.need.urgent)
 

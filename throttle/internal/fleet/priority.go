@@ -35,12 +35,15 @@ type need struct {
 	// used counts the permits spent, by priority. Of those, overdrawn came from no lease.
 	used      [limit.Background + 1]int
 	overdrawn int
+	// cost is that of the call that waits first, and spent lists the known costs of those that left.
+	cost  limit.Cost
+	spent []limit.Cost
 }
 
 // ask notes a call at the head of the queue. If it is not held here, those
 // behind it wait for some other scope, and permits would only lie idle.
 func (n *need) ask(demand limit.Demand, held bool) {
-	n.queued = 1
+	n.queued, n.cost = 1, demand.Cost
 	if held {
 		n.queued = max(1, demand.Backlog)
 	}
@@ -51,6 +54,9 @@ func (n *need) ask(demand limit.Demand, held bool) {
 func (n *need) spend(demand limit.Demand) {
 	n.queued, n.urgent = 0, 0
 	n.used[demand.Priority]++
+	if demand.Cost != (limit.Cost{}) {
+		n.spent = append(n.spent, demand.Cost)
+	}
 }
 
 // expected is the calls that may come during the next lease. A closed loop of

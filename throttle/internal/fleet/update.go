@@ -19,7 +19,9 @@ type visit struct {
 	// unused permits go back. They were taken for this demand.
 	unused    int
 	unusedFor limit.Demand
-	need      need
+	// first is what the last lease's first permit was charged.
+	first limit.Cost
+	need  need
 	// most is as many permits as the member's own options let it spend.
 	most int
 	// patience is how long the others should wait for its next visit.
@@ -50,20 +52,6 @@ func (r report) feed(now limit.Instant, limits *limit.Set) {
 		r.ticket = limits.Join(now, r.ticket.At, r.ticket.Demand)
 	}
 	limits.Observe(now, r.ticket, r.outcome)
-}
-
-// grant is what a member takes away.
-type grant struct {
-	ledger  *ledger.Ledger
-	encoded []byte
-	permits int
-	ticket  limit.Ticket
-	// wait is the time until there is another permit, if too few were granted.
-	wait limit.Seconds
-	// spared says that room was left for higher priorities.
-	spared bool
-	// gated says that the next permit waits for an answer or the end of a pause.
-	gated bool
 }
 
 func (v *visit) apply(storeNow limit.Instant, data []byte) (grant, error) {
@@ -110,41 +98,17 @@ func (v *visit) settle(l *ledger.Ledger) {
 	}
 	limits.Traffic.InFlight = float64(holding)
 	limits.Abandon(orphans)
+	// The first permit's charge stands for the first call sent, or else goes back with the rest.
+	charged := v.first
+	for _, cost := range v.need.spent {
+		limits.Reprice(now, charged, cost)
+		charged = limit.Cost{}
+	}
+	limits.Reprice(now, charged, limit.Cost{})
 	limits.Withdraw(now, v.unused, v.unusedFor)
 	for _, r := range v.reports {
 		r.feed(now, limits)
 	}
 	limits.ForgetUnsentProbe()
 	v.need.publish(l)
-}
-
-// take asks first for the urgent calls that wait, then for the others that
-// wait, and then for those that may come.
-func (v *visit) take(l *ledger.Ledger) grant {
-	g, n := grant{ledger: l}, &v.need
-	_, g.ticket, _ = l.Limits.Take(l.Clock, 0, limit.Demand{Priority: n.rest(), Backlog: n.wanted()})
-	for _, part := range []struct {
-		calls  int
-		demand limit.Demand
-	}{
-		{n.urgent, limit.Demand{Priority: limit.Urgent, Backlog: n.queued, Urgent: n.urgent}},
-		{n.queued - n.urgent, limit.Demand{Priority: n.rest(), Backlog: n.queued}},
-		{n.expected(), limit.Demand{Priority: n.rest(), Backlog: n.wanted()}},
-	} {
-		wanted, granted := min(part.calls, v.most-g.permits), 0
-		if wanted == 0 {
-			continue
-		}
-		if perSecond, leaveRoom := outranking(l, l.Clock, part.demand.Priority); leaveRoom {
-			granted, _, g.wait = l.Limits.TakeSparing(l.Clock, wanted, part.demand, perSecond)
-			g.spared = true
-		} else {
-			granted, _, g.wait = l.Limits.Take(l.Clock, wanted, part.demand)
-		}
-		if g.permits += granted; granted < wanted {
-			g.gated = l.Limits.FellShort(l.Clock, part.demand)
-			break
-		}
-	}
-	return g
 }

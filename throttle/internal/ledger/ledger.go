@@ -34,6 +34,7 @@ type Ledger struct {
 	Claims    Claims
 	// Urgent and Normal are the calls that lower priorities leave room for.
 	Urgent, Normal Calls
+	Turn           Turn
 	// Limits needs its Configure called before use, if it was decoded.
 	Limits *limit.Set
 
@@ -51,6 +52,7 @@ type storedLedger struct {
 	Members        map[string]storedSeat
 	Limits         *storedSet
 	Claims         storedClaims `json:",omitzero"`
+	Turn           storedTurn   `json:",omitzero"`
 	Urgent, Normal storedCalls  `json:",omitzero"`
 }
 
@@ -90,6 +92,7 @@ func (s *storedLedger) load(foreign []byte) *Ledger {
 	loaded := &Ledger{
 		Clock: s.Clock, Skew: s.Skew, Born: s.Born, RebuiltAt: s.RebuiltAt, Rejoined: s.Rejoined,
 		Members: make(map[string]Seat, len(s.Members)), Limits: l.set(s.Limits), foreign: foreign,
+		Turn:   Turn{s.Turn.Member, limit.Cost(s.Turn.Cost)},
 		Claims: Claims(s.Claims), Urgent: Calls(s.Urgent), Normal: Calls(s.Normal),
 	}
 	for id, seat := range s.Members {
@@ -106,6 +109,7 @@ func (l *Ledger) Encode() ([]byte, error) {
 	stored := storedLedger{
 		Version: version, Clock: l.Clock, Skew: l.Skew, Born: l.Born, RebuiltAt: l.RebuiltAt, Rejoined: l.Rejoined,
 		Members: make(map[string]storedSeat, len(l.Members)), Limits: storeSet(l.Limits),
+		Turn:   storedTurn{l.Turn.Member, storedCallCost(l.Turn.Cost)},
 		Claims: storedClaims(l.Claims), Urgent: storedCalls(l.Urgent), Normal: storedCalls(l.Normal),
 	}
 	for id, seat := range l.Members {

@@ -39,3 +39,16 @@ type storedCalls struct {
 	Rate float64
 	At   limit.Instant
 }
+
+// Turn is the waiting call whose cost the other members leave untouched.
+type Turn struct {
+	Member string
+	Cost   limit.Cost
+}
+
+type storedTurn struct {
+	Member string
+	Cost   storedCallCost
+}
+
+type storedCallCost struct{ Given, Bytes, MaxTokens float64 }

@@ -1,0 +1,76 @@
+package fleet
+
+import (
+	"github.com/evenpace-go/evenpace/internal/limit"
+	"github.com/evenpace-go/evenpace/throttle/internal/ledger"
+)
+
+// grant is what a member takes away.
+type grant struct {
+	ledger  *ledger.Ledger
+	encoded []byte
+	permits int
+	ticket  limit.Ticket
+	// first is what the first permit was charged. The rest were typical calls.
+	first limit.Cost
+	// wait is the time until there is another permit, if too few were granted.
+	wait limit.Seconds
+	// spared says that room was left for higher priorities.
+	spared bool
+	// gated says that the next permit waits for an answer or the end of a pause.
+	gated bool
+}
+
+// take asks first for the urgent calls that wait, then for the others that
+// wait, and then for those that may come.
+func (v *visit) take(l *ledger.Ledger) grant {
+	g, n := grant{ledger: l}, &v.need
+	_, g.ticket, _ = l.Limits.Take(l.Clock, 0, limit.Demand{Priority: n.rest(), Backlog: n.wanted()})
+	if l.Turn.Member == v.id || l.Clock > l.Members[l.Turn.Member].Until {
+		l.Turn = ledger.Turn{}
+	}
+	if n.urgent > 0 && !v.takeQueued(&g, n.urgent, limit.Demand{Priority: limit.Urgent, Backlog: n.queued, Urgent: n.urgent}) {
+		return g
+	}
+	if l.Turn.Member != "" {
+		defer l.Limits.SetAside(l.Clock, l.Turn.Cost)()
+	}
+	if v.takeQueued(&g, n.queued-n.urgent, limit.Demand{Priority: n.rest(), Backlog: n.queued}) {
+		v.takeSome(&g, n.expected(), limit.Demand{Priority: n.rest(), Backlog: n.wanted()})
+	}
+	return g
+}
+
+// takeQueued begins a lease at the cost of the call that waits first. If that is
+// turned down it claims the turn, or the others' small calls could starve it.
+func (v *visit) takeQueued(g *grant, calls int, demand limit.Demand) (all bool) {
+	l, first := g.ledger, demand
+	if first.Cost = v.need.cost; calls == 0 || g.permits > 0 || l.Limits.Worth(first.Cost) == 0 {
+		return v.takeSome(g, calls, demand)
+	}
+	if v.takeSome(g, 1, first) {
+		g.first = first.Cost
+		return v.takeSome(g, calls-1, demand)
+	}
+	if l.Turn.Member == "" {
+		l.Turn = ledger.Turn{Member: v.id, Cost: first.Cost}
+	}
+	return false
+}
+
+func (v *visit) takeSome(g *grant, calls int, demand limit.Demand) (all bool) {
+	l, wanted, granted := g.ledger, min(calls, v.most-g.permits), 0
+	if wanted == 0 {
+		return true
+	}
+	if perSecond, leaveRoom := outranking(l, l.Clock, demand.Priority); leaveRoom {
+		granted, _, g.wait = l.Limits.TakeSparing(l.Clock, wanted, demand, perSecond)
+		g.spared = true
+	} else {
+		granted, _, g.wait = l.Limits.Take(l.Clock, wanted, demand)
+	}
+	if g.permits += granted; granted < wanted {
+		g.gated = l.Limits.FellShort(l.Clock, demand)
+	}
+	return granted == wanted
+}
