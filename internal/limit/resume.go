@@ -7,7 +7,7 @@ import "slices"
 //
 // Say that yesterday's job proved 50 a second. Today's starts at 49, with no
 // refusal to pay for that. If the limit has fallen, the first two refusals
-// measure it. If it has risen, the rate starts to double after 73 s.
+// measure it. If it has risen, the rate starts to double after 80 s.
 
 const (
 	// StaleAfter that long a rest, what a server stated is better read again.

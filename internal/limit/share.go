@@ -85,7 +85,7 @@ const (
 	// spareTime is about the longest that a member takes to come for its room.
 	spareTime Seconds = 0.25
 	// spareMargin allows for more calls in the rest of a window than the rate suggests.
-	spareMargin = 1.5
+	spareMargin = 2.5
 	// mostSpared is the largest share of a window that is left to others.
 	mostSpared = 0.9
 )

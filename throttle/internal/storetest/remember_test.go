@@ -15,6 +15,8 @@ func TestRemembered(t *testing.T) {
 		return silentJob(bucket{Capacity: burst, PerSecond: perSecond}, calls, 0.02, nil)
 	}
 	sliding := sim.Against(testserver.Rules{Style: testserver.Silent, Limit: window{Limit: 100, Length: 10 * time.Second, Kind: testserver.Sliding}}, 1000, 32)
+	risen := silent(30, 30, 4000)
+	risen.Allowance = 70 * time.Second // two thirds of the time that it takes to notice
 	playLong(t, map[string]scenario{
 		"2 a second":              remembers(silent(2, 5, 200), 1),
 		"10 a second":             remembers(silent(10, 10, 1000), 1),
@@ -23,7 +25,7 @@ func TestRemembered(t *testing.T) {
 		"50 a second, in a fleet": remembers(silent(50, 20, 2000), 4),
 		"a sliding window":        remembers(sliding.Target("", 1.20, 0.02), 1),
 		"the limit has fallen":    changes(silent(50, 20, 1500), silent(10, 10, 1000).Target("", 1.10, 0.03)),
-		"the limit has risen":     changes(silent(10, 10, 500), silent(20, 20, 6000).Target("", 1.25, 0.02)),
+		"the limit has risen":     changes(silent(10, 10, 500), risen),
 		"Kard's ramp has decayed": changes(kardJob(1.10, 0.005), kardJob(1.10, 0)),
 		"a stated bucket":         changes(noryoJob(1.10, 0.02).Unprofiled(), noryoJob(1.05, 0).Unprofiled()),
 		"a stated window":         changes(perMinuteJob(450), perMinuteJob(450)),

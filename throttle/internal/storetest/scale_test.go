@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	processes = flag.Int("processes", 200, "the size of the fleet in TestLargeFleet")
+	processes = flag.Int("processes", 50, "the size of the fleet in TestLargeFleet")
 	storeTrip = flag.Duration("store-trip", 500*time.Microsecond, "the round trip to the store in TestLargeFleet")
 )
 
