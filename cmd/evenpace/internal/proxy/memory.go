@@ -11,7 +11,7 @@ const (
 	// crowded is about 60 MB of waiting calls, most of it net/http's buffers and stacks.
 	crowded = 2000
 	// The garbage allowed between collections, as a percentage of what is live. 100 is Go's default.
-	roomyGC, crowdedGC = 100, 15
+	roomyGC, crowdedGC = 100, 10
 )
 
 // trimGarbage collects more often while the queue is long, or garbage would

@@ -16,6 +16,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/evenpace-go/evenpace/internal/call"
 	"github.com/evenpace-go/evenpace/internal/secret"
 	"github.com/evenpace-go/evenpace/throttle"
@@ -148,6 +150,10 @@ func (p *Proxy) rewrite(r *httputil.ProxyRequest) {
 		} else if !p.credentials[name] || r.Out.Header.Get(name) == "" {
 			r.Out.Header[name] = values
 		}
+	}
+	// The client would add it, but to a copy of the request, which each waiting call would hold.
+	if call.NeedsKey(r.Out.Method) && r.Out.Header.Get(p.config.KeyHeader) == "" {
+		r.Out.Header.Set(p.config.KeyHeader, uuid.NewString())
 	}
 }
 

@@ -71,13 +71,19 @@ func TestPriorityOrdersTheQueue(t *testing.T) {
 
 func TestTheSnapshotSaysWhyCallsWait(t *testing.T) {
 	var monitor client.Monitor
-	setup{options: []client.Option{client.WithRate(1.0/8, 1), client.WithMonitor(&monitor)}}.run(t, func(t *testing.T, r *rig) {
+	setup{options: []client.Option{client.WithRate(1.0/8, 1), client.WithMonitor(&monitor)}, api: func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("X-RateLimit-Limit", "100")
+		w.Header().Set("X-RateLimit-Remaining", "99")
+		w.Header().Set("X-RateLimit-Reset", "60")
+	}}.run(t, func(t *testing.T, r *rig) {
 		r.post("/", "")
 		r.queuePost("/", "")
 		now := snapshotOf(r.proxy, monitor.Snapshot())
 		assert.EqualValues(t, 1, now.Calls)
 		require.Len(t, now.Scopes, 1)
 		assert.NotEmpty(t, now.Scopes[0].HeldBy)
+		require.Len(t, now.Scopes[0].Quotas, 1)
+		assert.Equal(t, 100.0, *now.Scopes[0].Quotas[0].Limit)
 		assert.InDelta(t, 8, time.Until(now.Scopes[0].HeldUntil).Seconds(), 0.1)
 	})
 }

@@ -22,15 +22,23 @@ type snapshot struct {
 }
 
 type scopeSnapshot struct {
-	Scope     string    `json:"scope"`
-	Rate      *float64  `json:"rate"`
-	Balance   *float64  `json:"balance"`
-	Queued    int       `json:"queued"`
-	InFlight  int       `json:"in_flight"`
-	Sent      int64     `json:"sent"`
-	Refused   int64     `json:"refused"`
-	HeldBy    string    `json:"held_by,omitzero"`
-	HeldUntil time.Time `json:"held_until,omitzero"`
+	Scope     string          `json:"scope"`
+	Rate      *float64        `json:"rate"`
+	Balance   *float64        `json:"balance"`
+	Queued    int             `json:"queued"`
+	InFlight  int             `json:"in_flight"`
+	Sent      int64           `json:"sent"`
+	Refused   int64           `json:"refused"`
+	HeldBy    string          `json:"held_by,omitzero"`
+	HeldUntil time.Time       `json:"held_until,omitzero"`
+	Quotas    []quotaSnapshot `json:"quotas,omitzero"`
+}
+
+type quotaSnapshot struct {
+	Name      string   `json:"name"`
+	Unit      string   `json:"unit"`
+	Limit     *float64 `json:"limit"`
+	Remaining *float64 `json:"remaining"`
 }
 
 func snapshotOf(p *Proxy, pacer client.Snapshot) snapshot {
@@ -41,10 +49,14 @@ func snapshotOf(p *Proxy, pacer client.Snapshot) snapshot {
 		WaitedSeconds: pacer.Waited.Seconds(), Scopes: []scopeSnapshot{},
 	}
 	for _, state := range pacer.Scopes {
+		var quotas []quotaSnapshot
+		for _, quota := range state.Quotas {
+			quotas = append(quotas, quotaSnapshot{quota.Name, quota.Unit, known(quota.Limit), known(max(0, quota.Remaining))})
+		}
 		s.Scopes = append(s.Scopes, scopeSnapshot{
 			Scope: state.Scope, Rate: known(state.Rate), Balance: known(state.Balance),
 			Queued: state.Queued, InFlight: state.InFlight, Sent: state.Sent, Refused: state.Refused,
-			HeldBy: state.HeldBy, HeldUntil: state.HeldUntil,
+			HeldBy: state.HeldBy, HeldUntil: state.HeldUntil, Quotas: quotas,
 		})
 	}
 	return s
