@@ -7,9 +7,6 @@ import (
 	"github.com/evenpace-go/evenpace/internal/limit"
 )
 
-// byOpenBodies is the cause of a wait for Rules.MaxOpen.
-const byOpenBodies limit.Cause = "open requests"
-
 func (a *Attempt) lineKey() lineKey {
 	key := lineKey{priority: a.Priority}
 	for i := range a.stakes {
@@ -22,7 +19,7 @@ func (a *Attempt) lineKey() lineKey {
 func (g *Gate) check(now limit.Instant, a *Attempt, stake *stake) (limit.Hold, error) {
 	s := stake.scope
 	if s.maxOpen > 0 && s.open >= s.maxOpen {
-		return limit.Hold{Wait: limit.Forever, Cause: byOpenBodies}, nil
+		return limit.Hold{Wait: limit.Forever, Cause: limit.ByOpen}, nil
 	}
 	if s.limiter == nil {
 		return limit.Hold{}, nil

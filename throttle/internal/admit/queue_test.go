@@ -1,0 +1,56 @@
+package admit
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/evenpace-go/evenpace/internal/limit"
+)
+
+// served queues one line for each letter, in order, and returns the order in
+// which they have their turns. U is urgent and B is background.
+func served(letters string) (turns string) {
+	var q queue
+	names := map[*line]rune{}
+	for order, letter := range letters {
+		l := &line{attempts: ranking[*Attempt]{{rank: rank{order: uint64(order)}}}}
+		if l.priority = limit.Normal; letter == 'U' {
+			l.priority = limit.Urgent
+		} else if letter == 'B' {
+			l.priority = limit.Background
+		}
+		names[l] = letter
+		q.add(l)
+	}
+	for l := q.next(); l != nil; l = q.next() {
+		q.served(l.priority)
+		q.remove(l)
+		turns += string(names[l])
+	}
+	return turns
+}
+
+func TestTurns(t *testing.T) {
+	nine := strings.Repeat("U", 9)
+	for name, row := range map[string]struct{ came, want string }{
+		"the oldest call goes first":         {"abcdef", "abcdef"},
+		"urgent first, and background last":  {"BBabU", "UabBB"},
+		"one turn in ten to a waiting class": {"BB" + nine + nine + "UU", nine + "B" + nine + "BUU"},
+		"neither lower class starves":        {"aB" + nine + "UU", nine + "aBUU"},
+	} {
+		assert.Equal(t, row.want, served(row.came), name)
+	}
+}
+
+func TestAnEmptyHeapLetsItsMemoryGo(t *testing.T) {
+	var attempts ranking[*Attempt]
+	for order := range 2 * spareCapacity {
+		attempts.add(&Attempt{rank: rank{order: uint64(order)}})
+	}
+	for len(attempts) > 0 {
+		attempts.remove(attempts[0])
+	}
+	assert.Zero(t, cap(attempts))
+}
