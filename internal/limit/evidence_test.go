@@ -35,7 +35,7 @@ func TestNoiseAndClusters(t *testing.T) {
 		"so is a steady share":       {fivePercent, 0, true},
 		"and two close together":     {fivePercent + "x.x" + strings.Repeat(".", 30), 0, true},
 		"refused replacements":       {"x..x..x..x", 1, false},
-		"stand out from noise too":   {fivePercent + "x..x..x..x..x..x", 1, true},
+		"stand out from noise too":   {fivePercent + strings.Repeat("x..", 8), 1, true},
 		"noise that ended is forgot": {fivePercent + strings.Repeat(".", 4*noiseMemory), 0, false},
 	} {
 		var n Noise

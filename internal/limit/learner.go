@@ -10,30 +10,10 @@ import "math"
 // follows a probe (probe.go) from just below that rate, until the next refusal
 // measures it again.
 //
-// A refusal reaches that rule only if nothing narrower explains it. In order, it
-// may be the fault of its own call (history.go), part of a closure (closure.go),
-// noise (noise.go), or for too many open requests (opencap.go).
+// A refusal reaches that rule only if nothing narrower explains it (judge.go).
 
-const (
-	// blindCut is what is kept of a rate that was refused with nothing to measure.
-	blindCut = 0.7
-	// Each further refusal of the first episode keeps deeperCut of the rest, up to
-	// deepestCut times: the more are refused, the further off we are.
-	deeperCut, deepestCut = 0.85, 8
-	// passedOverRun is the run of refusals needed, for each time that a call was
-	// passed over, before that call's refusal counts.
-	passedOverRun = 3
-	// feedbackWeight is the part that each refusal has in their mean round trip.
-	feedbackWeight = 0.25
-	// prematureRun premature refusals make the next one suspect: a measured limit does not keep coming early.
-	prematureRun = 3
-	// calmShare is more than noise usually refuses, and less than a first guess at a limit does.
-	calmShare = 0.25
-	// nearHit is how close to where a cluster came an estimate must be, to owe nothing to noise.
-	nearHit = 0.9
-	// leeway is the pacer's rate, in estimates, while a cap does the limiting.
-	leeway = 4
-)
+// leeway is the pacer's rate, in estimates, while a cap does the limiting.
+const leeway = 4
 
 // Learner is the state of that search.
 type Learner struct {
@@ -55,13 +35,13 @@ type Learner struct {
 	Feedback Seconds
 
 	// Hit is the rate that was accepted up to the latest cluster of refusals.
-	Hit     float64
-	Descent Descent
+	Hit float64
 	// Premature counts the long spans in a row that ended before the probe had used what it saved.
 	Premature int
 	// Spare counts the refused requests whose slots others may take.
-	Spare float64
-	Noise Noise
+	Spare   float64
+	Noise   Noise
+	Descent Descent
 
 	Run     Run
 	Before  Before
@@ -166,24 +146,6 @@ func (l *Learner) spend(now Instant, count float64, _ Demand) {
 	l.pace(now)
 }
 
-func (l *Learner) view() view {
-	return view{
-		// While refused requests are replaced, a limit refuses each replacement a round trip later.
-		limited: 1 / (l.Feedback.at(min(l.rate(), l.set.Flow.rate())) + 2),
-		safe:    l.set.pacedRate() < l.Proof*(1+leastMargin/2) || l.Open.Cap > 0 && !l.Open.raised(),
-	}
-}
-
-// undoCuts follows the discovery of noise. Only a cluster still says where the limit is.
-func (l *Learner) undoCuts() {
-	switch {
-	case l.Hit == 0:
-		l.Probe = guessAt(max(l.Probe.Estimate, blindCut*l.set.givenRate()))
-	case l.Probe.Estimate < nearHit*l.Hit:
-		l.Probe = guessAt(l.Probe.Estimate)
-	}
-}
-
 // advance moves the probe on by the clock, for as long as traffic is using the rate.
 func (l *Learner) advance(now Instant, count float64) {
 	inUse := now < l.WantedUntil || l.set.Flow.Recent > blindCut*l.rate()+1
@@ -224,138 +186,4 @@ func (l *Learner) fail() {
 		l.Closure.Unanswered = 0
 	}
 	l.Probe.Progress = max(0, l.Probe.Progress-l.Probe.Estimate/l.rate())
-}
-
-// refuse takes a refusal that no stated quota explains, and the wait that it asked for.
-func (l *Learner) refuse(now Instant, ticket Ticket, outcome Outcome, wait Seconds) {
-	flow := &l.set.Flow
-	before := flow.before(ticket)
-	if l.Closure != nil {
-		// A probe is part of the run, however the requests are numbered.
-		l.Run.From.Sent = max(l.Run.From.Sent, ticket.Number-l.Run.Length)
-	}
-	repeated := l.Run.Length > 0 && ticket.Demand.Call != 0 && ticket.Demand.Call == l.Run.Call
-	if l.Closure == nil && l.Run.extend(before, ticket) {
-		l.Before = Before{l.Probe, l.Proof, l.Empty, l.set.trueRate(now)}
-	} else if l.Closure != nil {
-		l.Run.Last, l.Run.LastAt = max(l.Run.Last, ticket.Number), max(l.Run.LastAt, ticket.At)
-	}
-	if ticket.Number < l.Empty.Sent {
-		// It was overtaken by the refusal that began the span.
-		l.Empty.Passed--
-	}
-	suspect := outcome.PassedOver > 1 || l.calm(before)
-	if flow.Missed++; suspect && l.Closure == nil && l.Run.Count < float64(passedOverRun*outcome.PassedOver) {
-		l.replace()
-		return
-	}
-	if l.Closure == nil {
-		l.Noise.count(l.view())
-	}
-	l.Feedback += (outcome.RoundTrip - l.Feedback) * feedbackWeight
-	if l.CutAt < 0 {
-		l.Feedback = outcome.RoundTrip
-	}
-
-	switch {
-	case l.Closure != nil, repeated && l.Run.Length > 1:
-	case ticket.At <= l.CutAt:
-		if !l.Measured && l.Deepened < deepestCut && l.Open.Cap == 0 {
-			l.Deepened++
-			l.Probe.Estimate = max(slowestRate, l.Probe.Estimate*deeperCut)
-			if l.Deepened >= blindRun {
-				l.Hit = l.Probe.Estimate
-			}
-			l.pace(now)
-		}
-	default:
-		l.judge(now, ticket, before, l.refusal(now, ticket.Open, outcome.TooManyOpen))
-	}
-	if l.Closure == nil && (outcome.BindsScope && wait > 0 && wait <= l.set.config.WaitLimit || l.Run.shut(l.noiseShare(), wait > 0)) {
-		l.Closure = &Closure{Since: l.Run.From.At}
-	}
-	if c := l.Closure; c != nil {
-		c.refuse(now, wait, outcome)
-		c.schedule(now, l.Round.Gap, l.set.config.WaitLimit)
-		if c.Unanswered = 0; l.Run.Last+1 < flow.Sent {
-			c.Unanswered = flow.LastSend
-		}
-		if c.Overloaded && now > c.Since.Add(costlyClosure) {
-			l.Closure, l.Down, l.Measured, l.Run.Length = nil, true, false, 0
-			l.start(now, l.Before.Probe)
-		}
-	}
-}
-
-// calm says that few have been refused since the span began, so that a refusal
-// may have another cause than the rate.
-func (l *Learner) calm(at Tally) bool {
-	return l.Noise.known() || between(l.Empty, at).share() < calmShare
-}
-
-// belowProof says that the server has accepted more than is being sent.
-func (l *Learner) belowProof() bool {
-	return l.set.pacedRate() < l.Proof
-}
-
-// noiseShare is zero unless noise is known.
-func (l *Learner) noiseShare() float64 {
-	if !l.Noise.known() {
-		return 0
-	}
-	return l.Noise.share()
-}
-
-// judge takes a refusal that is no part of a closure or of an earlier episode.
-func (l *Learner) judge(now Instant, ticket Ticket, before Tally, r refusal) {
-	if l.noiseShare() == 0 && l.Noise.Pending == 0 && !(l.belowProof() && l.calm(before)) && l.Premature < prematureRun {
-		// With nothing accepted since the last refusal there is nothing new to measure.
-		if l.Run.Length == 1 || before.Passed > l.Run.From.Passed {
-			l.lower(now, before, r, loneRefusal)
-		}
-		return
-	}
-	// With no call to take the refused one's place, a limit would show no cluster.
-	testable := ticket.Demand.Backlog != 1 && l.Spare < l.mostSpare() || between(l.Empty, before).share() < lightShare
-	if !testable || !l.Noise.tolerate(l.view()) {
-		l.lower(now, before, r, cluster)
-		return
-	}
-	if l.replace(); l.Open.suspect(r) {
-		l.Noise = Noise{}
-		l.start(now, l.Probe)
-	}
-}
-
-// replace lets another request have a refused one's slot.
-func (l *Learner) replace() { l.Spare = min(l.Spare+1, l.mostSpare()) }
-
-func (l *Learner) mostSpare() float64 { return mostCluster + l.Slack.at(l.rate()) }
-
-func (l *Learner) refusal(now Instant, open float64, declared bool) refusal {
-	return refusal{now: now, open: open, paced: l.Probe.Estimate, passed: l.set.Flow.Sent - l.set.Flow.Missed, trip: l.set.Flow.Trip, feedback: l.Feedback, declared: declared}
-}
-
-// lower answers a refusal that is about the limit. empty is the tally before the refused request.
-func (l *Learner) lower(now Instant, empty Tally, r refusal, end spanEnd) {
-	capped := l.Open.Cap > 0
-	switch {
-	case l.CutAt < 0:
-		l.Open.explains(r)
-		l.start(now, guessAt(blindCut*l.rate()))
-	case l.Open.explains(r):
-		l.start(now, l.Probe)
-	case capped:
-		l.start(now, guessAt(max(l.Probe.Estimate, blindCut*rateOf(r.open, r.trip))))
-	case l.Empty == Tally{} && blindCut*l.rate() > l.Probe.Estimate:
-		// The probe has left a stored estimate far behind.
-		l.start(now, guessAt(blindCut*l.rate()))
-	case l.Empty == Tally{}:
-		// The estimate came from a store, with no count to go with it.
-		l.start(now, guessAt(min(l.Probe.Estimate, l.rate())).from(l.Proof).trusted(l.Probe.Progress*trustedSpans))
-	default:
-		l.measure(now, l.Empty, empty, end)
-		return
-	}
-	l.Empty = empty
 }
