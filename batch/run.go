@@ -231,6 +231,8 @@ func (r *run) collect(f *flight) {
 	if len(again) > 0 {
 		r.requeue(f, again)
 	}
+	// net/http keeps an idle connection's last request, whose context leads here.
+	f.load, f.found, f.request = nil, findings{}, nil
 }
 
 // requeue puts the spared members of a pack ahead of the loads that have yet to leave.

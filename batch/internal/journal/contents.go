@@ -34,28 +34,19 @@ type Contents struct {
 	replaced places
 }
 
-// places is a set of the places of records.
-type places []uint64
+// places is a set of the places of records, as a sparse bitmap.
+type places map[int64]uint64
 
 // No two records begin within this many bytes, the size of one's digest.
 const placeGrain = 16
 
-func (p *places) add(at int64) {
-	bit := at / placeGrain
-	if missing := int(bit/64) + 1 - len(*p); missing > 0 {
-		*p = append(*p, make([]uint64, missing)...)
-	}
-	(*p)[bit/64] |= 1 << (bit % 64)
-}
+func (p places) add(at int64) { p[at/placeGrain/64] |= 1 << (at / placeGrain % 64) }
 
-func (p places) has(at int64) bool {
-	bit := at / placeGrain
-	return bit/64 < int64(len(p)) && p[bit/64]&(1<<(bit%64)) != 0
-}
+func (p places) has(at int64) bool { return p[at/placeGrain/64]&(1<<(at/placeGrain%64)) != 0 }
 
 // load checks the whole file. An empty one is a journal that no run has begun.
 func (c *Contents) load() error {
-	c.written = start
+	c.written, c.replaced = start, places{}
 	if info, err := c.file.Stat(); err != nil || info.Size() == 0 {
 		return err
 	}

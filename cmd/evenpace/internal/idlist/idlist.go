@@ -28,7 +28,7 @@ type Entry struct {
 
 // Format returns the line, less its end, that Read takes for id.
 func Format(id string) string {
-	if plain.Line(id) == id && id == strings.TrimSpace(id) && !strings.HasPrefix(id, `"`) {
+	if plain.Line(id) == id && id == trim(id) && !strings.HasPrefix(id, `"`) {
 		return id
 	}
 	var quoted strings.Builder
@@ -51,7 +51,7 @@ func Read(file io.Reader) (entries []Entry, _ error) {
 	number := 1
 	for ; lines.Scan(); number++ {
 		// Files that were joined have a mark at the start of each.
-		text := strings.TrimSpace(strings.TrimPrefix(lines.Text(), "\uFEFF"))
+		text := trim(strings.TrimPrefix(lines.Text(), "\uFEFF"))
 		if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
 			return nil, fmt.Errorf("line %d: this is not UTF-8 text; save the file as UTF-8, with one id on each line", number)
 		}
@@ -64,6 +64,9 @@ func Read(file io.Reader) (entries []Entry, _ error) {
 	}
 	return entries, lines.Err()
 }
+
+// trim also drops the empty cells that a spreadsheet saves beside a column.
+func trim(line string) string { return strings.TrimSpace(strings.TrimRight(line, ",; \t")) }
 
 func unquote(text string) string {
 	if len(text) < 2 || text[0] != '"' || text[len(text)-1] != '"' {
