@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -87,15 +86,18 @@ func (f *flight) readBody(source io.Reader, limit int, drain bool) ([]byte, erro
 		return start, err
 	}
 	defer spool.Close()
-	size, err := io.Copy(spool, io.LimitReader(source, int64(limit-len(start))))
+	if _, err := spool.Write(start); err != nil {
+		return start, err
+	}
+	more, err := io.Copy(spool, io.LimitReader(source, int64(limit-smallAnswer)))
 	if err == nil && drain {
 		_, err = io.Copy(io.Discard, source)
 	}
 	f.run.large <- struct{}{}
 	f.holdsLarge = true
-	body := bytes.NewBuffer(append(make([]byte, 0, len(start)+int(size)+bytes.MinRead), start...))
-	_, unread := body.ReadFrom(io.NewSectionReader(spool, 0, size))
-	return body.Bytes(), cmp.Or(err, unread)
+	body := make([]byte, smallAnswer+more)
+	read, unread := spool.ReadAt(body, 0)
+	return body[:read], cmp.Or(err, unread)
 }
 
 func statusLine(status int) string {
