@@ -129,13 +129,13 @@ func (f *flight) examineAcceptedPack(a answer, found *findings) {
 }
 
 func (f *flight) examineRefusedPack(a answer, found *findings) {
-	switch {
-	case a.status == http.StatusBadRequest:
+	switch a.status {
+	case http.StatusBadRequest:
 		blamed, _ := f.blame(a) // nothing was applied, so a failure that is missed only shows up again
 		if found.setback = nobodyNamed; len(blamed.errors) > 0 {
 			found.named, found.setback = blamed.errors, othersNamed
 		}
-	case a.status == http.StatusRequestEntityTooLarge, a.status == http.StatusTooManyRequests:
+	case http.StatusRequestEntityTooLarge, http.StatusTooManyRequests:
 		// A 429 that is a rejection says that the request is larger than the whole quota.
 		found.setback = packTooLarge
 	}
