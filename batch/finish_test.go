@@ -3,8 +3,10 @@ package batch_test
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"iter"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"testing"
 	"testing/synctest"
@@ -35,17 +37,25 @@ func (r *rig) inspect() batch.Status {
 
 func TestInspectSaysWhyARunWaits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, answering(200, "", "RateLimit-Limit", "1", "RateLimit-Remaining", "0", "RateLimit-Reset", "600"))
+		left, renews := 20, time.Now().Add(600*time.Second)
+		r := newRig(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			status := http.StatusOK
+			if left--; left < 0 {
+				status = http.StatusTooManyRequests
+			}
+			answering(status, "", "X-RateLimit-Limit", "20", "X-RateLimit-Remaining", fmt.Sprint(max(0, left)),
+				"X-RateLimit-Reset", fmt.Sprint(renews.Unix()))(w, r)
+		}))
 		r.config.MaxConcurrency = 1
 		ctx, cancel := context.WithCancel(t.Context())
-		ended, renews := make(chan report), time.Now().Add(600*time.Second)
+		ended := make(chan report)
 		go func() { ended <- r.reviewAndRun(ctx, numbered(100)...) }()
 		time.Sleep(time.Minute)
 		synctest.Wait()
 
 		status := r.inspect()
 		assert.True(t, status.Running)
-		assert.Equal(t, []int{1, 99, 99}, []int{status.Done, status.NotSent, status.Untried})
+		assert.Equal(t, []int{20, 80, 0}, []int{status.Done, status.NotSent, status.Unknown})
 		assert.Equal(t, "the quota to renew", status.Wait.Reason)
 		assert.WithinDuration(t, renews, status.Wait.Until, 5*time.Second)
 
