@@ -63,6 +63,8 @@ func (r *run) currentWait() Wait {
 	switch {
 	case held.Reason != "":
 		return held
+	case queued > 0 && retry.Reason != "":
+		return Wait{Reason: "its turn under the rate limit, and for refused or failed requests to be tried again"}
 	case queued > 0:
 		return Wait{Reason: "its turn under the rate limit"}
 	case retry.Reason != "" && !inFlight:

@@ -107,7 +107,7 @@ func (d *Display) report() {
 		d.mu.Lock()
 		seen = seen.with(d.ended)
 		// A long wait is told at once, so that a log shows why it went quiet.
-		news := time.Until(wait.Until) > lineEvery && time.Now().After(announced)
+		news := time.Until(wait.Until) > lineEvery && seen.lately() == 0 && time.Now().After(announced)
 		if d.bar != nil {
 			d.draw(d.status(seen, wait))
 		} else if news || time.Since(lastLine) >= lineEvery {

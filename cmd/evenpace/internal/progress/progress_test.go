@@ -62,6 +62,11 @@ func TestALongWaitIsToldAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		job, until := limited(500), time.Now().Add(time.Hour)
 		job.Wait = func() batch.Wait { return batch.Wait{Reason: "the quota to renew", Until: until} }
-		assert.Equal(t, []string{"0/500, waiting until " + until.Format(time.TimeOnly) + " for the quota to renew"}, linesOf(job, 0, time.Second, 5*time.Second))
+		var printed strings.Builder
+		d := Start(&printed, job)
+		d.Add(batch.Result{Outcome: batch.Done})
+		time.Sleep(5 * time.Second)
+		d.Finish()
+		assert.Equal(t, "1/500, waiting until "+until.Format(time.TimeOnly)+" for the quota to renew\n", printed.String())
 	})
 }
