@@ -1,5 +1,7 @@
 package limit
 
+import "math"
+
 // The learner blames a refusal on the narrowest thing that explains it:
 //
 //  1. its own call, if that was refused before while others got through (history.go);
@@ -87,10 +89,16 @@ func (l *Learner) ownFault(passedOver int, before Tally) bool {
 
 // deepen takes another refusal of requests that left at the old rate.
 func (l *Learner) deepen(now Instant) {
-	if l.Measured || l.Deepened == deepestCut || l.Open.Cap > 0 {
+	if l.Open.Cap > 0 {
+		l.Open.Misses++
 		return
 	}
-	l.Probe.Estimate = max(slowestRate, l.Probe.Estimate*deeperCut)
+	// A fast rate has many on their way, and it is their share that tells.
+	weight := min(1, deepestCut/l.Feedback.at(l.set.givenRate()))
+	if l.Measured || float64(l.Deepened)*weight >= deepestCut {
+		return
+	}
+	l.Probe.Estimate = max(slowestRate, l.Probe.Estimate*math.Pow(deeperCut, weight))
 	if l.Deepened++; l.Deepened >= blindRun {
 		l.Hit = l.Probe.Estimate
 	}

@@ -101,7 +101,7 @@ func (l *Learner) measure(now Instant, from, to Tally, end spanEnd) {
 	if probe.Estimate > s.most() || s.passed >= soundSpan {
 		l.Empty = to
 	}
-	if end != loneRefusal {
+	if end != loneRefusal || s.share() >= calmShare {
 		l.Hit = clamp(s.most(), l.Proof, refusedAt)
 	}
 	if l.Premature++; end != loneRefusal || s.passed < soundSpan || l.Probe.Progress > spentAfter*l.Probe.Cycle {

@@ -12,7 +12,7 @@ import "math"
 // the client keeps at most 20 open.
 
 const (
-	// firstVotes refusals near the peak set a cap. Each cap that proves wrong doubles that.
+	// firstVotes refusals near the peak set a cap. Each cap that proves wrong quadruples that.
 	// It takes suspectVotes if they may be noise.
 	firstVotes, suspectVotes = 2, 6
 	// nearPeak is how close to the most that were open a refusal must come. The
@@ -24,10 +24,11 @@ const (
 	// leastTurnover, in numbers open, is how many must have passed for the peak to mean anything.
 	leastTurnover = 1.25
 	// keptThroughput is the least part of the paced rate that a cap must allow.
-	keptThroughput = 0.9
-	// allowedMisses is how many times in a row a cap may prove too high, besides
-	// what nearPeak allows for.
-	allowedMisses = 3
+	// Once one has proved wrong, the next must promise secondGain of it.
+	keptThroughput, secondGain = 0.9, 1.08
+	// allowedMisses is how many refusals a cap may draw with no calm between them,
+	// besides two for each request that is on its way.
+	allowedMisses = 7
 	// The cap is raised after calmAnswers, or after longestCycle if that brings
 	// leastFullRequests. A raise that draws no refusal is followed sooner by a larger one.
 	calmAnswers = 250
@@ -53,7 +54,7 @@ type OpenCap struct {
 	Votes, Wrong int
 	// Proven is the cap before the latest raises, and Step the last of those.
 	Proven, Step float64
-	// Misses counts the times that Proven was too high, since the last calm.
+	// Misses counts the refusals since the last calm.
 	Misses int
 	// Calm counts the answers at the cap since ChangedAt. Before RaiseAfter, none raises it.
 	Calm                  float64
@@ -91,7 +92,10 @@ func (c *OpenCap) accept(now Instant, ticket Ticket) {
 	c.Calm++
 	raising := c.Step > 0 && c.Calm >= max(quickCycle, 2*c.Cap)
 	if raising || c.Calm >= max(calmAnswers, 2*c.Cap) || c.Calm >= leastFullRequests && now > c.ChangedAt.Add(longestCycle) {
-		c.Proven, c.Step, c.Misses = c.Cap, clamp(2*c.Step, 1, math.Ceil(c.Cap/4)), 0
+		if !raising {
+			c.Misses = 0
+		}
+		c.Proven, c.Step = c.Cap, clamp(2*c.Step, 1, math.Ceil(c.Cap/4))
 		c.Cap, c.Calm, c.ChangedAt = c.Cap+c.Step, 0, now
 	}
 }
@@ -117,16 +121,13 @@ func (c *OpenCap) explains(r refusal) bool {
 		return c.Cap > 0
 	}
 	// A request can be overtaken on its way, so its count says only so much.
-	least := c.Proven
-	if c.Cap == c.Proven {
-		c.Misses, least = c.Misses+1, c.Cap-1
-	}
 	missed := !c.raised()
-	if c.impose(r.now, clamp(r.open, least, c.Cap-1)); missed {
+	c.Misses++
+	if c.impose(r.now, clamp(r.open, min(c.Proven, c.Cap-1), c.Cap-1)); missed {
 		// It may have been noise, so the old cap is soon tried again.
 		c.Step = 0.5
 	}
-	if !r.declared && (float64(c.Misses) > allowedMisses+(1-nearPeak)*c.Cap || !r.fastEnough(c.Cap)) {
+	if !r.declared && (float64(c.Misses) > allowedMisses+2*r.feedback.at(r.paced) || r.gain(c.Cap) < keptThroughput) {
 		*c = OpenCap{Wrong: c.Wrong + 1}
 	}
 	return c.Cap > 0
@@ -142,7 +143,15 @@ func (c *OpenCap) suspect(r refusal) bool {
 	return false
 }
 
-func (r refusal) fastEnough(open float64) bool { return open >= keptThroughput*r.trip.at(r.paced) }
+// gain is the rate that a cap would allow, over the paced one.
+func (r refusal) gain(open float64) float64 { return open / r.trip.at(r.paced) }
+
+func (c *OpenCap) wantedGain() float64 {
+	if c.Wrong > 0 {
+		return secondGain
+	}
+	return keptThroughput
+}
 
 func (c *OpenCap) vote(r refusal, needed int) {
 	if c.Votes == 0 || c.Lowest+1 < nearPeak*c.Peak {
@@ -154,7 +163,7 @@ func (c *OpenCap) vote(r refusal, needed int) {
 		c.impose(r.now, r.open)
 	case r.open < 1 || r.open+1 < nearPeak*c.Peak || r.trip > 0 && r.trip < workFactor*r.feedback:
 		c.Votes, c.Peak = 0, 0
-	case c.Votes >= needed<<min(c.Wrong, 8) && r.trip > 0 && r.passed >= leastTurnover*r.open+2 && r.fastEnough(c.Lowest):
+	case c.Votes >= needed<<min(2*c.Wrong, 16) && r.trip > 0 && r.passed >= leastTurnover*r.open+2 && r.gain(c.Lowest) >= c.wantedGain():
 		c.impose(r.now, c.Lowest)
 	}
 }

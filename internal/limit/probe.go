@@ -28,7 +28,7 @@ const (
 	// A probe ends in a refusal after about two cycles. A full cycle is
 	// cycleRequests, so that few are refused, but no more than longestCycle, so
 	// that a rise is noticed within two minutes.
-	cycleRequests         = 300
+	cycleRequests float64 = 300
 	longestCycle  Seconds = 31
 	// The bounds on that: a fast limit's refusals come many at a time, and a
 	// slow limit's must stay under one in a hundred.
@@ -75,8 +75,6 @@ func (p Probe) lasting(cycle Seconds) Probe {
 
 // early says that the rate has not reached the estimate yet.
 func (p Probe) early() bool { return p.Progress < p.Cycle }
-
-func (p Probe) bold() bool { return p.Progress > boldAfter*p.Cycle }
 
 // rate takes the time that a refusal needs to come back, which the rate must not outrun.
 func (p Probe) rate(feedback Seconds) float64 {

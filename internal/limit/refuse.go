@@ -54,7 +54,7 @@ func (s *Set) fail(now Instant, ticket Ticket, outcome Outcome) {
 }
 
 func (s *Set) learn(now Instant, ticket Ticket, outcome Outcome, wait Seconds) {
-	if ticket.Joined {
+	if ticket.Joined || ticket.At < s.handedAt {
 		// It has no place in this set's count.
 		return
 	}

@@ -3,6 +3,8 @@ package limit
 // Set is all the models that guard one scope. They are charged together.
 type Set struct {
 	config *Config
+	// handedAt is when the set took over another's count of requests, if ever.
+	handedAt Instant
 
 	Ramp    *Ramp
 	Known   *KnownRate
@@ -176,11 +178,12 @@ func (s *Set) Join(now, leftAt Instant, demand Demand) Ticket {
 }
 
 // HandOver gives what refusals have taught the set to another.
-func (s *Set) HandOver(to *Set) {
-	to.Learner, to.Flow, to.PausedUntil = s.Learner, s.Flow, s.PausedUntil
+func (s *Set) HandOver(now Instant, to *Set) {
+	to.Learner, to.Flow, to.PausedUntil, to.handedAt = s.Learner, s.Flow, s.PausedUntil, now
 	s.Learner, s.PausedUntil = nil, 0
-	if to.Learner != nil {
-		to.Learner.set = to
+	if l := to.Learner; l != nil {
+		// Its span was of other traffic.
+		l.set, l.Empty = to, Tally{}
 	}
 }
 

@@ -53,7 +53,7 @@ func (g *Gate) Reroute(near, from, to Name) {
 			taker = g.scopeFor(now, Claim{Name: to, Rules: &Rules{Limits: limits}}, giver.host)
 		}
 		if own, isLocal := giver.limiter.(local); isLocal {
-			own.HandOver(taker.limiter.(local).Set)
+			own.HandOver(now, taker.limiter.(local).Set)
 		}
 		touched[giver], touched[taker] = true, true
 	}

@@ -16,6 +16,7 @@ import (
 var notStored = []string{
 	"Ledger.foreign",
 	"Set.config",
+	"Set.handedAt",
 	"Quota.set",
 	"Published.rule",
 	"Published.traffic",

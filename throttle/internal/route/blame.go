@@ -19,16 +19,18 @@ import (
 // also in use. The first gets a scope of its own, which takes what the host's
 // had learned, and the second goes on freely. That is a trial: if the limit was
 // the host's after all, the second route is refused at once. The two are then
-// joined again, and the next trial needs twice as many refusals.
+// joined again, and each trial that fails puts the next off for longer.
 
 const (
-	// firstTrial is the number of refusals that start the first trial. Two
-	// are what it takes to show a scope shut.
-	firstTrial = 2
-	// lastTrial is the most that are ever waited for. Past it, the limit is the host's.
-	lastTrial = 64
+	// perSuspect is the refusals, on average, that each route of a trial needs.
+	// Two are what it takes to show a scope shut.
+	perSuspect = 2
+	// firstRecess answers must follow a failed trial before the next, and four
+	// times as many after each further one. After lastTrial, the limit is the host's.
+	firstRecess, lastTrial = 8, 6
 	// acquittal is the number of answers on other routes that make a trial final.
-	acquittal = 10
+	// A host that has just refused has no more than a few to give.
+	acquittal = 5
 	// maxSuspects is the most routes that one trial sets apart.
 	maxSuspects = 3
 	// maxApart bounds the routes of one host that have scopes of their own.
@@ -75,9 +77,10 @@ func (r *routesInUse) spare(suspects int) bool { return r[suspects].Load() != 0 
 
 // blame is where one host's refusals have fallen.
 type blame struct {
-	// latest is the routes of the latest refusals, of which a trial needs firstTrial << failed.
+	// latest is the routes of the latest refusals.
 	latest []routeID
-	failed int
+	// failed counts the failed trials, and recess the answers still to come before another.
+	failed, recess int
 	// apart numbers the routes that have scopes of their own.
 	apart map[routeID]int
 	named int
@@ -117,13 +120,16 @@ func (t *Table) Arrive(root admit.Name, req *http.Request) Change {
 
 func (t *Table) assignBlame(s *server, root admit.Name, req *http.Request, outcome limit.Outcome) Change {
 	b, refused := &s.blame, outcome.Result == limit.Refused || outcome.Overloaded
-	if t.shared || !s.undivided() || !refused && b.onTrial == nil {
+	if t.shared || !s.undivided() || !refused && b.onTrial == nil && b.recess == 0 {
 		return Change{}
 	}
 	route := routeOf(req)
 	switch _, apart := b.apart[route]; {
 	case apart, len(outcome.Readings) > 0, outcome.BindsScope, outcome.Ramped:
 		return Change{}
+	case !refused && b.recess > 0:
+		b.recess--
+		return b.try(root, &t.routes)
 	case !refused:
 		if b.answers++; b.answers >= acquittal {
 			b.onTrial = nil
@@ -132,21 +138,25 @@ func (t *Table) assignBlame(s *server, root admit.Name, req *http.Request, outco
 	case b.onTrial != nil:
 		return b.rejoin(root)
 	}
-	b.latest = append(b.latest[max(0, len(b.latest)+1-min(b.needed(), lastTrial)):], route)
+	b.latest = append(b.latest[max(0, len(b.latest)+1-perSuspect*maxSuspects):], route)
 	return b.try(root, &t.routes)
 }
 
-func (b *blame) needed() int { return firstTrial << b.failed }
+// suspects is the fewest routes that account for all of the latest refusals.
+func (b *blame) suspects() []routeID {
+	for count := 1; count*perSuspect <= len(b.latest); count++ {
+		routes := slices.Compact(slices.Sorted(slices.Values(b.latest[len(b.latest)-count*perSuspect:])))
+		if len(routes) <= count {
+			return routes
+		}
+	}
+	return nil
+}
 
 // try sets apart the routes of the latest refusals, if they spare another.
 func (b *blame) try(root admit.Name, inUse *routesInUse) Change {
-	if len(b.latest) < b.needed() {
-		return Change{}
-	}
-	sorted := slices.Sorted(slices.Values(b.latest))
-	suspects := slices.Compact(sorted)
-	// Each suspect must have been refused twice, on average, or any two refusals would do.
-	if len(suspects) > min(maxSuspects, len(b.latest)/2) || !inUse.spare(len(suspects)) || len(b.apart)+len(suspects) > maxApart {
+	suspects := b.suspects()
+	if b.recess > 0 || b.failed == lastTrial || suspects == nil || !inUse.spare(len(suspects)) || len(b.apart)+len(suspects) > maxApart {
 		return Change{}
 	}
 	if b.apart == nil {
@@ -165,7 +175,7 @@ func (b *blame) rejoin(root admit.Name) Change {
 	for _, route := range b.onTrial {
 		delete(b.apart, route)
 	}
-	b.onTrial = nil
+	b.onTrial, b.recess = nil, firstRecess<<(2*b.failed)
 	b.failed++
 	return change
 }

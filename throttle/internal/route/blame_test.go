@@ -44,10 +44,10 @@ func TestBlame(t *testing.T) {
 		"a route that comes during another's pause": {"aAAb", "a"},
 		"refusals on every route":                   {"abABABABAB", ""},
 		"a trial that fails":                        {"baAAB", ""},
-		"needs twice the evidence next time":        {"baAABAAA", ""},
-		"and then starts again":                     {"baAABAAAA", "a"},
+		"puts the next off":                         {"baAABAAAA", ""},
+		"but not for ever":                          {"baAABAA" + strings.Repeat("b", firstRecess), "a"},
 		"a trial that has passed stands":            {"baAA" + acquitted + "B", "a"},
-		"two slow routes beside a fast one":         {"cabAABABAB", "ab"},
+		"two slow routes beside a fast one":         {"cabABAB", "ab"},
 	} {
 		assert.Equal(t, row.apart, blamed(Config{}, row.played), name)
 	}
