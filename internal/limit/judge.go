@@ -176,7 +176,7 @@ func (l *Learner) refusal(now Instant, open float64, declared bool) refusal {
 	flow := &l.set.Flow
 	return refusal{
 		now: now, open: open, declared: declared, trip: flow.Trip, feedback: l.Feedback,
-		paced: max(l.Proof, blindCut*l.Probe.Estimate), passed: flow.Sent - flow.Missed,
+		paced: l.Proof, passed: flow.Sent - flow.Missed,
 	}
 }
 

@@ -81,7 +81,8 @@ func (l *Learner) measure(now Instant, from, to Tally, end spanEnd) {
 	if s.elapsed < l.Round.window() {
 		floor = l.Proof * keptInWindow
 	}
-	if end != loneRefusal {
+	clustered := end != loneRefusal || s.share() >= calmShare
+	if clustered {
 		l.Proof = min(l.Proof, max(s.least(l.Feedback), floor))
 	}
 	if s.elapsed >= l.Round.window() {
@@ -101,7 +102,7 @@ func (l *Learner) measure(now Instant, from, to Tally, end spanEnd) {
 	if probe.Estimate > s.most() || s.passed >= soundSpan {
 		l.Empty = to
 	}
-	if end != loneRefusal || s.share() >= calmShare {
+	if clustered {
 		l.Hit = clamp(s.most(), l.Proof, refusedAt)
 	}
 	if l.Premature++; end != loneRefusal || s.passed < soundSpan || l.Probe.Progress > spentAfter*l.Probe.Cycle {

@@ -28,7 +28,7 @@ const (
 	keptThroughput, secondGain = 0.9, 1.08
 	// allowedMisses is how many refusals a cap may draw with no calm between them,
 	// besides two for each request that is on its way.
-	allowedMisses = 7
+	allowedMisses = 5
 	// The cap is raised after calmAnswers, or after longestCycle if that brings
 	// leastFullRequests. A raise that draws no refusal is followed sooner by a larger one.
 	calmAnswers = 250
@@ -104,7 +104,7 @@ func (c *OpenCap) accept(now Instant, ticket Ticket) {
 type refusal struct {
 	now  Instant
 	open float64
-	// paced is the rate that was accepted without a cap.
+	// paced is the rate that was accepted without a cap, or zero.
 	paced float64
 	// passed counts the requests that the server has taken.
 	passed float64
@@ -127,7 +127,7 @@ func (c *OpenCap) explains(r refusal) bool {
 		// It may have been noise, so the old cap is soon tried again.
 		c.Step = 0.5
 	}
-	if !r.declared && (float64(c.Misses) > allowedMisses+2*r.feedback.at(r.paced) || r.gain(c.Cap) < keptThroughput) {
+	if !r.declared && (float64(c.Misses) > allowedMisses+2*r.feedback.at(rateOf(c.Cap, max(r.trip, r.feedback))) || r.gain(c.Cap) < keptThroughput) {
 		*c = OpenCap{Wrong: c.Wrong + 1}
 	}
 	return c.Cap > 0

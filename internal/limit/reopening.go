@@ -182,7 +182,7 @@ func (l *Learner) reopen(now, acceptedAt Instant) {
 			guess = min(guess, max(rateOf(round.passed, 1), rateOf(refill.passed+2, refill.elapsed)))
 		}
 		l.start(now, guessAt(guess))
-		l.Proof, l.Measured = 0, true
+		l.Proof, l.Hit, l.Measured = 0, guess, true
 	}
 	l.Lenient = true
 }
