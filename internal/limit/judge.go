@@ -194,10 +194,10 @@ func (l *Learner) lower(now Instant, empty Tally, r refusal, end spanEnd) {
 		l.start(now, guessAt(max(l.Probe.Estimate, blindCut*rateOf(r.open, max(r.trip, r.feedback)))))
 	case l.Empty == Tally{} && blindCut*l.rate() > l.Probe.Estimate:
 		// The probe has left a stored estimate far behind.
-		l.start(now, guessAt(blindCut*l.rate()))
+		l.start(now, guessAt(blindCut*l.rate()).lasting(shortestCycle))
 	case l.Empty == Tally{}:
 		// The estimate came from a store, with no count to go with it.
-		l.start(now, guessAt(min(l.Probe.Estimate, l.rate())).from(l.Proof).trusted(l.Probe.Progress*trustedSpans))
+		l.start(now, guessAt(min(l.Probe.Estimate, l.rate())).from(l.Proof).trusted(l.Probe.Progress*trustedSpans).lasting(shortestCycle))
 	default:
 		l.measure(now, l.Empty, empty, end)
 		return

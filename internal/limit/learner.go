@@ -146,9 +146,16 @@ func (l *Learner) spend(now Instant, count float64, _ Demand) {
 	l.pace(now)
 }
 
+// leastUse is the part of a rate that a fleet must send, for the rate to count as tried.
+const leastUse = 0.25
+
 // advance moves the probe on by the clock, for as long as traffic is using the rate.
 func (l *Learner) advance(now Instant, count float64) {
 	inUse := now < l.WantedUntil || l.set.Flow.Recent > blindCut*l.rate()+1
+	if l.set.config.Lag > 0 {
+		// A lease that falls short waits on every pacer, whichever was the cause.
+		inUse = inUse && l.set.Flow.Recent+1 > leastUse*l.rate()
+	}
 	if inUse && !l.Down && l.Open.Cap == 0 {
 		// A request vouches for little more than its own slot.
 		l.Probe.Progress += min(now.Sub(l.AdvancedAt), timeFor(count+1, l.rate())+l.Slack).at(l.Probe.Estimate)
