@@ -162,8 +162,7 @@ func (l *Learner) reopen(now, acceptedAt Instant) {
 	}
 	l.Noise.Pending, l.Noise.Excess = 0, 0
 	switch before := l.Before; {
-	case l.set.config.Lag > 0 && l.Opened == Tally{}:
-		// A fleet's member of the first release has dropped the counts.
+	case l.uncounted():
 		l.start(now, guessAt(min(l.Probe.Estimate, l.rate())).lasting(shortestCycle))
 	case shut >= costlyClosure:
 		l.Proof = before.Proof

@@ -1,7 +1,10 @@
 package ledger
 
 import (
+	"flag"
 	"fmt"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"testing"
@@ -100,6 +103,22 @@ func figures(t *testing.T, l *Ledger) map[string]string {
 		}
 	})
 	return all
+}
+
+var record = flag.Bool("record", false, "write the fixture of the coming release")
+
+// A release's fixture is recorded before it is published, and never after. A
+// field that is added later needs a fixture with a new name here.
+func TestEveryStoredFieldIsInAFixture(t *testing.T) {
+	const newest = "ledger-v1-second-release.json"
+	full := mustEncode(t, filled(t, "none"))
+	if *record {
+		require.NoError(t, os.WriteFile(filepath.Join("testdata", newest), full, 0o644))
+	}
+	recorded := flatten(t, "", fixture(t, newest), map[string]string{})
+	for path := range flatten(t, "", full, map[string]string{}) {
+		assert.NotEmpty(t, recorded[path], "%s is in no fixture: run this test with -record", path)
+	}
 }
 
 func TestNoFieldOfAModelIsLost(t *testing.T) {

@@ -19,7 +19,8 @@ import (
 )
 
 func TestMixedReleases(t *testing.T) {
-	const ratio, refused = 1.25, 0.02
+	// An old member drops the counts that a silent limit is measured by.
+	const ratio, blindRatio, refused = 1.25, 1.75, 0.02
 	stated := window{Limit: 100, Length: 10 * time.Second}
 	// The release kept one scope for all of a host's tokens, so only a named scope is shared with it.
 	oneToken := func(*http.Request) string { return "token" }
@@ -37,8 +38,8 @@ func TestMixedReleases(t *testing.T) {
 		"a stated window":     {sim.Windowed("", testserver.NewIETF, stated, 1500, ratio, refused), nil},
 		"GitHub":              {gitHub, released.WithScope(oneToken)},
 		"a stated bucket":     {sim.Bucketed("", testserver.NewShopify, bucket{Capacity: 40, PerSecond: 2}, 400, ratio, refused), nil},
-		"a silent limit":      {sim.Bucketed("", testserver.NewSilent, bucket{Capacity: 20, PerSecond: 50}, 4000, ratio, refused), nil},
-		"a slow silent limit": {sim.Bucketed("", testserver.NewSilent, bucket{Capacity: 10, PerSecond: 10}, 2000, ratio, refused), nil},
+		"a silent limit":      {sim.Bucketed("", testserver.NewSilent, bucket{Capacity: 20, PerSecond: 50}, 4000, blindRatio, refused), nil},
+		"a slow silent limit": {sim.Bucketed("", testserver.NewSilent, bucket{Capacity: 10, PerSecond: 10}, 2000, blindRatio, refused), nil},
 	} {
 		for _, old := range []int{1, 3} {
 			scenarios[fmt.Sprintf("%s, %d of 4 old", name, old)] = mixes(c.job, old, c.profile)
