@@ -193,7 +193,7 @@ func (l *Learner) lower(now Instant, empty Tally, r refusal, end spanEnd) {
 		// The cap was wrong, and what it let through is the best guess at a rate.
 		l.start(now, guessAt(max(l.Probe.Estimate, blindCut*rateOf(r.open, max(r.trip, r.feedback)))))
 	case l.uncounted():
-		l.startUncounted(now)
+		l.lowerUncounted(now)
 	case l.Empty == Tally{} && blindCut*l.rate() > l.Probe.Estimate:
 		// The probe has left a stored estimate far behind.
 		l.start(now, guessAt(blindCut*l.rate()).lasting(shortestCycle))

@@ -119,15 +119,3 @@ func (s *Set) TakeSparing(now Instant, wanted int, demand Demand, perSecond floa
 	}
 	return s.Take(now, wanted, demand)
 }
-
-// uncounted says that a member of the first release has dropped the learner's counts.
-func (l *Learner) uncounted() bool {
-	return l.set.config.Lag > 0 && l.Opened == Tally{} && l.Empty == Tally{}
-}
-
-// startUncounted answers a refusal that cannot be measured by holding a part of
-// the refused rate. A bold probe may have been far past the limit.
-func (l *Learner) startUncounted(now Instant) {
-	probe := guessAt(keptOfProbed * min(l.rate(), likeness*l.Probe.Estimate))
-	l.start(now, probe.trusted(fullCycle(probe.Estimate)))
-}

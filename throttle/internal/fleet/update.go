@@ -66,6 +66,7 @@ func (v *visit) apply(storeNow limit.Instant, data []byte) (grant, error) {
 	if v.inFlight == 0 {
 		l.Limits.Resume(l.Clock, rested)
 	}
+	l.Limits.Recount()
 	v.rejoin(l)
 	v.settle(l)
 	granted := v.take(l)
