@@ -180,6 +180,10 @@ func (q *Quota) observe(s sighting) {
 	if resized {
 		q.Limit = max(s.Limit, s.Remaining+1-min(1, s.Limit))
 		q.Balance.reshape(s.now, q.Balance.rate(), q.Limit)
+		if q.Window.Longest > 0 && !first {
+			// The refusals that a lowered limit brings say nothing of the window's kind.
+			q.Window.RefusedAt = s.now.Add(q.Window.Length)
+		}
 	}
 	if q.Repeats++; first || s.Remaining != q.Remaining {
 		if q.Repeats = 0; !first && !resized {
@@ -252,6 +256,13 @@ func (q *Quota) carry(s sighting) {
 		// What a bucket's count is short by is not lost, so it takes the safer end.
 		most = min(least, most)
 	}
-	q.SetAt, q.Lowest = max(q.SetAt, s.ticket.At), s.Remaining
+	if q.Renewal != AtReset || q.LowestAt < q.Window.OpenedAt {
+		q.Lowest = s.Remaining
+	}
+	q.SetAt, q.Lowest, q.LowestAt = max(q.SetAt, s.ticket.At), min(q.Lowest, s.Remaining), s.now
+	if q.Renewal == AtReset {
+		// A fixed window's lowest reading has counted every request that is answered.
+		least = q.Lowest - s.traffic.InFlight
+	}
 	q.Balance.set(s.now, clamp(q.Balance.level(s.now), min(least, most), most))
 }

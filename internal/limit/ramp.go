@@ -5,6 +5,14 @@ import (
 	"math"
 )
 
+// A ramp limits how fast traffic grows, not how much there is. Once a period
+// the rate steps up from what was really sent, or falls if less was. We follow
+// the server's own rule, and take a little less of each step than it gives.
+//
+// Say the rule is Kard's: at least 100 a second, and 5% or 10 more each second.
+// A backlog goes at 100, 110, 120 and so on, and from about 210 gains 4.8% a
+// second. If it stops at 400, the rate is 300 ten seconds later.
+
 // RampRule is a limit on how fast traffic may grow. Its rates are per second,
 // and its steps per Period. A Floor of zero means no ramp.
 type RampRule struct {
@@ -18,14 +26,22 @@ const (
 	// growthMargin is taken off the growth, not off the rate: 95% of the
 	// allowance would never grow, since 0.95 x 1.05 < 1.
 	growthMargin = 0.96
-	steadyTime   = 30.0 // seconds of traffic below the limit that earn a burst
-	burstMargin  = 0.8
-	// An episode is the refusals of about one round trip.
-	episodeTime                             = 0.25
-	trimPerRefusal                          = 1.0
-	trimPerEpisode                          = 0.1
-	daringLoss, daringRecovery, leastDaring = 3.0, 0.02, 0.25
-	slowestRamp                             = 1.0
+	// steadyTime of traffic below the rate earns burstMargin of the burst. Traffic
+	// counts from steadyFloor of the floor up to steadyCeiling of the rate.
+	steadyTime                              Seconds = 30
+	burstMargin, steadyFloor, steadyCeiling         = 0.8, 0.1, 0.99
+	// An episode is the refusals of about one round trip. Each takes
+	// trimPerRefusal off the rate, up to trimPerEpisode of it.
+	episodeTime                    Seconds = 0.25
+	trimPerRefusal, trimPerEpisode         = 1.0, 0.1
+	// Refusals show that the server grows more slowly than its rule. A period
+	// takes growthLoss times their share off GrowthShare, up to mostGrowthLoss,
+	// and gives growthRecovery back. leastGrowth keeps the ramp from stalling.
+	growthLoss, mostGrowthLoss, growthRecovery, leastGrowth = 3.0, 0.1, 0.02, 0.25
+	// slowestRamp keeps some requests going, from which to grow again.
+	slowestRamp = 1.0
+	// forecastPeriods bounds the work of a forecast.
+	forecastPeriods = 100_000
 )
 
 // Ramp follows the rule once a period, from what was really sent.
@@ -38,8 +54,8 @@ type Ramp struct {
 	Used    float64
 	Refused float64
 	Failed  float64
-	// Daring scales the growth down after refusals, and recovers slowly.
-	Daring float64
+	// GrowthShare scales the growth down after refusals, and recovers slowly.
+	GrowthShare float64
 	// Steady is how long traffic has flowed without reaching the rate.
 	Steady Seconds
 	// Earned is the burst that may be spent beyond the rate.
@@ -52,11 +68,11 @@ type Ramp struct {
 
 func newRamp(now Instant, config *Config) *Ramp {
 	start := max(config.Ramp.Floor, config.StartRate)
-	return &Ramp{config: config, Pacer: newPacer(now, start, 1, config.Slack), NextStep: now.Add(config.Ramp.Period), Used: -1, Daring: 1, EpisodeAt: now - 1}
+	return &Ramp{config: config, Pacer: newPacer(now, start, 1, config.Slack), NextStep: now.Add(config.Ramp.Period), Used: -1, GrowthShare: 1, EpisodeAt: now - 1}
 }
 
 func (r *Ramp) grown(rule *RampRule, perSecond float64) float64 {
-	return perSecond + r.Daring*max(growthMargin*perSecond*rule.Growth, rule.MinStep)
+	return perSecond + r.GrowthShare*max(growthMargin*perSecond*rule.Growth, rule.MinStep)
 }
 
 func (r *Ramp) advance(now Instant) {
@@ -89,13 +105,13 @@ func (r *Ramp) step(rule *RampRule) {
 		used = max(0, used-rateOf(r.Failed, rule.Period))
 	}
 	next := max(min(max(rule.Floor, r.grown(rule, used)), r.grown(rule, current)), current-rule.Fall)
-	r.Daring = min(1, r.Daring+daringRecovery)
+	r.GrowthShare = min(1, r.GrowthShare+growthRecovery)
 	if r.Refused > 0 {
-		r.Daring = max(leastDaring, r.Daring-min(0.1, daringLoss*r.Refused/rule.Period.at(current)))
+		r.GrowthShare = max(leastGrowth, r.GrowthShare-min(mostGrowthLoss, growthLoss*r.Refused/rule.Period.at(current)))
 		next = clamp(r.grown(rule, used), current/2, r.grown(rule, current))
 	}
 
-	if used >= rule.Floor/10 && used < current*0.99 && r.Refused == 0 {
+	if used >= steadyFloor*rule.Floor && used < steadyCeiling*current && r.Refused == 0 {
 		r.Steady += rule.Period
 	} else {
 		r.Steady, r.Earned = 0, 0
@@ -162,7 +178,7 @@ func (r *Ramp) outlook(now Instant, calls float64) outlook {
 // forecast is how long the calls take if they use all the growth, up to a ceiling.
 func (r *Ramp) forecast(rule *RampRule, calls, ceiling float64) Seconds {
 	elapsed, perSecond := Seconds(0), r.rate()
-	for range 100_000 {
+	for range forecastPeriods {
 		next := r.grown(rule, perSecond)
 		if calls <= rule.Period.at(perSecond) || perSecond >= ceiling || next == perSecond {
 			break

@@ -24,7 +24,8 @@ func (s *Set) refuse(now Instant, ticket Ticket, outcome Outcome, explained bool
 		wait = 0
 	}
 	switch {
-	case explained:
+	// Calls that always fail pile up while a window is empty, and then look like a closure.
+	case explained, outcome.PassedOver > 0 && s.stated():
 		s.Flow.Missed++
 	case s.Ramp != nil && wait == 0 && (outcome.Ramped || !s.config.Ramp.Provisional):
 		if s.Flow.Missed++; outcome.Ramped || outcome.PassedOver == 0 {

@@ -17,10 +17,14 @@ import (
 const (
 	// shortWindow is the longest whose length is guessed low. Beyond it a second is too little to risk a refusal for.
 	shortWindow Seconds = 30
-	// clockMargin covers the error of the fastest round trip, and of timers.
-	clockMargin Seconds = 0.005
+	// clockMargin, and clockShare of a length, cover the errors of timers and clocks.
+	clockMargin, clockShare Seconds = 0.003, 0.002
 	// Setbacks at or past these call for a longer length, and for a sliding window. A good renewal forgives some.
 	lengthSetbacks, slidingSetbacks, forgiven = 1.5, 2.5, 0.25
+	// A setback within repeatLengths of the last is no accident.
+	repeatLengths = 2
+	// quietLengths with no refusal make it worth trying the shortest length again.
+	quietLengths = 32
 	// scoutedWindow is the longest window that could be a bucket without its resets showing it.
 	scoutedWindow Seconds = 3
 	// Two rises within this share of a length cannot both be a fixed window's reset.
@@ -44,15 +48,21 @@ func (q *Quota) scoutTime() Instant {
 }
 
 func (w *Window) learnLength(s sighting) {
-	reset := min(s.Reset, longestReset)
-	w.Longest = max(w.Longest, reset)
+	w.Longest = max(w.Longest, min(s.Reset, longestReset))
+	shortest := max(1, Seconds(math.Floor(float64(w.Longest-s.Precision)))+1)
 	switch {
 	case s.Window > 0:
 		w.Length, w.Longest = s.Window, s.Window
-	case s.Precision < 1 || w.Pad > 0 || reset-s.Precision >= shortWindow:
+	case s.Precision < 1 || w.Pad > 0 || shortest > shortWindow:
 		w.Length = max(w.Length, w.Longest)
+	case s.now > w.RefusedAt.Add(quietLengths*w.Length):
+		// The refusals that lengthened it may have had another cause.
+		if shortest < w.Length {
+			w.Renewals = 0
+		}
+		w.Length = shortest
 	default:
-		w.Length = max(w.Length, 1, Seconds(math.Floor(float64(reset-s.Precision)))+1)
+		w.Length = max(w.Length, shortest)
 	}
 }
 
@@ -63,12 +73,13 @@ func (q *Quota) observeReset(s sighting) (current bool) {
 	w.learnLength(s)
 	w.Unread, w.Bypassed = 0, 0
 	setback := s.refused && s.Exhausted() && s.ticket.At > w.RefusedAt
+	repeated := setback && s.now < w.RefusedAt.Add(repeatLengths*w.Length+s.retryAfter)
 	if setback {
 		w.Setbacks, w.RefusedAt, w.Renewals = w.Setbacks+1, s.now, 0
 	}
 	switch {
 	case q.Renewal == Sliding:
-		q.observeSlide(s, setback)
+		q.observeSlide(s, repeated)
 	case q.Renewal == Gradually:
 		if setback && q.Balance.rate() < (1+slideTolerance)*rateOf(q.Limit, w.Length) && w.Setbacks >= slidingSetbacks {
 			q.startSliding(s.now, 1)
@@ -107,14 +118,19 @@ func (q *Quota) statedEnd(s sighting) Instant {
 
 // due is the time from which a request arrives a whole length after the one that brought the reading.
 func (q *Quota) due(s sighting) Instant {
-	return max(s.ticket.At, s.now.Add(-s.traffic.FastestTrip)).Add(q.Window.Length + clockMargin)
+	// The fastest trip seen nears the fastest there can be as the square root of the trips seen.
+	sure := s.traffic.FastestTrip * Seconds(1-1/math.Sqrt(1+s.traffic.Settled))
+	if s.traffic.FastestTrip > longestJitter {
+		sure = max(sure, s.traffic.FastestTrip-longestJitter)
+	}
+	return max(s.ticket.At, s.now.Add(-sure)).Add(q.Window.Length*(1+clockShare) + clockMargin)
 }
 
 // judgeProbe takes the first reading after a reset. length is what was thought before it.
 func (q *Quota) judgeProbe(s sighting, length Seconds) {
 	w := &q.Window
 	// On time is when the headers had promised a new window, and not only our guess.
-	onTime, trusted := s.ticket.At >= w.StatedEnd, w.Renewals >= trustedRenewals
+	onTime, trusted := s.ticket.At >= w.StatedEnd, w.Renewals >= fixedRenewals
 	partlyUsed := s.Remaining < q.Limit-max(w.Probes, 1+s.traffic.InFlight)
 	// In its first instants a sliding window has given nothing back, and refuses.
 	stillFull := s.Reset-s.Precision >= length/2 && s.Reset <= length+s.Precision ||
@@ -163,12 +179,16 @@ func (q *Quota) judgeWithin(s sighting, setback bool) {
 	// A reset that recedes as we spend is the time until a bucket is full.
 	receding := later && s.now < w.ResetAt.Add(-s.Precision-w.Pad) && s.Remaining < q.Remaining && s.Precision < s.Reset
 	rose := q.Standing == Live && !s.refused && s.ticket.At >= max(q.SetAt, q.LowestAt) && s.Remaining >= q.Lowest && s.now.Sub(s.ticket.At) <= slowTrip
+	accepted := q.Sent.since(max(w.OpenedAt, s.now.Add(-riseShare*w.Length))) - s.traffic.InFlight
 	switch {
 	case q.Standing == Assumed:
 		w.DueAt = 0
 		q.schedule(s)
 	case receding:
 		q.becomeBucket(s.now, rateOf(q.Limit-s.Remaining, max(s.Reset+min(s.Precision, 1)/2, w.Length/2)))
+	case accepted+s.Remaining > 2*q.Limit+1 && q.Standing == Live && q.Blind == 0:
+		// One reset cannot have given that much.
+		q.becomeBucket(s.now, rateOf(accepted+s.Remaining-q.Limit, w.Length))
 	case rose && s.now < w.RoseAt.Add(riseShare*w.Length) && !w.Steady:
 		q.becomeBucket(s.now, rateOf(q.Limit, w.Length))
 	case setback && w.Setbacks >= slidingSetbacks:

@@ -1,5 +1,7 @@
 package limit
 
+import "math"
+
 // A sliding window counts the requests of the last so many seconds, so it never
 // starts afresh. We never put more than the limit into any stretch of that
 // length. If the server then turns out to count more than we sent, or refuses,
@@ -16,6 +18,10 @@ const (
 	slideShare, widestReserve = 0.015, 0.1
 	// slideTolerance is how much faster than a window a bucket may seem, and yet be one.
 	slideTolerance = 0.25
+	// A balance that stays above unusedShare of the limit shows that the window is no such thing.
+	unusedShare = 0.25
+	// lengthenSetbacks, the last of them soon after another, show that the length was guessed too short.
+	lengthenSetbacks = 5
 	// slideJitter is the share of the worst difference in travel times that a stretch allows for.
 	slideJitter = 0.75
 )
@@ -23,22 +29,31 @@ const (
 func (q *Quota) startSliding(now Instant, setbacks float64) {
 	// The bucket is filled in for the members of a fleet that run the first release.
 	q.becomeBucket(now, rateOf(q.Limit, q.Window.Length))
-	q.Renewal, q.Window.Setbacks = Sliding, setbacks
+	q.Renewal, q.Window.Setbacks, q.Window.RoseAt = Sliding, setbacks, now
 }
 
 func (q *Quota) slideReserve() float64 {
 	return min(slideShare*q.Limit+q.Window.Setbacks, widestReserve*q.Limit, q.Limit-1)
 }
 
-func (q *Quota) stretch() Seconds { return q.Window.Length + slideJitter*q.jitter() }
+func (q *Quota) stretch() Seconds { return q.Window.Length + slideJitter*q.jitter() + 2*totalSpacing }
 
-func (q *Quota) observeSlide(s sighting, setback bool) {
+// observeSlide takes whether the reading came with a refusal soon after another.
+func (q *Quota) observeSlide(s sighting, refusedAgain bool) {
 	w := &q.Window
-	if setback && w.Setbacks >= lengthSetbacks && w.Length < w.Longest {
-		w.Length, w.Setbacks = min(w.Length+1, w.Longest), 1
-	}
-	if ours := q.Sent.since(s.counted.earliest.Add(-q.stretch())); q.Limit-s.Remaining > ours+1+slideShare*q.Limit {
+	ours := q.Sent.since(s.counted.earliest.Add(-q.stretch()))
+	if q.Limit-s.Remaining > ours+1+slideShare*q.Limit {
 		w.Setbacks = max(w.Setbacks, 1)
+	}
+	if s.Remaining <= unusedShare*q.Limit || ours < (1-unusedShare)*q.Limit {
+		w.RoseAt = s.now
+	}
+	switch unused := s.now > w.RoseAt.Add(repeatLengths*w.Length); {
+	case unused:
+		// We send all that such a window allows, and the server has room to spare.
+		q.becomeBucket(s.now, rateOf(q.Limit, w.Length))
+	case refusedAgain && w.Setbacks >= lengthenSetbacks && w.Length < w.Longest:
+		w.Length, w.Setbacks = min(w.Length+1, w.Longest), 1
 	}
 	q.Balance.reshape(s.now, rateOf(q.Limit, w.Length), q.Limit)
 }
@@ -54,5 +69,5 @@ func (q *Quota) slidingSupply(now Instant) supply {
 		q.Balance.set(now, available.room)
 		return available
 	}
-	return available.and(q.Balance.above(now, q.slideReserve()))
+	return available.and(q.Balance.above(now, max(0, math.Floor(q.slideReserve()-1))))
 }

@@ -19,7 +19,7 @@ const (
 	// longestTransit is the most that a request is taken to spend on its way to the limiter.
 	longestTransit Seconds = 0.1
 	// totalSpacing and maxTotals keep a Spending small enough to store four times a second.
-	totalSpacing Seconds = 0.02
+	totalSpacing Seconds = 0.005
 	maxTotals            = 24
 )
 

@@ -15,10 +15,11 @@ const (
 	// each probeInterval of silence, probeGrowth times as many may have left.
 	probeInterval Seconds = 1
 	probeGrowth           = 4
-	// After trustedRenewals in a row, a window is known to be fixed. It goes
-	// without its probe if that would take more than cheapProbe of its length.
-	trustedRenewals = 2
-	cheapProbe      = 0.01
+	// After fixedRenewals in a row, a window is known to be fixed. A length that
+	// is a second short cannot pass trustedRenewals. From then on a window goes
+	// without its probe, if that would take more than cheapProbe of its length.
+	fixedRenewals, trustedRenewals = 2, 4
+	cheapProbe                     = 0.01
 	// maxBypassed successes in a row show that a window guards some other route,
 	// as do maxUnread windows in a row in which no response names it.
 	maxBypassed, maxUnread = 10, 2
@@ -55,7 +56,8 @@ type Window struct {
 	Setbacks  float64
 	RefusedAt Instant
 
-	// RoseAt is when the balance last rose before its reset. Steady says that it was seen not to.
+	// RoseAt is when the balance last rose before its reset, and Steady says that it
+	// was seen not to. In a sliding window, it is since when there has been room to spare.
 	RoseAt Instant
 	Steady bool
 

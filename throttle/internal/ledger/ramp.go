@@ -21,7 +21,7 @@ func storeRamp(r *limit.Ramp) *storedRamp {
 	}
 	return &storedRamp{
 		storedPacer: storePacer(&r.Pacer),
-		NextStep:    r.NextStep, Used: r.Used, Refused: r.Refused, Failed: r.Failed, Daring: r.Daring,
+		NextStep:    r.NextStep, Used: r.Used, Refused: r.Refused, Failed: r.Failed, Daring: r.GrowthShare,
 		Steady: r.Steady, Earned: r.Earned, Flowing: r.Flowing, EpisodeAt: r.EpisodeAt, TrimFloor: r.TrimFloor,
 	}
 }
@@ -32,7 +32,7 @@ func (l *loader) ramp(s *storedRamp) *limit.Ramp {
 	}
 	return &limit.Ramp{
 		Pacer:    l.pacer(s.storedPacer),
-		NextStep: s.NextStep, Used: s.Used, Refused: s.Refused, Failed: s.Failed, Daring: s.Daring,
+		NextStep: s.NextStep, Used: s.Used, Refused: s.Refused, Failed: s.Failed, GrowthShare: s.Daring,
 		Steady: s.Steady, Earned: s.Earned, Flowing: s.Flowing, EpisodeAt: s.EpisodeAt, TrimFloor: s.TrimFloor,
 	}
 }
