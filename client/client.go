@@ -1,9 +1,12 @@
 // Package client builds an *http.Client that goes as fast as an API's rate
-// limit allows, is almost never refused, and never repeats a write.
+// limit allows, is seldom refused, and never resends a write that may have been
+// applied, unless an option says that a repeat is harmless.
 //
 // With no options it follows Kard's ramp until the server shows a limit of its
-// own, in headers or by refusing. It gives each POST and PATCH an idempotency
-// key, and retries refusals after Retry-After.
+// own, by stating a quota or by refusing. It recognises well-known APIs from
+// their responses, and keeps a limit for each token, route or model as they do.
+// It gives each POST and PATCH an idempotency key, and retries refusals after
+// Retry-After.
 //
 // A failed call's error matches retry.ErrNotSent or retry.ErrUnknown.
 //

@@ -86,8 +86,10 @@ const positiveRate = "the rate must be positive and finite"
 
 func isRate(perSecond float64) bool { return perSecond > 0 && !math.IsInf(perSecond, 1) }
 
-// WithRate paces to a known token bucket, in place of the ramp. Quotas that
-// responses state, and refusals, can still slow the client.
+// WithRate paces to a known token bucket, in place of the ramp. It covers each
+// host (or Kard issuer, Noryo key, or name from WithScope), however the server
+// divides its limits. Quotas that responses state, and refusals, can still slow
+// the client.
 func WithRate(perSecond float64, burst int) Option {
 	return checked("WithRate", isRate(perSecond) && burst >= 1, positiveRate+", and the burst at least 1", func(s *settings) {
 		s.throttle.Rate, s.throttle.Burst = perSecond, burst
@@ -121,8 +123,9 @@ func WithMaxInFlight(requests int) Option {
 	return checked("WithMaxInFlight", requests >= 1, "the cap must be at least 1", func(s *settings) { s.throttle.MaxInFlight = requests })
 }
 
-// WithScope names the limit that each request counts against. The name is held
-// only as a hash, so it may be a credential. An empty name means the host.
+// WithScope names the limit that each request counts against. The server may
+// divide it further, as by route or model. The name is held only as a hash, so
+// it may be a credential. An empty name means the host.
 func WithScope(name func(*http.Request) string) Option {
 	return checked("WithScope", name != nil, "the function is nil", func(s *settings) { s.throttle.Scope = name })
 }
@@ -149,7 +152,8 @@ func WithJudge(judge throttle.Judge) Option {
 	return checked("WithJudge", judge != nil, "the function is nil", func(s *settings) { s.throttle.Judge = judge })
 }
 
-// WithStore shares the limits with every process that uses the same store.
+// WithStore shares the limits with every process that uses the same store, and
+// lets a later run start from a limit that this one has learned.
 func WithStore(store throttle.Store) Option {
 	return checked("WithStore", store != nil, "the store is nil", func(s *settings) { s.throttle.Store = store })
 }
@@ -172,7 +176,9 @@ func WithMaxAttempts(attempts int) Option {
 }
 
 // WithWaitLimit bounds how long a call goes on after its first refusal or
-// failure. Past it the caller gets the last response. The default is 15 minutes.
+// failure. Past it the caller gets the last response. While a server refuses
+// every call for longer than that, calls fail at once with retry.ErrNotSent.
+// The default is 15 minutes.
 func WithWaitLimit(limit time.Duration) Option {
 	return checked("WithWaitLimit", limit > 0, "the limit must be positive", func(s *settings) {
 		s.retry.WaitLimit, s.throttle.WaitLimit = limit, limit

@@ -12,7 +12,10 @@ import (
 // Kard follows Kard's ramp, with one limit for each issuer. Kard documents no
 // idempotency key, so a write whose result is unknown is never resent.
 func Kard() Option {
-	return profile("Kard", func(s *settings) { s.throttle.Ramp, s.throttle.PerIssuer = throttle.KardRamp(), true })
+	return profile("Kard", func(s *settings) {
+		s.throttle.Ramp = throttle.KardRamp()
+		provider.DeclareKard(&s.throttle)
+	})
 }
 
 // Noryo follows Noryo's token bucket, with one limit for each API key. It

@@ -13,12 +13,14 @@ import (
 
 	"github.com/evenpace-go/evenpace/internal/dialect"
 	"github.com/evenpace-go/evenpace/internal/limit"
+	"github.com/evenpace-go/evenpace/internal/provider"
 )
 
 // Config describes a Transport. With the zero Config, calls go freely until a
 // server states a limit or refuses one. Name the fields, as more may be added.
 type Config struct {
-	// Ramp limits how fast traffic grows. The zero Ramp sets no such limit.
+	// Ramp limits how fast traffic grows. The zero Ramp sets no such limit. One
+	// that is not Provisional is kept for each Kard issuer that a path names.
 	Ramp Ramp
 	// StartRate starts the ramp above its floor, in requests a second.
 	StartRate float64
@@ -38,16 +40,14 @@ type Config struct {
 	// the host. Rate, MaxRate and MaxInFlight cover all of it, however the
 	// server divides its own limits.
 	Scope func(*http.Request) string
-	// PerIssuer keeps Ramp, Rate and MaxRate for each Kard issuer that a path
-	// names. A Ramp that is not Provisional implies it.
-	PerIssuer bool
 	// Dialects are tried before the built-in ones.
 	Dialects []Dialect
 	// RefusalStatuses mean what 429 means: slow down, nothing was processed.
 	RefusalStatuses []int
 	// Judge is asked about each response, and overrules the built-in rules.
 	Judge Judge
-	// WaitLimit is the longest Retry-After that pauses a scope. Zero means 15 minutes.
+	// WaitLimit is the longest that requests wait for a server that refuses them
+	// all. If it is shut for longer, they fail unsent. Zero means 15 minutes.
 	WaitLimit time.Duration
 	// AttemptTimeout runs from the end of queueing until the body is closed.
 	AttemptTimeout time.Duration
@@ -65,8 +65,12 @@ type Config struct {
 	OnRateChange  func(RateChange)
 	OnStoreChange func(StoreChange)
 
+	declaration
 	_ [0]func()
 }
+
+// declaration has an unexported name, so that it stays out of the API.
+type declaration = provider.Declaration
 
 // Ramp is a limit on how fast traffic may grow. After each Period in which
 // traffic used the rate, it rises by Growth or by MinStep, whichever is more.
@@ -97,7 +101,7 @@ func KardRamp() Ramp {
 	return Ramp{Floor: 100, Growth: 0.05, MinStep: 10, Fall: 10, Burst: 400, Period: time.Second}
 }
 
-// Quota is what a response says of one limit.
+// Quota is what a response says of one limit on requests.
 type Quota struct {
 	// Name tells apart the quotas that guard the same requests.
 	Name string
@@ -118,8 +122,8 @@ type Quota struct {
 // Dialect reads the quotas in a response's headers, or returns nil.
 type Dialect func(http.Header) []Quota
 
-// Store holds the state that processes share. Package redisstore has one.
-// This interface will gain no methods.
+// Store holds the state that processes share. Packages redisstore and filestore
+// each have one. This interface will gain no methods.
 type Store interface {
 	// Update replaces the key's state, which is empty at first, with what
 	// change returns, and keeps it for ttl. It must be atomic, and may call

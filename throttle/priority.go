@@ -6,7 +6,8 @@ import (
 	"github.com/evenpace-go/evenpace/internal/limit"
 )
 
-// Priority orders the calls that wait for one limit.
+// Priority orders the calls that wait for one limit. With a Store it also holds
+// between processes.
 type Priority int
 
 // A class that is waiting gets at least one slot in every ten or eleven, so

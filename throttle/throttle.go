@@ -1,6 +1,10 @@
 // Package throttle paces requests to a server's limit. It follows a ramp or a
-// rate that it is given, the quotas that responses state, and, where they state
-// none, the rate that refusals reveal. It never retries.
+// rate that it is given, the quotas that responses state in requests or in other
+// units, and, where they state none, the rate that refusals reveal. It never
+// retries.
+//
+// A scope is the requests that share one limit: a host, an account on it, or a
+// part of either for which the server keeps a quota, such as a route or a model.
 //
 // Most programs use package client, which puts this layer under the others.
 package throttle
@@ -18,6 +22,7 @@ import (
 
 	"github.com/evenpace-go/evenpace/internal/call"
 	"github.com/evenpace-go/evenpace/internal/limit"
+	"github.com/evenpace-go/evenpace/internal/provider"
 	"github.com/evenpace-go/evenpace/internal/verdict"
 	"github.com/evenpace-go/evenpace/throttle/internal/admit"
 	"github.com/evenpace-go/evenpace/throttle/internal/route"
@@ -46,7 +51,9 @@ func New(base http.RoundTripper, config Config) (*Transport, error) {
 	for _, dialect := range config.Dialects {
 		t.rules.Dialects = append(t.rules.Dialects, dialect.reader())
 	}
-	t.routes = route.New(route.Config{Limits: t.limits, MaxOpen: config.MaxInFlight, PerIssuer: config.PerIssuer, Shared: config.Store != nil})
+	t.routes = route.New(route.Config{
+		Limits: t.limits, MaxOpen: config.MaxInFlight, PerIssuer: provider.DeclaresKard(&config), Shared: config.Store != nil,
+	})
 	gate := admit.Config{WatchRates: config.OnRateChange != nil}
 	if config.Store != nil {
 		gate.Share = t.share

@@ -37,3 +37,18 @@ func KardIssuer(path string) string {
 	issuer, _, _ := strings.Cut(rest, "/")
 	return issuer
 }
+
+// Declaration is the user's word that the hosts are Kard's, so that any rate is
+// kept for each issuer. throttle.Config embeds it, which lets package client
+// pass it on without a public field. So it must have no exported field or method.
+type Declaration struct{ kard bool }
+
+func (d *Declaration) self() *Declaration { return d }
+
+type declarer interface{ self() *Declaration }
+
+// DeclareKard records the declaration in a struct that embeds one.
+func DeclareKard(config declarer) { config.self().kard = true }
+
+// DeclaresKard says whether DeclareKard was called on config.
+func DeclaresKard(config declarer) bool { return config.self().kard }
