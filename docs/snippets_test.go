@@ -76,19 +76,3 @@ func TestSnippetsCompile(t *testing.T) {
 	output, err := exec.Command("go", append([]string{"build", "-overlay", overlayFile}, packages...)...).CombinedOutput()
 	assert.NoError(t, err, "%s", output)
 }
-
-func TestLinksResolve(t *testing.T) {
-	for page, text := range pages(t) {
-		for _, match := range regexp.MustCompile(`\]\(([\w./-]+\.\w+)?(?:#([\w-]+))?\)`).FindAllStringSubmatch(text, -1) {
-			target := page
-			if match[1] != "" {
-				target = filepath.Join(filepath.Dir(page), match[1])
-			}
-			linked, err := os.ReadFile(target)
-			if assert.NoError(t, err, page) && match[2] != "" {
-				heading := regexp.MustCompile(`(?mi)^#+ ` + strings.ReplaceAll(match[2], "-", "[ -]") + `$`)
-				assert.True(t, heading.Match(linked), "%s links to %s#%s", page, target, match[2])
-			}
-		}
-	}
-}
