@@ -38,12 +38,13 @@ func pages(t *testing.T) map[string]string {
 	return texts
 }
 
+// program makes a package of a snippet. None is main, since linking each would take most of the time.
 func program(page, snippet string) string {
-	if strings.HasPrefix(snippet, "package main") {
-		return "//line " + page + ":1\n" + snippet
+	if rest, whole := strings.CutPrefix(snippet, "package main"); whole {
+		return "//line " + page + ":1\npackage snippet" + rest
 	}
-	source := "package main\n"
-	body := "func main() {}\nfunc _(ctx context.Context, hc *http.Client) error {\n//line " + page + ":1\n" + snippet + "return nil\n}\n"
+	source := "package snippet\n"
+	body := "func _(ctx context.Context, hc *http.Client) error {\n//line " + page + ":1\n" + snippet + "return nil\n}\n"
 	code := regexp.MustCompile(`\s// .*`).ReplaceAllString(body, "")
 	for _, imported := range importable {
 		name := strings.TrimPrefix(path.Base(strings.TrimSuffix(imported, "/v9")), "go-")
