@@ -69,7 +69,7 @@ func (v *visit) takeSome(g *grant, calls int, demand limit.Demand) (all bool) {
 	} else {
 		granted, _, g.wait = l.Limits.Take(l.Clock, wanted, demand)
 	}
-	if g.permits += granted; granted < wanted {
+	if g.permits += granted; granted < calls {
 		g.gated = l.Limits.FellShort(l.Clock, demand)
 	}
 	return granted == wanted

@@ -66,6 +66,7 @@ func followsDemand(t *testing.T, n *network) {
 	}
 	elapsed := timed(t, sim.Job{Calls: 2000, Workers: 64, URL: sim.OtherURL}, members[0])
 	idle.Wait()
+	t.Logf("%s: %.1f a second", t.Name(), 2000/elapsed.Seconds())
 	assert.Greater(t, 2000/elapsed.Seconds(), 93.0)
 	assert.Zero(t, server.Stats().Refused)
 }

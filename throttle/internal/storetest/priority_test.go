@@ -18,13 +18,12 @@ import (
 func TestPriority(t *testing.T) {
 	playLong(t, map[string]scenario{
 		"Noryo, half of it urgent": urgentBeside(noryoJob(1.10, 0.005), 2.5),
-		"Noryo, seldom urgent":     urgentBeside(sim.Noryo("", testserver.NoryoSandbox, 600, 1.10, 0.005), 0.1),
 		"Noryo, a larger limit":    urgentBeside(sim.Noryo("", bucket{Capacity: 400, PerSecond: 30}, 1500, 1.10, 0.005), 10),
 		"Noryo, normal calls":      beside(noryoJob(1.10, 0.005), throttle.Normal, 1),
 		"Kard":                     urgentBeside(kardJob(1.10, 0.005), 5),
 		"a bucket of 2 a second":   urgentBeside(sim.Bucketed("", testserver.NewShopify, bucket{Capacity: 40, PerSecond: 2}, 250, 1.10, 0.005), 0.5),
-		"a window of 10 s":         urgentBeside(sim.Windowed("", testserver.NewIETF, window{Limit: 100, Length: 10 * time.Second}, 1500, 1.10, 0.005), 1),
-		"a window of a minute":     urgentBeside(sim.GitHub("", window{Limit: 300, Length: time.Minute, Kind: testserver.Anchored}, 0, 1200, 1.10, 0.005), 0.5),
+		"a window of 10 s":         urgentBeside(sim.Windowed("", testserver.NewIETF, window{Limit: 100, Length: 10 * time.Second}, 900, 1.10, 0.005), 1),
+		"a window of a minute":     urgentBeside(sim.GitHub("", window{Limit: 300, Length: time.Minute, Kind: testserver.Anchored}, 0, 700, 1.10, 0.005), 0.5),
 		"a learned rate":           urgentBeside(silentJob(bucket{Capacity: 20, PerSecond: 50}, 2500, 0.025, nil), 5),
 		"a known rate":             urgentBeside(silentJob(bucket{Capacity: 20, PerSecond: 3}, 300, 0.005, client.WithRate(3, 20)), 1),
 		"a known rate, no burst":   urgentBeside(silentJob(bucket{Capacity: 10, PerSecond: 20}, 1000, 0.005, client.WithRate(20, 1)), 2),

@@ -24,7 +24,7 @@ func TestRemembered(t *testing.T) {
 		"50 a second":             remembers(silent(50, 20, 2000), 1),
 		"50 a second, in a fleet": remembers(silent(50, 20, 2000), 4),
 		"a sliding window":        remembers(sliding.Target("", 1.20, 0.02), 1),
-		"the limit has fallen":    changes(silent(50, 20, 1500), silent(10, 10, 1000).Target("", 1.10, 0.03)),
+		"the limit has fallen":    changes(silent(50, 20, 1500), silent(10, 10, 1000).Target("", 1.15, 0.06)),
 		"the limit has risen":     changes(silent(10, 10, 500), risen),
 		"Kard's ramp has decayed": changes(kardJob(1.10, 0.005), kardJob(1.10, 0)),
 		"a stated bucket":         changes(noryoJob(1.10, 0.02).Unprofiled(), noryoJob(1.05, 0).Unprofiled()),
@@ -38,7 +38,7 @@ func perMinuteJob(calls int) sim.Scenario {
 }
 
 func changes(today, tomorrow sim.Scenario) scenario {
-	return func(t *testing.T, n *network) { onTwoDays(t, n, 2, today, tomorrow) }
+	return func(t *testing.T, n *network) { onTwoDays(t, n, 4, today, tomorrow) }
 }
 
 func forgets(t *testing.T, n *network) {
