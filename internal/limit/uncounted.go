@@ -9,7 +9,7 @@ const (
 	recountAfter Seconds = 5
 	// A cut that is refused again within firstSigns was far too small, so the next keeps only keptOfRefuted.
 	firstSigns    Seconds = 2
-	keptOfRefuted         = 0.6
+	keptOfRefuted float64 = 0.6
 )
 
 func (l *Learner) uncounted() bool { return l.set.config.Lag > 0 && l.Opened == Tally{} }

@@ -59,7 +59,8 @@ func (v *visit) takeQueued(g *grant, calls int, demand limit.Demand) (all bool) 
 }
 
 func (v *visit) takeSome(g *grant, calls int, demand limit.Demand) (all bool) {
-	l, wanted, granted := g.ledger, min(calls, v.most-g.permits), 0
+	var granted int
+	l, wanted := g.ledger, min(calls, v.most-g.permits)
 	if wanted == 0 {
 		return true
 	}

@@ -61,13 +61,13 @@ func followsDemand(t *testing.T, n *network) {
 	var idle sync.WaitGroup
 	for i, member := range members[1:] {
 		idle.Go(func() {
-			timed(t, sim.Job{Calls: 4, Workers: 1, Offered: 0.2, URL: sim.OtherURL, Name: string(rune('a' + i))}, member)
+			timed(t, sim.Job{Calls: 8, Workers: 1, Offered: 0.2, URL: sim.OtherURL, Name: string(rune('a' + i))}, member)
 		})
 	}
-	elapsed := timed(t, sim.Job{Calls: 2000, Workers: 64, URL: sim.OtherURL}, members[0])
+	elapsed := timed(t, sim.Job{Calls: 4000, Workers: 64, URL: sim.OtherURL}, members[0])
 	idle.Wait()
-	t.Logf("%s: %.1f a second", t.Name(), 2000/elapsed.Seconds())
-	assert.Greater(t, 2000/elapsed.Seconds(), 93.0)
+	t.Logf("%s: %.1f a second", t.Name(), 4000/elapsed.Seconds())
+	assert.Greater(t, 4000/elapsed.Seconds(), 93.0)
 	assert.Zero(t, server.Stats().Refused)
 }
 
