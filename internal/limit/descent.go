@@ -18,7 +18,7 @@ const (
 // Descent follows the accepted rate from cut to cut.
 type Descent struct {
 	From Tally
-	// Accepted is the rate of the step that ended at From, and Steps how many in a row have fallen.
+	// Accepted is the rate of the last step that fell, and Steps how many have, with no calm between them.
 	Accepted float64
 	Steps    int
 }
@@ -29,10 +29,13 @@ func (d *Descent) cut(at Tally) (noise float64) {
 	if s.sent < stepRequests {
 		return 0
 	}
-	if d.Steps++; s.most() > stepFall*d.Accepted || s.share() < stepShare {
-		d.Steps = 0
+	switch {
+	case s.share() < stepShare || stepFall*s.most() > d.Accepted:
+		d.Steps, d.Accepted = 0, s.most()
+	case s.most() < stepFall*d.Accepted:
+		d.Steps, d.Accepted = d.Steps+1, s.most()
 	}
-	if d.From, d.Accepted = at, s.most(); d.Steps < futileSteps {
+	if d.From = at; d.Steps < futileSteps {
 		return 0
 	}
 	d.Steps = 0

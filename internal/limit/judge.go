@@ -24,8 +24,6 @@ const (
 	feedbackWeight = 0.25
 	// prematureRun premature refusals make the next one suspect: a measured limit does not keep coming early.
 	prematureRun = 3
-	// calmShare is more than noise usually refuses, and less than a first guess at a limit does.
-	calmShare = 0.25
 	// nearHit is how close to where a cluster came an estimate must be, to owe nothing to noise.
 	nearHit = 0.9
 )
@@ -80,7 +78,7 @@ func (l *Learner) record(now Instant, ticket Ticket, before Tally) (again bool) 
 // calm says that few have been refused since the span began, so that a refusal
 // may have another cause than the rate.
 func (l *Learner) calm(at Tally) bool {
-	return l.Noise.known() || between(l.Empty, at).share() < calmShare
+	return l.Noise.known() || !between(l.Empty, at).crushed()
 }
 
 func (l *Learner) ownFault(passedOver int, before Tally) bool {

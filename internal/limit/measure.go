@@ -11,6 +11,9 @@ package limit
 const (
 	// soundSpan requests measure a rate to within leastMargin. A shorter span is added to the next.
 	soundSpan = 50
+	// crushedShare is more than noise usually refuses, and less than a first guess
+	// at a limit does. Under crushedCount refusals, a share means little.
+	crushedShare, crushedCount = 0.25, 4
 	// surprise is how far above the mean rate of a span its last rate may be
 	// before the mean says little: the server's allowance went unused.
 	surprise = 1.06
@@ -44,6 +47,9 @@ func between(from, to Tally) span {
 }
 
 func (s span) share() float64 { return max(1, s.sent-s.passed) / (s.sent + 1) }
+
+// crushed says that too many were refused for it to be usual noise.
+func (s span) crushed() bool { return s.sent-s.passed >= crushedCount && s.share() >= crushedShare }
 
 // most and least bound the rate of acceptance. The count may be off by one, and
 // the time by as much as requests overtake each other.
@@ -81,7 +87,7 @@ func (l *Learner) measure(now Instant, from, to Tally, end spanEnd) {
 	if s.elapsed < l.Round.window() {
 		floor = l.Proof * keptInWindow
 	}
-	clustered := end != loneRefusal || s.share() >= calmShare
+	clustered := end != loneRefusal || s.crushed()
 	if clustered {
 		l.Proof = min(l.Proof, max(s.least(l.Feedback), floor))
 	}
@@ -120,7 +126,9 @@ func (l *Learner) estimate(s span, refusedAt float64, end spanEnd) Probe {
 	mean := clamp(s.most(), l.Proof, refusedAt)
 	probe := guessAt(mean).from(l.Proof)
 	noisy := l.Noise.known()
-	if noisy && mean*surprise > l.Hit && mean < l.Hit*surprise {
+	// A probe that got well past its estimate has measured its own pace, not the limit.
+	outgrown := l.Probe.bold() && mean > l.Probe.Estimate
+	if noisy && !outgrown && mean*surprise > l.Hit && mean < l.Hit*surprise {
 		// A cluster can come by chance, but not twice at the same rate.
 		return probe.underNoise(l.Probe)
 	}

@@ -76,6 +76,9 @@ func (p Probe) lasting(cycle Seconds) Probe {
 // early says that the rate has not reached the estimate yet.
 func (p Probe) early() bool { return p.Progress < p.Cycle }
 
+// bold says that the rate has left the estimate behind.
+func (p Probe) bold() bool { return p.Progress > boldAfter*p.Cycle }
+
 // rate takes the time that a refusal needs to come back, which the rate must not outrun.
 func (p Probe) rate(feedback Seconds) float64 {
 	past := min(p.Progress/p.Cycle, boldAfter) - 1

@@ -184,7 +184,7 @@ func (l *Learner) reopen(now, acceptedAt Instant) {
 			guess = min(guess, max(rateOf(round.passed, 1), rateOf(refill.passed+2, refill.elapsed)))
 		}
 		l.start(now, guessAt(guess))
-		l.Proof, l.Hit, l.Measured = 0, guess, true
+		l.Proof, l.Hit, l.Measured = 0, round.most(), true
 	}
 	l.Lenient = true
 }
@@ -208,7 +208,7 @@ func (l *Learner) endRound(now Instant, opened Tally, shut Seconds, stated bool)
 		}
 	case FullWindow:
 		r.Round = r.snapped()
-		l.Open, l.Proof = OpenCap{Wrong: l.Open.Wrong}, 0
+		l.Open, l.Proof = OpenCap{Wrong: l.Open.Wrong}, keptInWindow*r.rate()
 	}
 	if r.Ending != Outage || l.Round.Ending != FullWindow {
 		l.Round = r.Round
