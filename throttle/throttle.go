@@ -52,7 +52,7 @@ func New(base http.RoundTripper, config Config) (*Transport, error) {
 		t.rules.Dialects = append(t.rules.Dialects, dialect.reader())
 	}
 	t.routes = route.New(route.Config{
-		Limits: t.limits, MaxOpen: config.MaxInFlight, PerIssuer: provider.DeclaresKard(&config), Shared: config.Store != nil,
+		Limits: t.limits, MaxOpen: config.MaxInFlight, PerIssuer: provider.DeclaresKard(&config.declaration), Shared: config.Store != nil,
 	})
 	gate := admit.Config{WatchRates: config.OnRateChange != nil}
 	if config.Store != nil {
