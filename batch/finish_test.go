@@ -66,6 +66,20 @@ func TestInspectSaysWhyARunWaits(t *testing.T) {
 	})
 }
 
+func TestInspectDoesNotSayThatALiveRunEnded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { time.Sleep(10 * time.Second) }))
+		ended := make(chan report)
+		go func() { ended <- r.run(numbered(1)...) }()
+		time.Sleep(time.Second)
+		synctest.Wait()
+		status := r.inspect()
+		<-ended
+		require.Len(t, status.Causes(), 1)
+		assert.Equal(t, "no answer has come", status.Causes()[0].Message)
+	})
+}
+
 func TestInspectCountsAsAReviewDoes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, _ := newBulkRig(t, 5)

@@ -34,6 +34,9 @@ func Inspect(path string, each func(Result)) (status Status, err error) {
 			}
 			result := resultOf(&record)
 			result.Absent = record.Absent
+			if running && result.Reason == cutOff {
+				result.Reason = "no answer has come"
+			}
 			if status.Add(result); each != nil {
 				result.Body = bytes.Clone(result.Body)
 				each(result)

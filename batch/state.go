@@ -58,6 +58,9 @@ type event struct {
 	replayed bool
 }
 
+// cutOff is the reason recorded as a request leaves. It stands only if the run dies.
+const cutOff = "the run ended before an answer came"
+
 // next returns where an item stands after an event.
 func next(s state, e event) state {
 	switch e.kind {
@@ -66,7 +69,7 @@ func next(s state, e event) state {
 		s.earlier, s.Doubted = s.Doubted, cmp.Or(s.Doubted, e.at)
 		s.Content, s.Key, s.Pack, s.Attempts = e.content, e.key, e.seat, s.Attempts+1
 		s.Resolved, s.Absent = false, false
-		return s.ending(journal.Unknown, event{reason: "the run ended before an answer came"})
+		return s.ending(journal.Unknown, event{reason: cutOff})
 	case accepted:
 		return s.sure().ending(journal.Done, e)
 	case unanswered:
