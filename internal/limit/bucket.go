@@ -16,10 +16,10 @@ const (
 	// guessedFillTime sets the first guess at a refill rate. Most buckets fill faster.
 	guessedFillTime Seconds = 60
 	// slowestGuess keeps the next reading of a small bucket from being far off.
-	slowestGuess = 0.5
+	slowestGuess float64 = 0.5
 	// slowestFillTime and fastestRefill bound an estimate.
 	slowestFillTime Seconds = 3600
-	fastestRefill           = 1e9
+	fastestRefill   float64 = 1e9
 
 	// The reserve is a few requests and a moment's refill, up to a share of the bucket.
 	reserveCalls, reserveTime, reserveShare = 6, Seconds(0.2), 0.1
@@ -38,7 +38,7 @@ const (
 	// once a job is seen to outlast assumedPatience at an assumed rate, or after
 	// blindPatience requests at a measured one.
 	assumedPatience Seconds = 120
-	blindPatience           = 1200
+	blindPatience   float64 = 1200
 	// A guess gains guessGrowth of itself each second, and a measured rate at most blindGrowth a request.
 	guessGrowth, blindGrowth = 0.25, 0.02
 	// fullWithin requests of its size, a bucket may have been full.

@@ -20,7 +20,7 @@ const (
 	longestTransit Seconds = 0.1
 	// totalSpacing and maxTotals keep a Spending small enough to store four times a second.
 	totalSpacing Seconds = 0.005
-	maxTotals            = 24
+	maxTotals    int     = 24
 )
 
 // Total is all that had been spent by a moment.

@@ -72,7 +72,7 @@ func (s *Set) readingsOf(now Instant, outcome Outcome) []Reading {
 	for _, q := range s.Quotas {
 		w := &q.Window
 		spent := w.Phase == Probing || q.Balance.level(now) < 1+widestReserve*q.Limit
-		if spent && q.Standing == Live && w.Longest > 0 && outcome.RetryAfter >= w.Length && (outcome.RetryAfter <= w.Longest || w.Renewals == 0 && w.Phase == Probing) {
+		if spent && q.Standing == Live && w.Longest > 0 && outcome.RetryAfter >= w.Length && outcome.RetryAfter <= w.Longest {
 			return []Reading{{Name: q.Name, Limit: q.Limit, Reset: min(outcome.RetryAfter, s.config.WaitLimit), Precision: 1}}
 		}
 	}

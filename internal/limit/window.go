@@ -14,7 +14,7 @@ const (
 	// An unanswered probe has not been refused, as refusals come quickly. So for
 	// each probeInterval of silence, probeGrowth times as many may have left.
 	probeInterval Seconds = 1
-	probeGrowth           = 4
+	probeGrowth   float64 = 4
 	// After fixedRenewals in a row, a window is known to be fixed. A length that
 	// is a second short cannot pass trustedRenewals. From then on a window goes
 	// without its probe, if that would take more than cheapProbe of its length.
