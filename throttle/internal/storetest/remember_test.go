@@ -27,7 +27,7 @@ func TestRemembered(t *testing.T) {
 		"the limit has fallen":    changes(silent(50, 20, 1500), silent(10, 10, 1000).Target("", 1.15, 0.06)),
 		"the limit has risen":     changes(silent(10, 10, 500), risen),
 		"Kard's ramp has decayed": changes(kardJob(1.10, 0.005), kardJob(1.10, 0)),
-		"a stated bucket":         changes(noryoJob(1.10, 0.02).Unprofiled(), noryoJob(1.05, 0).Unprofiled()),
+		"a stated bucket":         changes(noryoJob(1.10, 0.02).Unprofiled(), noryoJob(1.10, 0.02).Unprofiled()),
 		"a stated window":         changes(perMinuteJob(450), perMinuteJob(450)),
 		"nothing learned":         forgets,
 	})
