@@ -98,7 +98,7 @@ func TestFaultsNameTheLineAndTheCause(t *testing.T) {
 		{text: "a,b\nx,\"y", want: `^line 2: .*quote`},
 		{text: "a,b\nx, \"y\"\n", want: `^line 2: a space stands before a quoted cell`},
 		{text: "a,b\nx,y\n#later\nv,w\n", want: `^line 3: .*comment`},
-		{text: "a,b\nx,y\n# sent twice, once\nv,w\n", want: `^line 3: .*comment.*--all-rows`},
+		{text: "a,b\nx,y\n# sent once\nv,w\n", want: `^line 3: .*comment`},
 		{text: "a,b\nx,y\n# the,\"old\" ones\nv,w\n", want: `^line 3: .*comment`},
 		{text: "{}\n// later\n{}\n", want: `^line 2: .*comment`},
 		{text: "[\n{},\n// later\n{}]", want: `^line 3: .*comment`},
@@ -148,6 +148,17 @@ func TestTotalsUnitsAndNotesAreNotSentUnasked(t *testing.T) {
 		_, _, faults := readAll(strings.NewReader(header+data+last), Options{})
 		assert.Empty(t, faults, last)
 	}
+}
+
+func TestARowThatFitsIsDataThoughItBeginsLikeAComment(t *testing.T) {
+	rows, _, faults := readAll(strings.NewReader("order,sum\na,1\n# 17,2\n# 18,3\n"), Options{})
+	assert.Empty(t, faults)
+	assert.Equal(t, []string{`{"order":"a","sum":"1"}`, `{"order":"# 17","sum":"2"}`, `{"order":"# 18","sum":"3"}`}, rows)
+
+	var layout string
+	for range Rows(strings.NewReader("order,sum\na,1\n# 17,2\n# 18,3\n"), Options{OnLayout: func(found string) { layout = found }}) {
+	}
+	assert.Contains(t, layout, "on line 1. Line 3 begins like a comment")
 }
 
 func TestAQuoteInsideACellIsText(t *testing.T) {

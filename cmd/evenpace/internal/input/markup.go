@@ -25,7 +25,3 @@ func orMarkup(line []byte, fault error) error {
 	}
 	return fault
 }
-
-// isProse says whether a line that fits the table is a comment all the same.
-// Order numbers and colours begin with # too, but have no space after it.
-func isProse(line []byte) bool { return bytes.HasPrefix(line, []byte("# ")) || isFence(line) }

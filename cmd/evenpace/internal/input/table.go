@@ -21,6 +21,8 @@ type table struct {
 	misses  map[string]error
 	allRows bool
 	edges   edges
+	// comment is the line of the first row that begins as a comment does.
+	comment int
 }
 
 func newCSVReader(text io.Reader, delimiter rune) *csv.Reader {
@@ -60,6 +62,9 @@ func readTable(text *bufio.Reader, sample []byte, options Options, yield func(*R
 	for next := found.headerLine; ; leashed.rowStart = reader.InputOffset() {
 		cells, err := reader.Read()
 		if errors.Is(err, io.EOF) && t != nil {
+			if t.comment > 0 {
+				options.OnLayout(fmt.Sprintf("%s. Line %d begins like a comment, but fits the columns and counts as a row", t, t.comment))
+			}
 			return t.edges.stray()
 		} else if err != nil {
 			return csvFault(err, next)
@@ -79,7 +84,7 @@ func readTable(text *bufio.Reader, sample []byte, options Options, yield func(*R
 			if t, err = newTable(found, cells, options); err != nil {
 				return &LineError{line, err}
 			}
-			options.OnLayout(fmt.Sprintf("CSV, with columns %s on line %d", listOf(t.names), line))
+			options.OnLayout(t.String())
 		case !yield(t.row(line, written, cells)):
 			return nil
 		}
@@ -116,6 +121,10 @@ func newTable(found layout, header []string, options Options) (*table, error) {
 		}
 	}
 	return t, nil
+}
+
+func (t *table) String() string {
+	return fmt.Sprintf("CSV, with columns %s on line %d", listOf(t.names), t.headerLine)
 }
 
 func (t *table) column(name string) (int, error) {
@@ -155,8 +164,12 @@ func (t *table) row(line int, written []byte, cells []string) (*Row, error) {
 	if t.allRows {
 		return row, nil
 	}
-	if isProse(written) {
-		return nil, faultAt(line, "%w, or pass --all-rows to send it", orMarkup(written, errComment))
+	if isFence(written) {
+		return nil, faultAt(line, "%w, or pass --all-rows to send it", errFence)
+	}
+	// A row that fits the table is data, but the user should hear of one that may not be.
+	if t.comment == 0 && bytes.HasPrefix(written, []byte("# ")) {
+		t.comment = line
 	}
 	if isTotal(cells) {
 		return nil, faultAt(line, "this row looks like a total; %s", strayHint)
