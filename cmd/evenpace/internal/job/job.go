@@ -79,7 +79,7 @@ func (j *Job) open() (err error) {
 	if resuming || !o.DryRun {
 		config.Journal, scratchDir = o.journal(), filepath.Dir(o.journal())
 	}
-	if j.batch, err = batch.Open(j.api.Client, config); err != nil {
+	if j.batch, err = batch.Open(j.recipe.Sender(j.api.Client), config); err != nil {
 		return err
 	}
 	j.snapshot, err = scratch.NewFile(scratchDir)

@@ -20,6 +20,7 @@ const previewedBody = 2000
 // Describe writes out an item's request with its credentials masked. withToken
 // says that an OAuth2 token will be added.
 func (r *Recipe) Describe(item batch.Item, withToken bool) string {
+	item.Body, _ = r.wireBody(item.Body) // Rows has checked it
 	var text strings.Builder
 	fmt.Fprintln(&text, cmp.Or(item.Method, r.options.Method), r.maskURL(cmp.Or(item.URL, r.target.String())))
 	header := http.Header{}

@@ -71,8 +71,8 @@ func (r *Recipe) item(row *input.Row, kind *envelopeChoice) (item batch.Item, er
 	} else {
 		item, err = r.fill(row)
 	}
-	if err == nil && r.form && !r.formText && len(item.Body) > 0 {
-		item.Body, err = formOf(item.Body)
+	if err == nil {
+		_, err = r.wireBody(item.Body) // so that a row that makes no form is found before any is sent
 	}
 	if err != nil {
 		return item, err

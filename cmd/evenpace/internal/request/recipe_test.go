@@ -31,7 +31,11 @@ func (j job) build() (bodies []string, layout string, err error) {
 		if err != nil {
 			return nil, "", err
 		}
-		bodies = append(bodies, string(item.Body))
+		body, err := recipe.wireBody(item.Body)
+		if err != nil {
+			return nil, "", err
+		}
+		bodies = append(bodies, string(body))
 	}
 	return bodies, layout, nil
 }
