@@ -147,7 +147,7 @@ func TestAnotherAPIsPacks(t *testing.T) {
 	preview := s.run(exitDone, append(flags, "--dry-run")...)
 	assert.Contains(t, preview, `{"allOrNone":false,"records":[{"ref":"r0"}]}`)
 	assert.Contains(t, preview, "7 rows in at least 3 requests")
-	assert.Contains(t, s.run(exitUnfinished, flags...), "1 row: 200 OK: duplicate\n      \"r4\" (line 5)")
+	assert.Contains(t, s.run(exitUnfinished, flags...), "\"r4\" (line 5)\n  1 row: 200 OK: duplicate\n")
 	assert.Equal(t, map[batch.Outcome]int{batch.Done: 6, batch.Rejected: 1}, s.outcomes())
 }
 

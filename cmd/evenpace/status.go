@@ -95,7 +95,7 @@ func printStatus(w io.Writer, status *batch.Status) {
 	if status.Running {
 		advice[batch.Unknown] = "A row is unknown for as long as its request is in flight."
 	}
-	printCauses(w, &status.Tally, advice)
+	printCauses(w, &status.Tally, nil, advice)
 	if status.Absent > 0 {
 		fmt.Fprintf(w, "\nNo longer in the input, and not counted: %s.\n", count(status.Absent, "row"))
 	}

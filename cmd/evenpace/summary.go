@@ -46,7 +46,7 @@ func printEnding(w io.Writer, o *job.Options, end *job.Ending) {
 	if o.Report != "" {
 		printSaved(w, "report is", o.Report, end.Unreported)
 	}
-	printCauses(w, &end.Tally, adviceAfter(o, end))
+	printCauses(w, &end.Tally, end.First, adviceAfter(o, end))
 	if end.Truncated > 0 {
 		fmt.Fprintf(w, "\nDone, but with an answer that was cut short or too long to keep whole: %s, marked \"truncated\".\n", count(end.Truncated, "row"))
 	}
@@ -103,8 +103,8 @@ func adviceAfter(o *job.Options, end *job.Ending) map[batch.Outcome]string {
 	}
 }
 
-// printCauses lists, for each outcome but done, its main causes and then its advice.
-func printCauses(w io.Writer, t *batch.Tally, advice map[batch.Outcome]string) {
+// printCauses lists, for each outcome but done, its first rows, its main causes and then its advice.
+func printCauses(w io.Writer, t *batch.Tally, first map[batch.Outcome][]batch.Result, advice map[batch.Outcome]string) {
 	causes := t.Causes()
 	for _, group := range []struct {
 		title   string
@@ -114,14 +114,15 @@ func printCauses(w io.Writer, t *batch.Tally, advice map[batch.Outcome]string) {
 		if group.size == 0 {
 			continue
 		}
-		fmt.Fprintf(w, "\n%s (%d):\n", group.title, group.size)
+		named := nameRows(first[group.outcome], group.size)
+		fmt.Fprintf(w, "\n%s\n", strings.TrimSpace(fmt.Sprintf("%s (%d): %s", group.title, group.size, named)))
 		shown, others, untried := 0, 0, group.size
 		for _, cause := range causes {
 			if cause.Outcome != group.outcome {
 				continue
 			}
 			if untried, shown = untried-cause.Count, shown+1; shown <= causesShown {
-				printCause(w, cause)
+				printCause(w, cause, named)
 			} else {
 				others += cause.Count
 			}
@@ -138,23 +139,32 @@ func printCauses(w io.Writer, t *batch.Tally, advice map[batch.Outcome]string) {
 	}
 }
 
-func printCause(w io.Writer, cause batch.Cause) {
+// printCause names the cause's rows, unless its heading has named the same ones.
+func printCause(w io.Writer, cause batch.Cause, heading string) {
 	text := cause.Message
 	if cause.Status != 0 {
 		text = strings.TrimSuffix(strings.TrimSpace(fmt.Sprint(cause.Status, " ", http.StatusText(cause.Status)))+": "+text, ": ")
 	}
+	fmt.Fprintf(w, "  %s: %s\n", count(cause.Count, "row"), plain.Line(text))
+	if named := nameRows(cause.Examples, cause.Count); named != heading {
+		fmt.Fprintf(w, "      %s\n", named)
+	}
+}
+
+// nameRows lists the first rows out of total.
+func nameRows(first []batch.Result, total int) string {
 	var examples []string
-	for _, result := range cause.Examples {
+	for _, result := range first {
 		example := fmt.Sprintf("%q", result.ID)
 		if result.Line > 0 {
 			example += fmt.Sprintf(" (line %d)", result.Line)
 		}
 		examples = append(examples, example)
 	}
-	if cause.Count > len(examples) {
+	if len(first) > 0 && total > len(first) {
 		examples = append(examples, "...")
 	}
-	fmt.Fprintf(w, "  %s: %s\n      %s\n", count(cause.Count, "row"), plain.Line(text), strings.Join(examples, ", "))
+	return strings.Join(examples, ", ")
 }
 
 func roughly(d time.Duration) time.Duration {

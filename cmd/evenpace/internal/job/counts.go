@@ -10,10 +10,16 @@ type Counts struct {
 	// Truncated counts the rows that are done, but whose answers are incomplete.
 	Truncated     int
 	AbsentUnknown int
+	// First holds the ids and lines of each outcome's first rows; for Done, of those done in part.
+	First map[batch.Outcome][]batch.Result
 }
+
+// firstKept is how many rows of each outcome a summary names.
+const firstKept = 3
 
 func (c *Counts) add(result batch.Result) {
 	c.Add(result)
+	c.noteFirst(result)
 	unknown := result.Outcome == batch.Unknown
 	switch {
 	case result.Absent && unknown:
@@ -26,6 +32,16 @@ func (c *Counts) add(result batch.Result) {
 	case result.Outcome == batch.Done && result.Truncated:
 		c.Truncated++
 	}
+}
+
+func (c *Counts) noteFirst(result batch.Result) {
+	if result.Absent || result.Outcome == batch.Done && !result.Partial || len(c.First[result.Outcome]) == firstKept {
+		return
+	}
+	if c.First == nil {
+		c.First = map[batch.Outcome][]batch.Result{}
+	}
+	c.First[result.Outcome] = append(c.First[result.Outcome], batch.Result{ID: result.ID, Line: result.Line})
 }
 
 // AllDone says that nothing is left to do or to look into.
