@@ -143,8 +143,12 @@ func (m *Member) startLease(now limit.Instant, v *visit, g grant) (length limit.
 	l.shortfalls = countRun(l.shortfalls, g.permits < v.need.wanted())
 	l.letdowns = countRun(l.letdowns, g.permits < v.need.urgent)
 
-	// Jitter keeps members out of step, and gives each its turn at the front.
-	length = m.interval() * limit.Seconds(shortestLease+rand.Float64()*(longerLease-shortestLease))
+	length = m.interval()
+	if l.othersOpen > 0 || l.permits == 0 {
+		// Jitter keeps members out of step, and gives each its turn at the front.
+		// It would only make the flow uneven for one that has the limit to itself.
+		length *= limit.Seconds(shortestLease + rand.Float64()*(longerLease-shortestLease))
+	}
 	l.spacing = length / limit.Seconds(max(1, l.permits))
 	if l.shortfalls == 0 || l.gated {
 		l.spacing = min(l.spacing, limit.Seconds(1/m.rate(now)))
