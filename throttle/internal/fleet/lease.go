@@ -29,6 +29,8 @@ type lease struct {
 	// first is what the first permit was charged, and budget what all those left are worth, in typical calls.
 	first  limit.Cost
 	budget float64
+	// deposit is what the whole lease was charged.
+	deposit limit.Deposit
 	// gated says that it was cut short by something that opens at a stroke.
 	gated bool
 	// The permits leave from nextAt, with spacing between them.
@@ -140,6 +142,7 @@ func (m *Member) startLease(now limit.Instant, v *visit, g grant) (length limit.
 	l.permits, l.usable, l.ticket, l.nextAt = g.permits, g.permits, g.ticket, now
 	l.othersOpen, l.gated = max(0, g.ticket.Open-float64(v.inFlight)), g.gated
 	l.first, l.budget = g.first, float64(g.permits-1)+m.view.Limits.Worth(g.first)
+	l.deposit = g.deposit
 	l.shortfalls = countRun(l.shortfalls, g.permits < v.need.wanted())
 	l.letdowns = countRun(l.letdowns, g.permits < v.need.urgent)
 

@@ -69,6 +69,8 @@ type Member struct {
 	need     need
 	inFlight int
 	reports  []report
+	// answered says that it has had a response that could name narrower scopes. A stray refusal names none.
+	answered bool
 
 	timer *time.Timer
 	dueAt limit.Instant
@@ -159,6 +161,7 @@ func (m *Member) Observe(now limit.Instant, ticket limit.Ticket, outcome limit.O
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.inFlight--
+	m.answered = m.answered || outcome.Succeeded || outcome.Divided
 	r := report{ticket: ticket, outcome: outcome}
 	if m.alone == nil || m.visiting != nil {
 		m.reports = append(m.reports, r)

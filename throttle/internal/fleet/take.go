@@ -1,6 +1,8 @@
 package fleet
 
 import (
+	"math"
+
 	"github.com/evenpace-go/evenpace/internal/limit"
 	"github.com/evenpace-go/evenpace/throttle/internal/ledger"
 )
@@ -13,6 +15,8 @@ type grant struct {
 	ticket  limit.Ticket
 	// first is what the first permit was charged. The rest were typical calls.
 	first limit.Cost
+	// deposit is what all the permits were charged.
+	deposit limit.Deposit
 	// wait is the time until there is another permit, if too few were granted.
 	wait limit.Seconds
 	// spared says that room was left for higher priorities.
@@ -58,9 +62,23 @@ func (v *visit) takeQueued(g *grant, calls int, demand limit.Demand) (all bool) 
 	return false
 }
 
+// mostPermits keeps a member to its share of the starting rate until its first
+// answer, if the fleet has dropped that rate and has no quota in its place.
+// The server then counts calls in narrower scopes, which each member must learn
+// for itself. It would otherwise send its whole backlog past them.
+func (v *visit) mostPermits(l *ledger.Ledger) int {
+	rule := v.config.Ramp
+	if v.answered || !rule.Provisional || l.Limits.Ramp != nil || len(l.Limits.Quotas) > 0 {
+		return v.most
+	}
+	share := max(rule.Floor, v.config.StartRate) / float64(len(l.Members)+1)
+	return min(v.most, int(math.Ceil(share*float64(v.config.Lag))))
+}
+
 func (v *visit) takeSome(g *grant, calls int, demand limit.Demand) (all bool) {
 	var granted int
-	l, wanted := g.ledger, min(calls, v.most-g.permits)
+	l := g.ledger
+	wanted := min(calls, v.mostPermits(l)-g.permits)
 	if wanted == 0 {
 		return true
 	}

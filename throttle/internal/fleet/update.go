@@ -19,11 +19,12 @@ type visit struct {
 	// unused permits go back. They were taken for this demand.
 	unused    int
 	unusedFor limit.Demand
-	// first is what the last lease's first permit was charged.
-	first limit.Cost
-	need  need
+	// deposit is what the last lease was charged.
+	deposit limit.Deposit
+	need    need
 	// most is as many permits as the member's own options let it spend.
-	most int
+	most     int
+	answered bool
 	// patience is how long the others should wait for its next visit.
 	patience limit.Seconds
 	// ttl is how long the store should keep the state.
@@ -70,6 +71,7 @@ func (v *visit) apply(storeNow limit.Instant, data []byte) (grant, error) {
 	v.rejoin(l)
 	v.settle(l)
 	granted := v.take(l)
+	granted.deposit = l.Limits.DepositFor(granted.permits, granted.first)
 	l.Members[v.id] = ledger.Seat{Until: until, Holding: v.inFlight + granted.permits}
 	granted.encoded, err = aside.encode(l)
 	return granted, err
@@ -99,17 +101,11 @@ func (v *visit) settle(l *ledger.Ledger) {
 	}
 	limits.Traffic.InFlight = float64(holding)
 	limits.Abandon(orphans)
-	// The first permit's charge stands for the first call sent, or else goes back with the rest.
-	charged := v.first
-	for _, cost := range v.need.spent {
-		limits.Reprice(now, charged, cost)
-		charged = limit.Cost{}
-	}
-	limits.Reprice(now, charged, limit.Cost{})
-	limits.Withdraw(now, v.unused, v.unusedFor)
+	limits.EndLease(now, v.deposit, v.unused, v.unusedFor, v.need.spent)
 	for _, r := range v.reports {
 		r.feed(now, limits)
 	}
+	limits.AllowForUnseen(now)
 	limits.ForgetUnsentProbe()
 	v.need.publish(l)
 }

@@ -87,8 +87,8 @@ func (m *Member) begin() *visit {
 	}
 	v := &visit{
 		id: m.id, config: m.config.Limits, reports: m.reports, inFlight: m.inFlight, need: m.need,
-		unused: m.lease.permits, unusedFor: m.lease.ticket.Demand, first: m.lease.first,
-		most: m.spendable(now), ttl: m.keepFor(now),
+		unused: m.lease.permits, unusedFor: m.lease.ticket.Demand, deposit: m.lease.deposit,
+		most: m.spendable(now), answered: m.answered, ttl: m.keepFor(now),
 		patience: 2 + 2*m.interval(),
 		clock:    now.Add(m.offset), born: m.view.Born,
 	}
@@ -102,7 +102,7 @@ func (m *Member) begin() *visit {
 		v.memory = m.stored
 	}
 	m.visiting, m.reports, m.need = v, nil, need{}
-	m.lease.permits, m.lease.usable, m.lease.first = 0, 0, limit.Cost{}
+	m.lease.permits, m.lease.usable, m.lease.first, m.lease.deposit = 0, 0, limit.Cost{}, limit.Deposit{}
 	m.outstanding++
 	return v
 }
