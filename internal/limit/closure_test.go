@@ -109,7 +109,7 @@ func TestACallsHistory(t *testing.T) {
 	assert.EqualValues(t, 7, h.Order)
 
 	assert.Equal(t, 1, h.Refused(30, 15), "nothing else was answered")
-	assert.Zero(t, h.Order, "so another call goes first")
+	assert.EqualValues(t, 7+9*stepBack, h.Order, "so others go first, but not a whole long line")
 	assert.Zero(t, h.NotBefore)
 
 	h.Refused(131, 15)

@@ -175,6 +175,8 @@ func (q *CostQuota) observe(s sighting) (short bool) {
 
 func (q *CostQuota) correct(s sighting, short bool) {
 	over, perSecond := s.counted, q.Balance.rate()
+	// A burst can spend a whole quota at once, and any part of it may have overtaken this request.
+	over.latest = max(over.latest, min(s.now, s.ticket.At.Add(s.ticket.At.Sub(over.earliest))))
 	if q.Unit == OutputTokens {
 		over.earliest = over.earliest.Add(-productionTime)
 	}

@@ -49,6 +49,19 @@ func TestThePriceFollowsTheBalance(t *testing.T) {
 	}
 }
 
+func TestAReadingMayHaveCountedItsWholeBurst(t *testing.T) {
+	d := newDesk(Config{Slack: 0.025})
+	d.call(Charged, tokensLeft(30_000))
+	d.now++
+	var tickets []Ticket
+	for range 25 {
+		tickets = append(tickets, d.send(costing(Cost{Bytes: 4000})))
+	}
+	d.now = d.now.Add(deskTrip)
+	d.answer(tickets[0], Charged, tokensLeft(5000))
+	assert.InDelta(t, 5000, d.Costs[0].Balance.level(d.now), 100, "the burst is not taken off twice")
+}
+
 func TestAStatedCostSetsThePrice(t *testing.T) {
 	d := newDesk(Config{})
 	d.call(Charged, Reading{Name: "p", Unit: Points, Limit: 1000, Remaining: 990, Refills: true, Rate: 50, Cost: 10, Reserved: 10})

@@ -7,13 +7,17 @@ package limit
 // A call that is refused again and again with nothing else answered may be
 // prolonging a ban, so its attempts grow further apart, without end.
 
-// backoffReach is how long a call's own backoff can be left to space its attempts.
-const backoffReach Seconds = 60
+const (
+	// backoffReach is how long a call's own backoff can be left to space its attempts.
+	backoffReach Seconds = 60
+	// stepBack is the places in line that a call gives up, times the square of its
+	// refusals. The very back of a long line may be past its wait limit.
+	stepBack = 8
+)
 
 // History is what became of a call's earlier attempts. Its zero value is ready.
 type History struct {
-	// Call is the call's number. Order is its place in line, which its retries
-	// keep, or zero if it is to go to the back.
+	// Call is the call's number. Order is its place in line, which its retries keep.
 	Call, Order uint64
 	// NotBefore, if set, is the earliest time for the next attempt.
 	NotBefore Instant
@@ -36,7 +40,7 @@ func (h *History) Refused(now Instant, answered uint64) (passedOver int) {
 		h.passedOver++
 	default:
 		// Only another call can show whether the fault is this one's.
-		h.Order = 0
+		h.Order += uint64(stepBack * h.refusals * h.refusals)
 		if age := now.Sub(h.aloneSince); age > backoffReach {
 			h.NotBefore = h.aloneSince.Add(nextRung(rungs, age))
 		}

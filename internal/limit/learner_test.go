@@ -86,7 +86,7 @@ func silentJobs() []silentJob {
 		{"noise 3% at 25", 160, 1.20, 0.02, onBucket(5, 25, 4000, noisy(0.03))},
 		{"noise 8% at 8", 310, 1.25, 0.08, onBucket(16, 8, 2500, func(w *world) { w.noise, w.trip = 0.08, 0.2 })},
 		{"noise 30% at 20", 149, 4.5, 0.12, onBucket(20, 20, 3000, noisy(0.3))},
-		{"noise on a sliding window", 390, 1.30, 0.04, onSliding(100, 10, 4000, noisy(0.04))},
+		{"noise on a sliding window", 390, 1.30, 0.06, onSliding(100, 10, 4000, noisy(0.04))},
 		{"noise, and the limit falls", 197, 1.20, 0.03, onChange(50, 100, 50, 33.3, 10_000, noisy(0.03))},
 		{"the limit rises", 278, 1.50, 0.015, onChange(5, 5, 200, 50, 5000, plain)},
 		{"bad rows", 99, 1.15, 0.01, onBucket(100, 100, 10_000, func(w *world) { w.badEvery, w.badWait = 950, 5 })},

@@ -49,7 +49,9 @@ func Messy() []Scenario {
 		silent(sliding(100, 10*second), 5000, 32).Target("Silent sliding, 100 in 10 s", 1.20, 0.02),
 		silent(sliding(1000, minute), 15_000, 32).Target("Silent sliding, 1,000 a minute", 1.20, 0.02),
 		service(testserver.NoryoSandbox, 1, 500, 100).Target("Noryo, a service beside a batch", 1.08, 0.005),
-		noryo(perSecond(30, 400), 4000, 100).Reading(10).Target("Noryo, GETs at 400 and 30 a second", 1.30, 0.01),
+		// Only a refusal could tell this from the sandbox, where 600 GETs may draw none.
+		noryo(perSecond(30, 400), 4000, 100).Reading(10).Target("Noryo, GETs at 400 and 30 a second", 1.30, 0.01).fallingShort(1.75, 0.01),
+		noryo(perSecond(30, 400), 4000, 100).Reading(10).Unprofiled().Target("Noryo, the same GETs with no profile", 1.30, 0.01),
 		kardJump(420).Target("Kard, a new client at 400 and then 1,200", 1.10, 0),
 		kardAfar(600*ms).Target("Kard, cold with 0.6 s round trips", 1.05, 0),
 

@@ -70,8 +70,8 @@ func (r Result) String() string {
 	return text
 }
 
-// Check returns every way in which a result misses the scenario's target.
-func (s Scenario) Check(r Result) error {
+// CheckSafety returns what no run may ever do: be cut off, lose or repeat a call, or resend one early.
+func (s Scenario) CheckSafety(r Result) error {
 	var misses []error
 	if r.CutOff {
 		misses = append(misses, fmt.Errorf("cut off after %v and %d requests", r.Elapsed.Round(time.Second), r.Requests))
@@ -83,6 +83,12 @@ func (s Scenario) Check(r Result) error {
 	if r.Lost > excused || r.Repeated > 0 || r.Early > 0 || r.Applied != r.Writes-excused {
 		misses = append(misses, fmt.Errorf("%d lost, %d repeated, %d retried early, %d of %d applied", r.Lost, r.Repeated, r.Early, r.Applied, r.Writes))
 	}
+	return errors.Join(misses...)
+}
+
+// Check returns every way in which a result misses the scenario's target.
+func (s Scenario) Check(r Result) error {
+	misses := []error{s.CheckSafety(r)}
 	if spare := s.Allowance + r.Obeyed; (r.Elapsed-spare).Seconds()/r.Ideal.Seconds() > s.MaxRatio {
 		misses = append(misses, fmt.Errorf("took %v, %.3f of the ideal %v: over %.2f plus %v", r.Elapsed, r.Ratio(), r.Ideal, s.MaxRatio, spare))
 	}

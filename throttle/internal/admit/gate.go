@@ -8,7 +8,6 @@
 package admit
 
 import (
-	"cmp"
 	"container/list"
 	"context"
 	"errors"
@@ -79,7 +78,7 @@ func (g *Gate) Admit(ctx context.Context, a *Attempt) (Places, error) {
 	g.evict(now)
 	if a.History.Order == 0 {
 		g.calls++
-		a.History.Order, a.History.Call = g.calls, cmp.Or(a.History.Call, g.calls)
+		a.History.Order, a.History.Call = g.calls, g.calls
 	}
 	a.order, a.ready, a.places = a.History.Order, nil, nil
 	g.enter(a)
