@@ -17,7 +17,7 @@ const (
 	// slowestRate keeps an estimate from starving itself of evidence.
 	slowestRate = 1.0 / 60
 	// Until spentAfter cycles, a probe is still spending what it saved below the estimate.
-	spentAfter = 1.7
+	spentAfter = 1.4
 	// boldAfter cycles, a rate is so far past its estimate that the estimate is out of date.
 	boldAfter = 2.6
 	// doublingTime lets a one-second window refuse us before we are a tenth past it.
