@@ -147,7 +147,7 @@ func (m *Member) startLease(now limit.Instant, v *visit, g grant) (length limit.
 	l.letdowns = countRun(l.letdowns, g.permits < v.need.urgent)
 
 	length = m.interval()
-	if l.othersOpen > 0 || l.permits == 0 {
+	if m.members() > 1 {
 		// Jitter keeps members out of step, and gives each its turn at the front.
 		// It would only make the flow uneven for one that has the limit to itself.
 		length *= limit.Seconds(shortestLease + rand.Float64()*(longerLease-shortestLease))

@@ -21,7 +21,7 @@ func TestPriority(t *testing.T) {
 		"Noryo, a larger limit":    urgentBeside(sim.Noryo("", bucket{Capacity: 400, PerSecond: 30}, 1500, 1.10, 0.005), 10),
 		"Noryo, normal calls":      beside(sim.Noryo("", testserver.NoryoSandbox, 600, 1.10, 0.005), throttle.Normal, 1),
 		"Kard":                     urgentBeside(kardJob(1.10, 0.005), 5),
-		"a bucket of 2 a second":   urgentBeside(sim.Bucketed("", testserver.NewShopify, bucket{Capacity: 40, PerSecond: 2}, 250, 1.10, 0.005), 0.5),
+		"a bucket of 2 a second":   urgentBeside(sim.Bucketed("", testserver.NewShopify, bucket{Capacity: 40, PerSecond: 2}, 400, 1.10, 0.005), 0.5),
 		"a window of 10 s":         urgentBeside(sim.Windowed("", testserver.NewIETF, window{Limit: 100, Length: 10 * time.Second}, 1500, 1.10, 0.005), 1),
 		"a window of a minute":     urgentBeside(sim.GitHub("", window{Limit: 300, Length: time.Minute, Kind: testserver.Anchored}, 0, 1200, 1.10, 0.005), 0.5),
 		"a learned rate":           urgentBeside(silentJob(bucket{Capacity: 20, PerSecond: 50}, 2500, 0.025, nil), 5),
