@@ -62,6 +62,13 @@ func TestAReadingMayHaveCountedItsWholeBurst(t *testing.T) {
 	assert.InDelta(t, 5000, d.Costs[0].Balance.level(d.now), 100, "the burst is not taken off twice")
 }
 
+func TestAReadingFromBeforeTheBaselineLeavesThePrice(t *testing.T) {
+	p := Pricing{Price: 1, Typical: 100}
+	p.restart(Baseline{Remaining: 5000, Earliest: Total{At: 10, Spent: 900}, Latest: Total{At: 11, Spent: 1000}})
+	p.measure(Baseline{Remaining: 6000, Earliest: Total{At: 5, Spent: 400}, Latest: Total{At: 6, Spent: 500}}, 30_000, 500, 0)
+	assert.InDelta(t, 1, p.Price, 0)
+}
+
 func TestAStatedCostSetsThePrice(t *testing.T) {
 	d := newDesk(Config{})
 	d.call(Charged, Reading{Name: "p", Unit: Points, Limit: 1000, Remaining: 990, Refills: true, Rate: 50, Cost: 10, Reserved: 10})

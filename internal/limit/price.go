@@ -118,6 +118,10 @@ func (p *Pricing) bounds(latest Baseline, perSecond, rounding float64) (low, hig
 // measure moves the price no further than a reading demands. A quota that is
 // full may have lost some of its refill, and one that is empty may hide a debt.
 func (p *Pricing) measure(latest Baseline, size, perSecond, rounding float64) {
+	if latest.Latest.At < p.Older.Earliest.At {
+		// A fleet reports out of order, and a reading from before the baseline measures nothing.
+		return
+	}
 	low, high := p.bounds(latest, perSecond, rounding)
 	full := perSecond > 0 && latest.Remaining+rounding+reorderedCalls*p.Typical*p.Price >= size
 	if !full {

@@ -33,7 +33,7 @@ const (
 	// The bounds on that: a fast limit's refusals come many at a time, and a
 	// slow limit's must stay under one in a hundred.
 	shortestCycle     Seconds = 8
-	leastFullRequests         = 55
+	leastFullRequests float64 = 55
 	// quickCycle is the requests in the cycle of a mere guess. At a low rate it
 	// is cut short after quickTime, down to quickestCycle requests.
 	quickCycle, quickestCycle         = 20, 3
