@@ -39,6 +39,8 @@ type flight struct {
 	failure string
 	// barred says that the server will take nothing more from this account.
 	barred bool
+	// reopens is when the server said to come back, if that was too long to wait.
+	reopens time.Time
 
 	mu       sync.Mutex
 	inFlight bool
@@ -180,6 +182,9 @@ func (f *flight) failed(err error) {
 	if f.run.ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		f.failure = "the run stopped before the next attempt"
 	}
+	if shut, ok := errors.AsType[call.Shut](err); ok {
+		f.reopens = shut.Reopens
+	}
 	f.failure = f.masker(f.request).reason(f.failure)
 	f.found.rest = event{kind: unprocessed, reason: f.failure}
 	if f.inFlight && !errors.Is(err, retry.ErrNotSent) {
@@ -197,6 +202,9 @@ func (f *flight) failed(err error) {
 func (f *flight) answered(a answer, sent *http.Request) {
 	f.found = f.examine(a).masked(f.masker(sent))
 	f.barred = f.inFlight && a.verdict.Kind == verdict.Hopeless && a.verdict.Account
+	if a.verdict.Kind == verdict.Refused && a.verdict.Wait > 0 {
+		f.reopens = time.Now().Add(a.verdict.Wait)
+	}
 	if rest := f.found.rest; rest.kind != accepted {
 		f.failure = cmp.Or(rest.reason, statusLine(rest.status))
 		if message := messageIn(rest.body); message != "" {

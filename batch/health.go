@@ -3,6 +3,7 @@ package batch
 import (
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/evenpace-go/evenpace/internal/call"
 )
@@ -53,8 +54,23 @@ func (r *run) judgeHealth(f *flight) {
 	case f.barred && f.members[0].Scope == "":
 		r.stop(fmt.Errorf("%w, because the server takes no more from this account: %s", ErrStopped, f.failure))
 	case r.failures == failuresToStop:
-		r.stop(fmt.Errorf("%w after %d failures in a row; the last: %s", ErrStopped, r.failures, f.failure))
+		r.stop(fmt.Errorf("%w after %d failures in a row; the last: %w", ErrStopped, r.failures, lastFailure{f.failure, f.reopens}))
 	}
+}
+
+// lastFailure has a failure's masked words and, of its cause, only a call.Shut.
+type lastFailure struct {
+	words   string
+	reopens time.Time
+}
+
+func (e lastFailure) Error() string { return e.words }
+
+func (e lastFailure) Unwrap() error {
+	if e.reopens.IsZero() {
+		return nil
+	}
+	return call.Shut{Reopens: e.reopens}
 }
 
 func (r *run) countRejected() {

@@ -39,3 +39,14 @@ func TestATimedOutRowIsResentOnlyWhereKeysAreHonored(t *testing.T) {
 	key := *s.results()[0].Key
 	assert.Equal(t, []string{key, key}, []string{<-keys, <-keys})
 }
+
+func TestAJobThatStopsAtAShutServerSaysWhenToComeBack(t *testing.T) {
+	s := newSite(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Retry-After", "3600")
+		w.WriteHeader(http.StatusTooManyRequests)
+	}))
+	s.write(numberedRows(100))
+	printed := s.run(exitUnfinished)
+	assert.Regexp(t, `Run the same command again after \d{4}-\S+, when the server reopens`, printed)
+	assert.NotContains(t, printed, "Check the URL")
+}

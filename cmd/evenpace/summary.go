@@ -11,6 +11,7 @@ import (
 	"github.com/evenpace-go/evenpace/batch"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/job"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/plain"
+	"github.com/evenpace-go/evenpace/internal/call"
 )
 
 // causesShown is how many causes are listed for each outcome.
@@ -70,7 +71,9 @@ func printSaved(w io.Writer, what, path string, failure error) {
 // adviceAfter says what to do next about the rows of each outcome.
 func adviceAfter(o *job.Options, end *job.Ending) map[batch.Outcome]string {
 	resume := "Run the same command again to send them."
-	if errors.Is(end.Stopped, batch.ErrStopped) && (o.MaxRejected == 0 || end.Rejected < o.MaxRejected) {
+	if shut, ok := errors.AsType[call.Shut](end.Stopped); ok {
+		resume = fmt.Sprintf("Run the same command again after %s, when the server reopens, or now with a longer --wait-limit.", shut.Reopens.Format(time.RFC3339))
+	} else if errors.Is(end.Stopped, batch.ErrStopped) && (o.MaxRejected == 0 || end.Rejected < o.MaxRejected) {
 		resume = "Check the URL, the credentials and the server. " + resume
 	}
 	some := func(rows int) string {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/evenpace-go/evenpace/internal/call"
 	"github.com/evenpace-go/evenpace/internal/limit"
 )
 
@@ -26,7 +27,7 @@ func (g *Gate) check(now limit.Instant, a *Attempt, stake *stake) (limit.Hold, e
 	}
 	hold, err := s.limiter.Check(now, a.demand(stake))
 	if hold.Reopens > 0 {
-		return limit.Hold{}, shutError{g.timeOf(hold.Reopens)}
+		return limit.Hold{}, call.Shut{Reopens: g.timeOf(hold.Reopens)}
 	}
 	return hold, err
 }

@@ -11,7 +11,6 @@ import (
 	"container/list"
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
@@ -19,13 +18,6 @@ import (
 )
 
 var errWaitLimit = errors.New("the wait limit passed before a slot was free")
-
-// shutError fails an attempt whose server is shut for longer than the wait limit.
-type shutError struct{ reopens time.Time }
-
-func (e shutError) Error() string {
-	return fmt.Sprintf("the server refuses every call until %s, which is past the wait limit", e.reopens.Format(time.RFC3339))
-}
 
 // Config describes a Gate.
 type Config struct {

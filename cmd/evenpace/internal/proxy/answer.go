@@ -46,7 +46,7 @@ func (p *Proxy) answer(w http.ResponseWriter, status int, f failure) {
 	if f.Key != "" {
 		header.Set(p.config.KeyHeader, f.Key)
 	}
-	if status == http.StatusServiceUnavailable {
+	if status == http.StatusServiceUnavailable && header.Get("Retry-After") == "" {
 		header.Set("Retry-After", retryAfter)
 	}
 	w.WriteHeader(status)
@@ -79,7 +79,10 @@ func (p *Proxy) fail(w http.ResponseWriter, r *http.Request, err error) {
 	}
 	// Only an unsent call gets a 503, which many clients take as leave to try again.
 	status := http.StatusBadGateway
-	switch {
+	switch shut, isShut := errors.AsType[call.Shut](err); {
+	case f.Outcome == retry.NotSent && isShut:
+		status = http.StatusServiceUnavailable
+		w.Header().Set("Retry-After", strconv.Itoa(int(time.Until(shut.Reopens)/time.Second)+1))
 	case f.Outcome == retry.NotSent && (isStopping(r.Context()) || errors.Is(err, errStopping)):
 		status, f.Message = stopping.status, stopping.reason
 	case isStopping(r.Context()):

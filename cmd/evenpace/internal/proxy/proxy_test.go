@@ -137,6 +137,22 @@ func TestAnUpgradedConnectionCarriesBothWays(t *testing.T) {
 	})
 }
 
+func TestAShutAPIsReopeningTimeIsPassedOn(t *testing.T) {
+	setup{api: func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Retry-After", "3600")
+		w.WriteHeader(http.StatusTooManyRequests)
+	}}.run(t, func(t *testing.T, r *rig) {
+		var last reply
+		for range 30 {
+			last = r.post("/pay", "{}")
+		}
+		assert.Equal(t, []any{http.StatusServiceUnavailable, "not_sent"}, []any{last.status, last.outcome})
+		wait, err := time.ParseDuration(last.header.Get("Retry-After") + "s")
+		require.NoError(t, err)
+		assert.InDelta(t, 3600, wait.Seconds(), 2)
+	})
+}
+
 func TestWithNoResponseTheAnswerSaysWhetherTheWriteWasSent(t *testing.T) {
 	setup{api: func(_ http.ResponseWriter, req *http.Request) {
 		if req.URL.Path == "/hang" {
