@@ -64,6 +64,9 @@ func explainOpenAI(r *Response) Finding {
 		return Finding{Cause: AccountStopped}
 	case strings.HasPrefix(body.Error.Message, "Request too large"):
 		return Finding{Cause: TooLarge}
+	case body.Error.Type == "server_error":
+		// The model is overloaded, by everybody's requests.
+		return Finding{Cause: Busy}
 	}
 	return Finding{}
 }

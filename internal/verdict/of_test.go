@@ -106,6 +106,7 @@ var meanings = map[string]struct {
 	"Anthropic, no credit":  {exchange{rest, 400, "", `{"error":{"message":"Your credit balance is too low to access the API"}}`}, stopped},
 	"another 529":           {exchange{rest, 529, "", ""}, failed},
 	"OpenAI, no credit":     {exchange{rest, 429, "", `{"error":{"type":"insufficient_quota","code":"spend_limit"}}`}, stopped},
+	"OpenAI, overloaded":    {exchange{rest, 429, "", `{"error":{"type":"server_error","message":"The engine is currently overloaded"}}`}, notProcessed},
 	"OpenAI, too large":     {exchange{rest, 429, "", `{"error":{"type":"tokens","message":"Request too large for m"}}`}, tooLarge},
 	"OpenAI, quoting":       {exchange{rest, 429, "", `{"error":{"message":"Rate limit reached: 'Request too large' insufficient_quota"}}`}, refused},
 	"Cloudflare":            {exchange{rest, 429, "", `{"success":false,"errors":[{"code":971}]}`}, refused.binding().asking(5 * time.Minute)},
