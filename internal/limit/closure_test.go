@@ -103,13 +103,12 @@ func TestWhatALongClosureWas(t *testing.T) {
 }
 
 func TestACallsHistory(t *testing.T) {
-	h := History{Order: 7}
+	var h History
 	assert.Zero(t, h.Refused(0, 10))
 	assert.Equal(t, 1, h.Refused(1, 15), "others were answered in between")
-	assert.EqualValues(t, 7, h.Order)
 
 	assert.Equal(t, 1, h.Refused(30, 15), "nothing else was answered")
-	assert.EqualValues(t, 7+9*stepBack, h.Order, "so others go first, but not a whole long line")
+	assert.Equal(t, 3, h.Refusals())
 	assert.Zero(t, h.NotBefore)
 
 	h.Refused(131, 15)

@@ -7,18 +7,13 @@ package limit
 // A call that is refused again and again with nothing else answered may be
 // prolonging a ban, so its attempts grow further apart, without end.
 
-const (
-	// backoffReach is how long a call's own backoff can be left to space its attempts.
-	backoffReach Seconds = 60
-	// stepBack is the places in line that a call gives up, times the square of its
-	// refusals. The very back of a long line may be past its wait limit.
-	stepBack = 8
-)
+// backoffReach is how long a call's own backoff can be left to space its attempts.
+const backoffReach Seconds = 60
 
 // History is what became of a call's earlier attempts. Its zero value is ready.
 type History struct {
-	// Call is the call's number. Order is its place in line, which its retries keep.
-	Call, Order uint64
+	// Call is the call's number, and so its place in line, which its retries keep.
+	Call uint64
 	// NotBefore, if set, is the earliest time for the next attempt.
 	NotBefore Instant
 
@@ -29,6 +24,9 @@ type History struct {
 	aloneSince Instant
 }
 
+// Refusals is how often the call has been refused.
+func (h *History) Refusals() int { return h.refusals }
+
 // Refused notes a refusal, given the number of answers that the scope has had.
 // It returns how often the call has been passed over.
 func (h *History) Refused(now Instant, answered uint64) (passedOver int) {
@@ -38,12 +36,8 @@ func (h *History) Refused(now Instant, answered uint64) (passedOver int) {
 	case answered != h.answered:
 		h.aloneSince = now
 		h.passedOver++
-	default:
-		// Only another call can show whether the fault is this one's.
-		h.Order += uint64(stepBack * h.refusals * h.refusals)
-		if age := now.Sub(h.aloneSince); age > backoffReach {
-			h.NotBefore = h.aloneSince.Add(nextRung(rungs, age))
-		}
+	case now > h.aloneSince.Add(backoffReach):
+		h.NotBefore = h.aloneSince.Add(nextRung(rungs, now.Sub(h.aloneSince)))
 	}
 	h.answered = answered
 	return h.passedOver

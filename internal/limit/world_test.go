@@ -165,18 +165,14 @@ func (w *world) play(seed uint64) float64 {
 		w.config.Ramp = limit.RampRule{Floor: 100, Growth: 0.05, MinStep: 10, Fall: 10, Burst: 400, Period: 1, Provisional: true}
 	}
 	var (
-		set                       = limit.NewSet(0, &w.config)
-		queue                     []*job
-		started, queued, answered uint64
-		wakeAt                    float64
-		dispatch, begin           func()
+		set                         = limit.NewSet(0, &w.config)
+		queue                       []*job
+		started, answered, refusing uint64
+		wakeAt                      float64
+		dispatch, begin             func()
 	)
 	enqueue := func(j *job) {
-		if j.history.Order == 0 {
-			queued++
-			j.history.Order = queued
-		}
-		at, _ := slices.BinarySearchFunc(queue, j, func(a, b *job) int { return cmp.Compare(a.history.Order, b.history.Order) })
+		at, _ := slices.BinarySearchFunc(queue, j, func(a, b *job) int { return cmp.Compare(a.history.Call, b.history.Call) })
 		queue = slices.Insert(queue, at, j)
 	}
 	begin = func() { started++; enqueue(&job{history: limit.History{Call: started}}) }
@@ -188,8 +184,9 @@ func (w *world) play(seed uint64) float64 {
 				now := limit.Instant(w.now)
 				outcome.RoundTrip = now.Sub(ticket.At)
 				if outcome.Succeeded {
-					answered++
+					answered, refusing = answered+1, 0
 				} else {
+					refusing++
 					outcome.PassedOver = j.history.Refused(now, answered)
 					backoff := min(30, 0.25*math.Exp2(float64(j.attempts))) * (0.5 + w.random.Float64())
 					w.after(max(float64(outcome.RetryAfter)+backoff, float64(j.history.NotBefore)-w.now), func() { enqueue(j); dispatch() })
@@ -204,8 +201,12 @@ func (w *world) play(seed uint64) float64 {
 		})
 	}
 	dispatch = func() {
-		for ; len(queue) > 0; queue = queue[1:] {
-			demand := limit.Demand{Call: queue[0].history.Call, Backlog: len(queue), Priority: limit.Normal}
+		for len(queue) > 0 {
+			next := queue[0]
+			if refusing >= 3 {
+				next = slices.MinFunc(queue, func(a, b *job) int { return cmp.Compare(a.history.Refusals(), b.history.Refusals()) })
+			}
+			demand := limit.Demand{Call: next.history.Call, Backlog: len(queue), Priority: limit.Normal}
 			if wait := float64(set.Check(limit.Instant(w.now), demand).Wait); wait > 0 {
 				if due := w.now + wait + 1e-9; wait < patience && (wakeAt <= w.now+1e-10 || due < wakeAt-1e-6) {
 					wakeAt = due
@@ -213,7 +214,9 @@ func (w *world) play(seed uint64) float64 {
 				}
 				return
 			}
-			send(queue[0], set.Spend(limit.Instant(w.now), demand))
+			at := slices.Index(queue, next)
+			queue = slices.Delete(queue, at, at+1)
+			send(next, set.Spend(limit.Instant(w.now), demand))
 		}
 	}
 	for range w.workers {

@@ -8,6 +8,9 @@ import (
 	"github.com/evenpace-go/evenpace/internal/limit"
 )
 
+// refusingRun is the refusals in a row after which a retry gives way. Fewer are most often the rate's.
+const refusingRun = 3
+
 func (a *Attempt) lineKey() lineKey {
 	key := lineKey{priority: a.Priority}
 	for i := range a.stakes {
@@ -120,6 +123,9 @@ func (g *Gate) serve(now limit.Instant, s *scope, pending []*scope) []*scope {
 		blocker, hold, err := g.blocker(now, head, s)
 		switch blocker {
 		case nil:
+			if err == nil {
+				head = g.witness(now, l, s)
+			}
 			s.queue.served(l.priority)
 			g.dequeue(head)
 			g.decide(now, head, err)
@@ -140,6 +146,22 @@ func (g *Gate) serve(now limit.Instant, s *scope, pending []*scope) []*scope {
 		s.timer.Stop()
 	}
 	return pending
+}
+
+// witness chooses who goes from a line whose head may. That is the head, unless
+// the server is refusing: then only a call that it has not refused can show
+// whether it takes nothing, or only not those calls.
+func (g *Gate) witness(now limit.Instant, l *line, from *scope) *Attempt {
+	head := l.attempts[0]
+	if head.principal().refusing < refusingRun {
+		return head
+	}
+	if other := l.leastRefused(); other != head {
+		if blocker, _, err := g.blocker(now, other, from); blocker == nil && err == nil {
+			return other
+		}
+	}
+	return head
 }
 
 // blocker finds a scope that holds up an attempt, asking first the one whose

@@ -68,11 +68,11 @@ func (g *Gate) Admit(ctx context.Context, a *Attempt) (Places, error) {
 	g.mu.Lock()
 	now := g.Now()
 	g.evict(now)
-	if a.History.Order == 0 {
+	if a.History.Call == 0 {
 		g.calls++
-		a.History.Order, a.History.Call = g.calls, g.calls
+		a.History.Call = g.calls
 	}
-	a.order, a.ready, a.places = a.History.Order, nil, nil
+	a.order, a.ready, a.places = a.History.Call, nil, nil
 	g.enter(a)
 	g.stake(now, a, claims)
 	g.lastUsed = a.lineKey().scopes

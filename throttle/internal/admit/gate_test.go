@@ -101,7 +101,7 @@ func TestLinesShareAWideScopeInTheOrderThatCallsCame(t *testing.T) {
 }
 
 func TestARetryKeepsItsPlaceUnlessItMayBeAtFault(t *testing.T) {
-	for refusals, want := range map[int]map[string]float64{1: {"retry": 1, "later": 2}, 2: {"later": 2, "retry": 3}} {
+	for refusals, want := range map[int]map[string]float64{1: {"retry": 1, "later": 2}, 2: {"retry": 2, "later": 3}, refusingRun: {"later": 3, "retry": 4}} {
 		onBench(t, Config{}, func(b *bench) {
 			// It hears no refusals, so only the order is tested.
 			claim, history := atRate("", 1, Quotas), &limit.History{}
@@ -117,6 +117,23 @@ func TestARetryKeepsItsPlaceUnlessItMayBeAtFault(t *testing.T) {
 			b.admitted(want)
 		})
 	}
+}
+
+func TestWhileTheServerRefusesTheLeastRefusedCallGoesFirst(t *testing.T) {
+	onBench(t, Config{}, func(b *bench) {
+		claim, histories := atRate("", 1, Quotas), make([]limit.History, 3)
+		again := func(call int) *Attempt { a := attemptOn(claim); a.History = &histories[call]; return a }
+		for _, call := range []int{0, 1, 0, 2, 1} {
+			a := again(call)
+			_, err := b.Admit(b.t.Context(), a)
+			require.NoError(b.t, err)
+			b.Report(a, limit.Outcome{Result: limit.Refused})
+		}
+		b.call("oldest", again(0))
+		b.call("older", again(1))
+		b.call("refused once", again(2))
+		b.admitted(map[string]float64{"refused once": 5, "oldest": 6, "older": 7})
+	})
 }
 
 func TestGivingUp(t *testing.T) {

@@ -69,6 +69,20 @@ type line struct {
 	heldBy   *scope
 }
 
+// leastRefused stops at the first call that was never refused, which in a heap is among the oldest.
+func (l *line) leastRefused() *Attempt {
+	least := l.attempts[0]
+	for _, a := range l.attempts {
+		if a.History.Refusals() < least.History.Refusals() {
+			least = a
+		}
+		if least.History.Refusals() == 0 {
+			break
+		}
+	}
+	return least
+}
+
 // queue is the lines that one scope holds up. It serves them by priority, but
 // starves none.
 type queue struct {

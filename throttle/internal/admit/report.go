@@ -40,9 +40,10 @@ func (g *Gate) Report(a *Attempt, outcome limit.Outcome) (receipt Receipt) {
 		principal.refused++
 		fallthrough
 	case outcome.Overloaded:
+		principal.refusing++
 		outcome.PassedOver = a.History.Refused(now, principal.answered)
 	case outcome.Result != limit.Unsent && !outcome.Failed:
-		principal.answered++
+		principal.answered, principal.refusing = principal.answered+1, 0
 	}
 
 	for i := range a.stakes {

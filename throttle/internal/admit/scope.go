@@ -55,6 +55,8 @@ type scope struct {
 	users, waiting, urgent, open int
 	// answered counts the attempts that were answered and not refused.
 	answered uint64
+	// refusing counts the refusals since the last of those.
+	refusing int
 
 	// These count only the attempts that are reported under the scope.
 	inFlight      int
