@@ -97,6 +97,40 @@ func TestWhenACapIsSet(t *testing.T) {
 	}
 }
 
+func TestWhatRefusalsDoToACap(t *testing.T) {
+	for name, row := range map[string]struct {
+		opens       []float64
+		want        float64
+		wantsMisses int
+	}{
+		"one just below lowers it by one":        {[]float64{19}, 19, 1},
+		"a few far below follow a limit's fall":  {[]float64{4, 4, 4}, 6, 3},
+		"those above it are not held against it": {[]float64{25, 25, 25, 25, 25, 25, 25}, 13, 0},
+	} {
+		var c OpenCap
+		c.impose(0, 20)
+		for _, open := range row.opens {
+			c.explains(refusal{open: open, passed: 100, trip: 1, feedback: 0.001})
+		}
+		assert.Equal(t, row.want, c.Cap, name)
+		assert.Equal(t, row.wantsMisses, c.Misses, name)
+	}
+}
+
+func TestNoiseBelowThePeakNeitherSetsACapNorSpoilsOne(t *testing.T) {
+	c := OpenCap{Peak: 22}
+	suspect := func(open float64) { c.suspect(refusal{open: open, passed: 100, paced: 15, trip: 1, feedback: 0.06}) }
+	for range 2 * suspectVotes {
+		suspect(20)
+	}
+	assert.Zero(t, c.Cap)
+	for range suspectVotes {
+		suspect(3)
+		suspect(22)
+	}
+	assert.EqualValues(t, 22, c.Cap)
+}
+
 func TestACapIsRaisedEverFaster(t *testing.T) {
 	var c OpenCap
 	c.impose(0, 20)

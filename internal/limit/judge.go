@@ -20,6 +20,8 @@ const (
 	// passedOverRun is the run of refusals needed, for each time that a call was
 	// passed over, before that call's refusal counts.
 	passedOverRun = 3
+	// badCall is how often a call must be passed over for it to be plainly at fault.
+	badCall = 2
 	// feedbackWeight is the part that each refusal has in their mean round trip.
 	feedbackWeight = 0.25
 	// prematureRun premature refusals make the next one suspect: a measured limit does not keep coming early.
@@ -33,7 +35,10 @@ func (l *Learner) refuse(now Instant, ticket Ticket, outcome Outcome, wait Secon
 	before := l.set.Flow.before(ticket)
 	again := l.record(now, ticket, before)
 	if l.Closure == nil && l.ownFault(outcome.PassedOver, before) {
-		l.replace()
+		if l.replace(); outcome.PassedOver >= badCall {
+			// Where one call always fails, the next to be refused may be another.
+			l.Premature = prematureRun
+		}
 		return
 	}
 	if l.Feedback += (outcome.RoundTrip - l.Feedback) * feedbackWeight; l.CutAt < 0 {
@@ -43,7 +48,7 @@ func (l *Learner) refuse(now Instant, ticket Ticket, outcome Outcome, wait Secon
 		switch l.Noise.count(l.view()); {
 		case again:
 		case ticket.At <= l.CutAt:
-			l.deepen(now)
+			l.deepen(now, ticket.Open)
 		default:
 			l.judge(now, ticket, before, l.refusal(now, ticket.Open, outcome.TooManyOpen))
 		}
@@ -86,9 +91,9 @@ func (l *Learner) ownFault(passedOver int, before Tally) bool {
 }
 
 // deepen takes another refusal of requests that left at the old rate.
-func (l *Learner) deepen(now Instant) {
+func (l *Learner) deepen(now Instant, open float64) {
 	if l.Open.Cap > 0 {
-		l.Open.Misses++
+		l.Open.miss(open)
 		return
 	}
 	// A fast rate has many on their way, and it is their share that tells.
@@ -119,6 +124,11 @@ func (l *Learner) stayShut(now Instant, outcome Outcome, wait Seconds) {
 
 // judge tells noise from a limit.
 func (l *Learner) judge(now Instant, ticket Ticket, before Tally, r refusal) {
+	if l.Open.accountsFor(r.open) && l.Run.Count > 1 {
+		// Two in a row above a cap that held need no more testing.
+		l.lower(now, before, r, cluster)
+		return
+	}
 	belowProof := l.set.pacedRate() < l.Proof && l.calm(before)
 	if !l.Noise.known() && l.Noise.Pending == 0 && !belowProof && l.Premature < prematureRun {
 		// With nothing accepted since the last refusal there is nothing new to measure.

@@ -90,6 +90,7 @@ func silentJobs() []silentJob {
 		{"noise, and the limit falls", 197, 1.20, 0.03, onChange(50, 100, 50, 33.3, 10_000, noisy(0.03))},
 		{"the limit rises", 278, 1.50, 0.015, onChange(5, 5, 200, 50, 5000, plain)},
 		{"bad rows", 99, 1.15, 0.01, onBucket(100, 100, 10_000, func(w *world) { w.badEvery, w.badWait = 950, 5 })},
+		{"bad rows hide no rise", 267, 1.50, 0.02, onChange(4, 4, 100, 12, 2400, func(w *world) { w.badEvery, w.badWait = 230, 60 })},
 		{"many bad rows", 198, 1.15, 0.03, onBucket(40, 20, 4000, func(w *world) { w.badEvery, w.badWait, w.trip = 195, 2, 0.25 })},
 		{"lockout 5", 399, 1.6, 0.05, onSliding(5, 1, 2000, banning(30))},
 		{"lockout 5, known rate", 399, 1.25, 0.05, onSliding(5, 1, 2000, told(5, 1, banning(30)))},

@@ -54,7 +54,7 @@ type OpenCap struct {
 	Votes, Wrong int
 	// Proven is the cap before the latest raises, and Step the last of those.
 	Proven, Step float64
-	// Misses counts the refusals since the last calm.
+	// Misses counts the refusals below the cap since the last calm.
 	Misses int
 	// Calm counts the answers at the cap since ChangedAt. Before RaiseAfter, none raises it.
 	Calm                  float64
@@ -83,6 +83,16 @@ func (s *Set) openSupply(now Instant) supply {
 
 // raised says that the cap is being tried above the one that is known to hold.
 func (c *OpenCap) raised() bool { return c.Cap > c.Proven }
+
+// accountsFor says that a request had more others open than the cap is known to allow.
+func (c *OpenCap) accountsFor(open float64) bool { return c.Cap > 0 && open >= c.Proven }
+
+// miss counts a refusal against the cap, unless it bears the cap out.
+func (c *OpenCap) miss(open float64) {
+	if !c.accountsFor(open) {
+		c.Misses++
+	}
+}
 
 func (c *OpenCap) accept(now Instant, ticket Ticket) {
 	c.Peak = max(c.Peak, ticket.Open)
@@ -120,10 +130,11 @@ func (c *OpenCap) explains(r refusal) bool {
 		c.vote(r, firstVotes)
 		return c.Cap > 0
 	}
-	// A request can be overtaken on its way, so its count says only so much.
-	missed := !c.raised()
-	c.Misses++
-	if c.impose(r.now, clamp(r.open, min(c.Proven, c.Cap-1), c.Cap-1)); missed {
+	if c.miss(r.open); c.raised() {
+		c.impose(r.now, clamp(r.open, c.Proven, c.Cap-1))
+	} else {
+		// A request can be overtaken on its way, so its count is believed by half.
+		c.impose(r.now, min(c.Cap-1, (c.Cap+r.open)/2))
 		// It may have been noise, so the old cap is soon tried again.
 		c.Step = 0.5
 	}
@@ -134,9 +145,9 @@ func (c *OpenCap) explains(r refusal) bool {
 }
 
 // suspect takes a refusal that passed for noise, and says whether that has set
-// a cap. Noise strikes whatever the number open, so it seldom casts many votes in a row.
+// a cap. One with fewer open than the server has accepted is taken for noise, and has no vote.
 func (c *OpenCap) suspect(r refusal) bool {
-	if c.Cap == 0 {
+	if c.Cap == 0 && r.open >= c.Peak {
 		c.vote(r, suspectVotes)
 		return c.Cap > 0
 	}

@@ -208,7 +208,7 @@ func (l *Learner) endRound(now Instant, opened Tally, shut Seconds, stated bool)
 		}
 	case FullWindow:
 		r.Round = r.snapped()
-		l.Open, l.Proof = OpenCap{Wrong: l.Open.Wrong}, keptInWindow*r.rate()
+		l.Open, l.Proof, l.Hit = OpenCap{Wrong: l.Open.Wrong}, keptInWindow*r.rate(), r.rate()
 	}
 	if r.Ending != Outage || l.Round.Ending != FullWindow {
 		l.Round = r.Round

@@ -12,6 +12,8 @@ const (
 	// testBurst is let go at the first reading. A bucket that refills faster
 	// than the ramp would otherwise always read the same, like a nonsense header.
 	testBurst = 5
+	// commonWait, or less, is asked for too many reasons to be taken for a window's length.
+	commonWait Seconds = 2
 )
 
 // read says whether an empty quota explains a refusal, and how much of the
@@ -66,7 +68,7 @@ func (s *Set) read(now Instant, ticket Ticket, outcome Outcome) (explained bool,
 // readingsOf supplies the reading that some limiters leave off their refusals. A
 // wait of one length, when a window is nearly spent, can only be that window's.
 func (s *Set) readingsOf(now Instant, outcome Outcome) []Reading {
-	if outcome.Result != Refused || len(outcome.Readings) > 0 || outcome.RetryAfter <= shortestPause {
+	if outcome.Result != Refused || len(outcome.Readings) > 0 || outcome.RetryAfter <= commonWait {
 		return outcome.Readings
 	}
 	for _, q := range s.Quotas {
