@@ -26,8 +26,7 @@ const (
 	// keptThroughput is the least part of the paced rate that a cap must allow.
 	// Once one has proved wrong, the next must promise secondGain of it.
 	keptThroughput, secondGain = 0.9, 1.08
-	// allowedMisses is how many refusals a cap may draw with no calm between them,
-	// besides two for each request that is on its way.
+	// allowedMisses is how many refusals a cap may draw with no calm between them.
 	allowedMisses = 5
 	// The cap is raised after calmAnswers, or after longestCycle if that brings
 	// leastFullRequests. A raise that draws no refusal is followed sooner by a larger one.
@@ -138,7 +137,7 @@ func (c *OpenCap) explains(r refusal) bool {
 		// It may have been noise, so the old cap is soon tried again.
 		c.Step = 0.5
 	}
-	if !r.declared && (float64(c.Misses) > allowedMisses+2*r.feedback.at(rateOf(c.Cap, max(r.trip, r.feedback))) || r.gain(c.Cap) < keptThroughput) {
+	if !r.declared && (c.Misses > allowedMisses || r.gain(c.Cap) < keptThroughput) {
 		*c = OpenCap{Wrong: c.Wrong + 1}
 	}
 	return c.Cap > 0

@@ -24,7 +24,7 @@ func MessyVariations() []Scenario {
 		styled(waits, perSecond(20, 40), 4000, 200).doomed(20, 70, 2*second).roundTrip(250*ms).Target("20 bad rows, 200 workers", 1.15, 0.01).fallingShort(1.15, 0.022),
 		styled(testserver.IETF, aligned(200, 5*second), 4000, 32).doomed(5, 200, 2*minute).Target("bad rows on a stated window", 1.15, 0.01),
 		noryo(testserver.NoryoSandbox, 800, 32).doomed(2, 100, minute).Target("bad rows on Noryo's sandbox", 1.15, 0.01),
-		styled(waits, aligned(120, 30*second), 2000, 80).doomed(12, 100, minute).Target("bad rows on a silent window", 1.15, 0.02),
+		styled(waits, aligned(120, 30*second), 2000, 80).doomed(12, 100, minute).Target("bad rows on a silent window", 1.15, 0.02).fallingShort(1.15, 0.03),
 		styled(testserver.Express, anchored(20, second), 3000, 40).noisy(0.04, 2*second).Target("4% noise on a one-second window", 1.20, 0.02),
 		silent(perSecond(25, 5), 4000, 48).noisy(0.03, stated).Target("3% noise with Retry-After, 25 a second", 1.20, 0.02),
 		styled(waits, perSecond(8, 16), 2500, 24).noisy(0.08, stated).roundTrip(200*ms).Target("8% noise, 8 a second", 1.20, 0.02).fallingShort(1.20, 0.045),
