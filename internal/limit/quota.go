@@ -52,6 +52,7 @@ type Quota struct {
 	// after that is sure to carry newer news.
 	SetAt Instant
 	// Lowest is the least of the readings since, the last of them at LowestAt.
+	// A fixed window's balance only falls, so there it includes that reading.
 	Lowest   float64
 	LowestAt Instant
 
@@ -225,16 +226,19 @@ func (q *Quota) settle(s sighting, first bool) {
 	level := stated - uncounted
 	if s.ticket.At >= q.SetAt || first {
 		if q.LowestAt > max(s.ticket.At, q.SetAt) {
-			level = min(stated, q.Lowest) - uncounted
+			stated = min(stated, q.Lowest)
 		}
-		q.SetAt, q.Lowest = s.now, stated
+		level, q.SetAt, q.Lowest = stated-uncounted, s.now, stated
 	} else {
-		// The reading accounts for its own request, which was already charged.
-		level = min(level, q.Balance.level(s.now)+1)
-		if q.LowestAt <= q.SetAt {
+		if q.LowestAt <= q.SetAt && q.Renewal != AtReset {
 			q.Lowest = stated
 		}
 		q.Lowest, q.LowestAt = min(q.Lowest, stated), s.now
+		// The reading accounts for its own request, which was already charged.
+		count := q.Balance.level(s.now)
+		if level = min(level, count+1); q.Renewal == AtReset {
+			level = min(level, max(count, q.Lowest-uncounted))
+		}
 	}
 	if s.traffic.InFlight == 0 {
 		level = max(level, 0)
@@ -256,7 +260,7 @@ func (q *Quota) carry(s sighting) {
 		// What a bucket's count is short by is not lost, so it takes the safer end.
 		most = min(least, most)
 	}
-	if q.Renewal != AtReset || q.LowestAt < q.Window.OpenedAt {
+	if q.Renewal != AtReset || max(q.SetAt, q.LowestAt) < q.Window.OpenedAt {
 		q.Lowest = s.Remaining
 	}
 	q.SetAt, q.Lowest, q.LowestAt = max(q.SetAt, s.ticket.At), min(q.Lowest, s.Remaining), s.now

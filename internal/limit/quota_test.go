@@ -1,6 +1,9 @@
 package limit
 
 import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -206,5 +209,37 @@ func TestAKnownRatePausesOnceAfterItsBurst(t *testing.T) {
 	}
 	for _, want := range []float64{100, 100.06, 100.08, 100.10} {
 		assert.InDelta(t, want, float64(d.send(backlog).At), 0.001)
+	}
+}
+
+// Round trips on both sides of slowTrip mix the two ways of taking a reading.
+func TestAFixedWindowIsNotOverspentWhenAnswersOvertakeEachOther(t *testing.T) {
+	const size, workers, length = 300, 20, 3600
+	type flight struct {
+		ticket Ticket
+		// next is when it reaches the server or, once counted, when its answer comes.
+		next    Instant
+		counted bool
+		left    float64
+	}
+	for seed := range uint64(60) {
+		random, d := rand.New(rand.NewPCG(seed, 0)), newDesk(Config{})
+		meanTrip := []Seconds{0.3, 0.8, 1, 1.3}[seed%4] * slowTrip
+		oneWay := func() Instant { return d.now.Add(meanTrip / 2 * Seconds(0.5+random.Float64())) }
+		left, sent, resetAt := float64(size), 0, d.now.Add(length)
+		for flights := []flight{{ticket: d.send(backlog), next: oneWay()}}; len(flights) > 0; {
+			slices.SortFunc(flights, func(a, b flight) int { return cmp.Compare(a.next, b.next) })
+			f := &flights[0]
+			if d.now = f.next; !f.counted {
+				left, sent = left-1, sent+1
+				f.counted, f.left, f.next = true, max(0, left), oneWay()
+				continue
+			}
+			d.answer(f.ticket, Charged, windowOf(size, f.left, resetAt.Sub(d.now), 1))
+			for flights = flights[1:]; len(flights) < workers && d.wait(backlog) == 0; {
+				flights = append(flights, flight{ticket: d.Spend(d.now, backlog), next: oneWay()})
+			}
+		}
+		assert.Equal(t, size, sent, "seed %d", seed)
 	}
 }
