@@ -178,7 +178,9 @@ func TestRetryBudget(t *testing.T) {
 		current := unavailable
 		hc, server := scripted(t, fast, func(req *http.Request) (*http.Response, error) { return current(req) })
 		together(1000, func(int) { assert.Equal(t, 503, send(hc, get).status) })
-		assert.Less(t, len(server.seen()), 1060)
+		// The budget holds 50 retries, and gains one a second.
+		assert.LessOrEqual(t, len(server.seen()), 1000+50+int(time.Since(server.started).Seconds()))
+		assert.Less(t, time.Since(server.started), time.Minute)
 
 		current = ok
 		together(10, func(int) { send(hc, get) })

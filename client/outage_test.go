@@ -37,6 +37,9 @@ func interrupted(t *testing.T, server http.Handler, from, to time.Duration, inst
 }
 
 func TestAnOutageEarnsNoRamp(t *testing.T) {
+	if testing.Short() {
+		t.Skip("too long for -short")
+	}
 	for name, failure := range failures {
 		virtually(t, name, func(t *testing.T) {
 			server := testserver.NewKard(testserver.KardLimits{}, typical)
@@ -49,6 +52,9 @@ func TestAnOutageEarnsNoRamp(t *testing.T) {
 }
 
 func TestALearnedRateOutlastsAnOutage(t *testing.T) {
+	if testing.Short() {
+		t.Skip("too long for -short")
+	}
 	outages := map[string]step{
 		"429":                  after(10*time.Millisecond, answer(429, "")),
 		"429 with Retry-After": after(10*time.Millisecond, refusal("10")),

@@ -1,9 +1,11 @@
 package limit
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 // probes returns the ages at which a server that stays shut is probed. asks
@@ -113,4 +115,25 @@ func TestACallsHistory(t *testing.T) {
 
 	h.Refused(131, 15)
 	assert.InDelta(t, 186, float64(h.NotBefore), 0.01, "and in the end its own attempts grow further apart")
+}
+
+func TestAClosureOfBare503sEndsHoweverItsProbesFail(t *testing.T) {
+	overloaded := Outcome{Failed: true, Overloaded: true}
+	for name, failure := range map[string]Outcome{"more 503s": overloaded, "no response": {Result: Lost, Failed: true}} {
+		d := newDesk(Config{})
+		var tickets []Ticket
+		for range 20 {
+			tickets = append(tickets, d.send(backlog))
+		}
+		// The last to leave fail first, so the server seems to be working on the others.
+		for _, ticket := range slices.Backward(tickets) {
+			d.Observe(d.now, ticket, overloaded)
+		}
+		require.NotNil(t, d.Learner.Closure, name)
+		for until := d.now.Add(costlyClosure + 2*overloadGap); d.now < until; {
+			ticket := d.send(backlog)
+			d.Observe(d.now, ticket, failure)
+		}
+		assert.Nil(t, d.Learner.Closure, name)
+	}
 }

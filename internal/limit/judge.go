@@ -116,7 +116,12 @@ func (l *Learner) stayShut(now Instant, outcome Outcome, wait Seconds) {
 	if c.Unanswered = 0; l.Run.Last+1 < flow.Sent {
 		c.Unanswered = flow.LastSend
 	}
-	if c.Overloaded && now > c.Since.Add(costlyClosure) {
+	l.noticeOutage(now)
+}
+
+// noticeOutage ends a closure of bare 503s that has lasted too long to be a limiter's.
+func (l *Learner) noticeOutage(now Instant) {
+	if c := l.Closure; c.Overloaded && now > c.Since.Add(costlyClosure) {
 		l.Closure, l.Down, l.Measured, l.Run.Length = nil, true, false, 0
 		l.start(now, l.Before.Probe)
 	}

@@ -188,9 +188,10 @@ func (l *Learner) accept(now Instant, ticket Ticket) {
 }
 
 // fail notes a request that had no usable response, and so shows nothing.
-func (l *Learner) fail() {
+func (l *Learner) fail(now Instant) {
 	if l.Closure != nil {
 		l.Closure.Unanswered = 0
+		l.noticeOutage(now)
 	}
 	l.Probe.Progress = max(0, l.Probe.Progress-l.Probe.Estimate/l.rate())
 }

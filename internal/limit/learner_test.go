@@ -109,6 +109,9 @@ func silentJobs() []silentJob {
 }
 
 func TestTheLearnerFindsSilentLimits(t *testing.T) {
+	if testing.Short() {
+		t.Skip("too long for -short")
+	}
 	for _, job := range silentJobs() {
 		t.Run(job.name, func(t *testing.T) {
 			var ratios, shares []float64

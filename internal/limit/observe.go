@@ -34,7 +34,7 @@ func (s *Set) Observe(now Instant, ticket Ticket, outcome Outcome) {
 			s.Learner.accept(now, ticket)
 		}
 	case s.Learner != nil:
-		s.Learner.fail()
+		s.Learner.fail(now)
 	}
 	s.Flow.Heard = true
 }

@@ -50,7 +50,7 @@ func (s *Set) fail(now Instant, ticket Ticket, outcome Outcome) {
 	case outcome.Overloaded && !limiterKnown && !down:
 		s.learn(now, ticket, outcome, 0)
 	case s.Learner != nil:
-		s.Learner.fail()
+		s.Learner.fail(now)
 	}
 }
 
