@@ -2,6 +2,7 @@ package retry
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -24,6 +25,8 @@ type budget struct {
 	// only set the flag, which keeps the clock off their path.
 	answered   bool
 	answeredAt time.Time
+	// full says that another answer would change nothing, which keeps the lock off their path too.
+	full atomic.Bool
 }
 
 func (b *budget) draw() bool {
@@ -35,13 +38,18 @@ func (b *budget) draw() bool {
 		return false
 	}
 	b.drawn++
+	b.full.Store(false)
 	return true
 }
 
 func (b *budget) reward() {
+	if b.full.Load() {
+		return
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.drawn, b.answered = max(0, b.drawn-budgetPerAnswer), true
+	b.full.Store(b.drawn == 0)
 }
 
 // lastAnswer is about when a call was last answered, or zero.
@@ -50,6 +58,7 @@ func (b *budget) lastAnswer() time.Time {
 	defer b.mu.Unlock()
 	if b.answered {
 		b.answered, b.answeredAt = false, time.Now()
+		b.full.Store(false)
 	}
 	return b.answeredAt
 }

@@ -20,6 +20,8 @@ type exchange struct {
 	req   *http.Request
 	state call.State
 	body  body
+	// firstWire spares most calls an allocation. A transport may keep a request, so it is not used twice.
+	firstWire wire
 	// write says that a repeat could do harm, and single that retries are off.
 	write, single bool
 
@@ -95,7 +97,10 @@ func (e *exchange) send() (hopeless bool) {
 	if body, e.err = e.body.next(); e.err != nil {
 		return true
 	}
-	w := new(wire)
+	w := &e.firstWire
+	if e.number > 1 {
+		w = new(wire)
+	}
 	w.watch(&e.state, e.req, e.write)
 	outgoing := &w.request
 	outgoing.Body = body
