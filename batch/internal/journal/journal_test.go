@@ -111,11 +111,12 @@ func TestASecondOpenIsRefusedButAnOnlookerIsNot(t *testing.T) {
 }
 
 func TestAFullDiskRefusesIntentsAndKeepsAnswers(t *testing.T) {
-	for _, packSize := range []int{1, 100} {
+	// The disk has room for every worker's first intent, however they are grouped.
+	for packSize, inFlight := range map[int]int{1: 256, 100: 64} {
 		j, path := begin(t, Options{MaxSize: 4 << 20, Volatile: true})
 		var workers sync.WaitGroup
 		var next, intended atomic.Int64
-		for range 256 {
+		for range inFlight {
 			workers.Go(func() {
 				for {
 					pack := make([]*Record, packSize)
