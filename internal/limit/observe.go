@@ -19,7 +19,11 @@ func (s *Set) Observe(now Instant, ticket Ticket, outcome Outcome) {
 	if s.Published != nil {
 		s.Published.observe(outcome)
 	}
-	explained, pause := s.read(now, ticket, outcome)
+	explained, pause := false, outcome.RetryAfter
+	// Asked here, since read's frame alone can make a caller's stack grow.
+	if len(s.Quotas)+len(s.Costs)+len(outcome.Readings) > 0 {
+		explained, pause = s.read(now, ticket, outcome)
+	}
 	if outcome.Divided && s.config.Ramp.Provisional {
 		s.Ramp = nil
 	}

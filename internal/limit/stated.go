@@ -19,9 +19,6 @@ const (
 // read says whether an empty quota explains a refusal, and how much of the
 // refusal's wait is left for the whole scope to obey.
 func (s *Set) read(now Instant, ticket Ticket, outcome Outcome) (explained bool, pause Seconds) {
-	if len(s.Quotas)+len(s.Costs)+len(outcome.Readings) == 0 {
-		return false, outcome.RetryAfter
-	}
 	refused := outcome.Result == Refused
 	pause = outcome.RetryAfter
 	var named [maxQuotas]bool

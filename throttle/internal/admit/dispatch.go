@@ -108,8 +108,7 @@ func (g *Gate) dequeue(a *Attempt) *scope {
 // dispatch admits what it can from a scope's queue, and from every queue that
 // this sends a line to.
 func (g *Gate) dispatch(now limit.Instant, first *scope) {
-	var space [MaxClaims]*scope
-	for pending := append(space[:0], first); len(pending) > 0; {
+	for pending := append(g.pendingSpace[:0], first); len(pending) > 0; {
 		last := len(pending) - 1
 		pending = g.serve(now, pending[last], pending[:last])
 	}

@@ -43,6 +43,8 @@ type Gate struct {
 	calls  uint64
 	// lastUsed is the scopes of the latest attempt.
 	lastUsed [MaxClaims]*scope
+	// pendingSpace spares dispatch an allocation.
+	pendingSpace [MaxClaims]*scope
 }
 
 // New returns a Gate with no scopes.

@@ -2,11 +2,13 @@ package route
 
 import (
 	"hash/maphash"
+	"math/bits"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"unicode"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
 	"github.com/evenpace-go/evenpace/throttle/internal/admit"
@@ -41,16 +43,15 @@ const (
 type routeID uint64
 
 func routeOf(req *http.Request) routeID {
-	var hash maphash.Hash
-	hash.SetSeed(seed)
+	var hash uint64
 	for segment := range strings.SplitSeq(req.URL.Path, "/") {
-		if strings.ContainsAny(segment, "0123456789") {
+		if strings.ContainsFunc(segment, unicode.IsDigit) {
 			segment = "#"
 		}
-		_, _ = hash.WriteString(segment)
-		_ = hash.WriteByte('/')
+		// The rotation makes the segments' order count.
+		hash = bits.RotateLeft64(hash, 1) ^ maphash.String(seed, segment)
 	}
-	return routeID(hash.Sum64() | 1)
+	return routeID(hash | 1)
 }
 
 // routesInUse is the first few routes that a client has called, on any host.
