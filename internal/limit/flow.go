@@ -1,6 +1,9 @@
 package limit
 
-import "math"
+import (
+	"cmp"
+	"math"
+)
 
 const (
 	// restTime without a request ends a spell of traffic. Few windows are longer than it.
@@ -23,6 +26,8 @@ type Flow struct {
 	LastSend Instant
 	// Trip is the mean round trip of accepted requests, or zero before the first.
 	Trip Seconds
+	// Quickest is close to the shortest recent round trip of those.
+	Quickest Seconds
 	// Heard says that some request has had a response.
 	Heard bool
 }
@@ -69,5 +74,10 @@ func (f *Flow) accept(trip Seconds) {
 	if f.Trip == 0 {
 		f.Trip = trip
 	}
+	f.Quickest = min(trip, cmp.Or(f.Quickest, trip)*tripDrift)
 	f.Trip = max(f.Trip+tripWeight*(trip-f.Trip), math.SmallestNonzeroFloat32)
 }
+
+// scatter is how widely requests' times of travel are taken to vary. A slow
+// answer may be the server's work, so it is at most the quickest trip.
+func (f *Flow) scatter() Seconds { return clamp(f.Trip-f.Quickest, 0, min(f.Quickest, longestJitter)) }

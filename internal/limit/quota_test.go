@@ -202,6 +202,32 @@ func TestRampSteps(t *testing.T) {
 	assert.InDelta(t, 110, d.Status(106.5).Rate, 11, "it falls when traffic stops")
 }
 
+func TestTheRampGrowsMoreSlowlyWhereTravelVaries(t *testing.T) {
+	rule := RampRule{Floor: 100, Growth: 0.05, MinStep: 10, Fall: 10, Period: 1}
+	for name, row := range map[string]struct {
+		trips [2]Seconds
+		want  float64
+	}{
+		"long trips, all alike":             {[2]Seconds{0.6, 0.6}, 524},
+		"short trips that vary":             {[2]Seconds{0.03, 0.09}, 524},
+		"long trips that vary":              {[2]Seconds{0.3, 0.9}, 523.2},
+		"slow answers over a quick network": {[2]Seconds{0.02, 5}, 524},
+	} {
+		d := newDesk(Config{Ramp: rule})
+		for i := range 100 {
+			d.Flow.accept(row.trips[i%2])
+		}
+		assert.InDelta(t, row.want, d.Ramp.grown(&rule, 500), 0.05, name)
+	}
+}
+
+func TestModelsMadeAfreshAfterARestReadTheirOwnSet(t *testing.T) {
+	d := newDesk(Config{Ramp: RampRule{Floor: 100, Period: 1, Provisional: true}, Assume: bucketOf(60)})
+	d.Resume(d.now.Add(StaleAfter), StaleAfter)
+	assert.Same(t, &d.Flow, d.Ramp.flow)
+	assert.Same(t, d.Set, d.Quotas[0].set)
+}
+
 func TestAKnownRatePausesOnceAfterItsBurst(t *testing.T) {
 	d := newDesk(Config{Rate: 50, Burst: 20})
 	for range 19 {

@@ -26,6 +26,11 @@ const (
 	// growthMargin is taken off the growth, not off the rate: 95% of the
 	// allowance would never grow, since 0.95 x 1.05 < 1.
 	growthMargin = 0.96
+	// Where times of travel vary, the server counts a little more than was sent in
+	// one period and less in the next. It grows from the low counts and ignores
+	// the high, so the margin is at least miscountMargin of the usual miscount. At
+	// 0.25, one simulated job in ten is still refused.
+	miscountMargin = 0.28
 	// steadyTime of traffic below the rate earns burstMargin of the burst. Traffic
 	// counts from steadyFloor of the floor up to steadyCeiling of the rate.
 	steadyTime                              Seconds = 30
@@ -48,6 +53,7 @@ const (
 type Ramp struct {
 	Pacer
 	config *Config
+	flow   *Flow
 
 	NextStep Instant
 	// Used counts the period's requests, less the tokens that it began with.
@@ -68,11 +74,19 @@ type Ramp struct {
 
 func newRamp(now Instant, config *Config) *Ramp {
 	start := max(config.Ramp.Floor, config.StartRate)
-	return &Ramp{config: config, Pacer: newPacer(now, start, 1, config.Slack), NextStep: now.Add(config.Ramp.Period), Used: -1, GrowthShare: 1, EpisodeAt: now - 1}
+	return &Ramp{Pacer: newPacer(now, start, 1, config.Slack), NextStep: now.Add(config.Ramp.Period), Used: -1, GrowthShare: 1, EpisodeAt: now - 1}
 }
 
 func (r *Ramp) grown(rule *RampRule, perSecond float64) float64 {
-	return perSecond + r.GrowthShare*max(growthMargin*perSecond*rule.Growth, rule.MinStep)
+	growth := perSecond * rule.Growth
+	growth = min(growthMargin*growth, growth-miscountMargin*r.miscount(rule, perSecond))
+	return perSecond + r.GrowthShare*max(growth, rule.MinStep)
+}
+
+// miscount is the standard deviation of the rate that the server sees in a period.
+// Travel that varies evenly adds a variance of a sixth of its width at each of the two ends.
+func (r *Ramp) miscount(rule *RampRule, perSecond float64) float64 {
+	return rateOf(math.Sqrt(r.flow.scatter().at(perSecond)/3), rule.Period)
 }
 
 func (r *Ramp) advance(now Instant) {

@@ -53,6 +53,8 @@ func (s *Set) forgetStated(now Instant) {
 		s.Ramp = fresh.Ramp
 	}
 	s.Costs, s.Published, s.Tested, s.Flow.Heard = nil, fresh.Published, false, false
+	// The models taken from fresh still point at it.
+	s.Configure(now, s.config)
 }
 
 // resumed returns a learner with this one's findings and none of its counts, or nil if it found nothing.

@@ -63,10 +63,11 @@ func (s *Set) Configure(now Instant, config *Config) {
 	switch {
 	case config.Ramp.Floor == 0:
 		s.Ramp = nil
-	case s.Ramp != nil:
-		s.Ramp.config = config
-	case !config.Ramp.Provisional:
+	case s.Ramp == nil && !config.Ramp.Provisional:
 		s.Ramp = newRamp(now, config)
+	}
+	if s.Ramp != nil {
+		s.Ramp.config, s.Ramp.flow = config, &s.Flow
 	}
 	if s.Learner != nil {
 		s.Learner.set = s

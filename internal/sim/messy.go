@@ -53,7 +53,7 @@ func Messy() []Scenario {
 		noryo(perSecond(30, 400), 4000, 100).Reading(10).Target("Noryo, GETs at 400 and 30 a second", 1.30, 0.01).fallingShort(1.75, 0.01),
 		noryo(perSecond(30, 400), 4000, 100).Reading(10).Unprofiled().Target("Noryo, the same GETs with no profile", 1.30, 0.01),
 		kardJump(420).Target("Kard, a new client at 400 and then 1,200", 1.10, 0),
-		kardAfar(600*ms).Target("Kard, cold with 0.6 s round trips", 1.05, 0),
+		kardAfar(600*ms).Target("Kard, cold with 0.6 s round trips", 1.05, 0).fallingShort(1.07, 0),
 
 		silent(perSecond(10, 10), 6000, 1000).working(27*second, 33*second).Target("Silent 10 a second, 30 s answers", 1.5, 0.03),
 		styled(testserver.IETF, aligned(600, minute), 9000, 1000).working(27*second, 33*second).Target("Stated 600 a minute, 30 s answers", 1/0.9, 0.01),
@@ -73,7 +73,7 @@ func Torrent() Scenario {
 func KardPhases(phases int) (all []Scenario) {
 	for i := range phases {
 		phase := time.Duration(i) * second / time.Duration(phases)
-		for _, s := range []Scenario{kardJump(0).Target("jump", 1.10, 0), kardAfar(600*ms).Target("afar", 1.05, 0)} {
+		for _, s := range []Scenario{kardJump(0).Target("jump", 1.10, 0), kardAfar(600*ms).Target("afar", 1.05, 0).fallingShort(1.07, 0)} {
 			serve := s.Server
 			s.Name += fmt.Sprint(" at ", phase)
 			s.Server = func(options testserver.Options, _ time.Duration) *testserver.Server { return serve(options, phase) }

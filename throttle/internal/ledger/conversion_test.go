@@ -24,6 +24,7 @@ var notStored = []string{
 	"Published.rule",
 	"Published.traffic",
 	"Ramp.config",
+	"Ramp.flow",
 	"Learner.set",
 }
 

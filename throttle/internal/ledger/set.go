@@ -28,6 +28,7 @@ type storedFlow struct {
 	Sent, Missed float64
 	Spell        storedTally
 	Trip         limit.Seconds
+	Quickest     limit.Seconds `json:",omitzero"`
 	Heard        bool
 }
 
@@ -43,7 +44,7 @@ func storeSet(s *limit.Set) *storedSet {
 		Published:   storePublished(s.Published),
 		Traffic:     storedTraffic(s.Traffic),
 		PausedUntil: s.PausedUntil, Tested: s.Tested, Recent: s.Flow.Recent, RecentAt: s.Flow.LastSend,
-		Flow: storedFlow{s.Flow.Sent, s.Flow.Missed, storedTally(s.Flow.Spell), s.Flow.Trip, s.Flow.Heard},
+		Flow: storedFlow{s.Flow.Sent, s.Flow.Missed, storedTally(s.Flow.Spell), s.Flow.Trip, s.Flow.Quickest, s.Flow.Heard},
 	}
 }
 
@@ -57,7 +58,7 @@ func (l *loader) set(s *storedSet) *limit.Set {
 		PausedUntil: s.PausedUntil, Tested: s.Tested,
 		Flow: limit.Flow{
 			Sent: s.Flow.Sent, Missed: s.Flow.Missed, Spell: limit.Tally(s.Flow.Spell),
-			Recent: s.Recent, LastSend: s.RecentAt, Trip: s.Flow.Trip, Heard: s.Flow.Heard,
+			Recent: s.Recent, LastSend: s.RecentAt, Trip: s.Flow.Trip, Quickest: s.Flow.Quickest, Heard: s.Flow.Heard,
 		},
 	}
 }
