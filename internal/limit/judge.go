@@ -6,7 +6,7 @@ import "math"
 //
 //  1. its own call, if that was refused before while others got through (history.go);
 //  2. a closure, if everything is being refused (closure.go);
-//  3. the rate before the last cut, if the request had left by then;
+//  3. the rate before the last cut, if the request had left or been leased by then;
 //  4. noise, if the server has accepted more than is being sent (noise.go);
 //  5. the number of open requests (opencap.go);
 //  6. and only then the rate (measure.go).
@@ -47,7 +47,7 @@ func (l *Learner) refuse(now Instant, ticket Ticket, outcome Outcome, wait Secon
 	if l.Closure == nil {
 		switch l.Noise.count(l.view()); {
 		case again:
-		case ticket.At <= l.CutAt:
+		case l.leftAtOldRate(ticket):
 			l.deepen(now, ticket.Open)
 		default:
 			l.judge(now, ticket, before, l.refusal(now, ticket.Open, outcome.TooManyOpen))
@@ -88,6 +88,13 @@ func (l *Learner) calm(at Tally) bool {
 
 func (l *Learner) ownFault(passedOver int, before Tally) bool {
 	return (passedOver > 1 || l.calm(before)) && l.Run.Count < float64(passedOverRun*passedOver)
+}
+
+// leftAtOldRate allows for the leases that a fleet is still spending after a cut.
+// Their refusals would pass for noise, since they come below a proven rate.
+// Until a rate is measured there is no proof, and every refusal is needed.
+func (l *Learner) leftAtOldRate(ticket Ticket) bool {
+	return ticket.At <= l.CutAt || l.Measured && ticket.At <= l.CutAt.Add(l.set.config.Lag)
 }
 
 // deepen takes another refusal of requests that left at the old rate.

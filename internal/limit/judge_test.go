@@ -1,0 +1,32 @@
+package limit
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestARefusalSoonAfterACut(t *testing.T) {
+	const cutAt Instant = 100
+	for name, row := range map[string]struct {
+		lease, leftAfter Seconds
+		mayBeNoise       bool
+	}{
+		"it left before the cut":             {0, -0.01, false},
+		"one process had slowed at once":     {0, 0.1, true},
+		"a fleet was spending older leases":  {0.25, 0.1, false},
+		"a fleet's older leases had all run": {0.25, 0.3, true},
+	} {
+		set := NewSet(0, &Config{WaitLimit: 900, Lag: row.lease})
+		set.Take(cutAt-1, 100, Demand{Backlog: 100})
+		l := newLearner(cutAt, set, 50)
+		set.Learner, l.Measured, l.Proof = l, true, 50
+		l.start(cutAt, l.Probe)
+
+		leftAt := cutAt.Add(row.leftAfter)
+		ticket := set.Spend(leftAt, Demand{Backlog: 100})
+		set.Observe(leftAt.Add(0.06), ticket, Outcome{Result: Refused, RoundTrip: 0.06})
+		assert.Equal(t, row.mayBeNoise, l.Noise.Pending > 0, name)
+		assert.InDelta(t, 50, l.Probe.Estimate, 0.01, name)
+	}
+}
