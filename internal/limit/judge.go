@@ -92,9 +92,12 @@ func (l *Learner) ownFault(passedOver int, before Tally) bool {
 
 // leftAtOldRate allows for the leases that a fleet is still spending after a cut.
 // Their refusals would pass for noise, since they come below a proven rate.
-// Until a rate is measured there is no proof, and every refusal is needed.
+// That holds only while a measured rate is doing the limiting.
 func (l *Learner) leftAtOldRate(ticket Ticket) bool {
-	return ticket.At <= l.CutAt || l.Measured && ticket.At <= l.CutAt.Add(l.set.config.Lag)
+	if l.Measured && l.Open.Cap == 0 {
+		return ticket.At <= l.CutAt.Add(l.set.config.Lag)
+	}
+	return ticket.At <= l.CutAt
 }
 
 // deepen takes another refusal of requests that left at the old rate.

@@ -28,5 +28,8 @@ func TestARefusalSoonAfterACut(t *testing.T) {
 		set.Observe(leftAt.Add(0.06), ticket, Outcome{Result: Refused, RoundTrip: 0.06})
 		assert.Equal(t, row.mayBeNoise, l.Noise.Pending > 0, name)
 		assert.InDelta(t, 50, l.Probe.Estimate, 0.01, name)
+
+		l.Open.Cap = 20
+		assert.Equal(t, leftAt <= cutAt, l.leftAtOldRate(ticket), "%s, under a cap", name)
 	}
 }
