@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
 )
@@ -120,12 +121,12 @@ func (m *Member) spendLease(now limit.Instant, demand limit.Demand) limit.Ticket
 }
 
 // hear tries an outcome on the member's view, ahead of the next visit. After a
-// refusal, only as much of the lease stays usable as the models would grant
-// again: none if the scope is paused, all if one bad row is to blame.
+// refusal, or a balance too low for the lease, only as much of it stays usable as the
+// models would grant again: none if the scope is paused, all if one bad row is to blame.
 func (m *Member) hear(now limit.Instant, r report) {
 	limits, at, l := m.view.Limits, now.Add(m.offset), &m.lease
 	m.visitBy(now, now.Add(longerLease*m.interval()))
-	if r.outcome.Result != limit.Refused {
+	if r.outcome.Result != limit.Refused && !m.overdraws(r.outcome.Readings) {
 		r.feed(at, limits)
 		return
 	}
@@ -134,6 +135,13 @@ func (m *Member) hear(now limit.Instant, r report) {
 	l.usable, _, _ = limits.Take(at, l.usable, l.ticket.Demand)
 	// The others should hear of it soon.
 	m.visitBy(now, m.syncedAt.Add(m.interval()/4))
+}
+
+// overdraws says that the server states less than the member is about to use.
+func (m *Member) overdraws(readings []limit.Reading) bool {
+	return m.lease.usable > 0 && slices.ContainsFunc(readings, func(r limit.Reading) bool {
+		return r.Unit == limit.Requests && !r.PolicyOnly && r.Remaining < float64(m.lease.usable+m.inFlight)
+	})
 }
 
 // startLease schedules a grant's permits, and returns how long the lease lasts.

@@ -117,6 +117,24 @@ func TestARefusalDuringAVisit(t *testing.T) {
 	}
 }
 
+func TestAStatedBalanceCutsALeaseShort(t *testing.T) {
+	for remaining, keepsLease := range map[float64]bool{0: false, 900: true} {
+		inWorld(t, func(w *world) {
+			m := w.member(limit.Config{Rate: 100, Burst: 10})
+			var tickets []limit.Ticket
+			for len(tickets) == 0 || m.lease.usable == 0 {
+				tickets = append(tickets, w.send(5*time.Millisecond, m)[0]...)
+				synctest.Wait()
+			}
+			stated := accepted
+			stated.Readings = []limit.Reading{{Limit: 1000, Remaining: remaining, Reset: 60, Precision: 1}}
+			m.Observe(w.now(), tickets[0], stated)
+			assert.Equal(w.t, keepsLease, m.lease.usable > 0, "with %v left", remaining)
+			settle(w, m)
+		})
+	}
+}
+
 // settle lets the members come to rest, though their requests are never answered.
 func settle(w *world, members ...*Member) {
 	for _, m := range members {

@@ -39,6 +39,8 @@ func (m *Member) goAlone(now limit.Instant, v *visit) *solo {
 
 func (s *solo) check(now limit.Instant, demand limit.Demand) limit.Hold {
 	limits := s.ledger.Limits
+	// The others' calls wait too, so none is the lone call that may use a bucket's reserve.
+	demand.Backlog *= s.size
 	granted, _, _ := limits.Take(now, s.owed, demand)
 	limits.Abandon(granted)
 	s.owed -= granted
