@@ -35,7 +35,7 @@ func (l *Learner) refuse(now Instant, ticket Ticket, outcome Outcome, wait Secon
 	before := l.set.Flow.before(ticket)
 	again := l.record(now, ticket, before)
 	if l.Closure == nil && l.ownFault(outcome.PassedOver, before) {
-		if l.replace(); outcome.PassedOver >= badCall {
+		if l.replace(); outcome.PassedOver >= badCall && !l.uncounted() {
 			// Where one call always fails, the next to be refused may be another.
 			l.Premature = prematureRun
 		}
@@ -80,10 +80,10 @@ func (l *Learner) record(now Instant, ticket Ticket, before Tally) (again bool) 
 	return again
 }
 
-// calm says that few have been refused since the span began, so that a refusal
+// calm says that few are known to have been refused since the span began, so that a refusal
 // may have another cause than the rate.
 func (l *Learner) calm(at Tally) bool {
-	return l.Noise.known() || !between(l.Empty, at).crushed()
+	return l.Noise.known() || !l.uncounted() && !between(l.Empty, at).crushed()
 }
 
 func (l *Learner) ownFault(passedOver int, before Tally) bool {
@@ -145,7 +145,9 @@ func (l *Learner) judge(now Instant, ticket Ticket, before Tally, r refusal) {
 		return
 	}
 	belowProof := l.set.pacedRate() < l.Proof && l.calm(before)
-	if !l.Noise.known() && l.Noise.Pending == 0 && !belowProof && l.Premature < prematureRun {
+	// Only a measurement ends a run of premature refusals, and that needs counts.
+	premature := l.Premature >= prematureRun && !l.uncounted()
+	if !l.Noise.known() && l.Noise.Pending == 0 && !belowProof && !premature {
 		// With nothing accepted since the last refusal there is nothing new to measure.
 		if l.Run.Length == 1 || before.Passed > l.Run.From.Passed {
 			l.lower(now, before, r, loneRefusal)

@@ -33,3 +33,29 @@ func TestARefusalSoonAfterACut(t *testing.T) {
 		assert.Equal(t, leftAt <= cutAt, l.leftAtOldRate(ticket), "%s, under a cap", name)
 	}
 }
+
+func TestWithNoCountsARefusalLowersTheRate(t *testing.T) {
+	for name, row := range map[string]struct {
+		premature, passedOver int
+	}{
+		"though its call was refused before":     {0, 1},
+		"though earlier refusals came too early": {prematureRun, 0},
+	} {
+		set := NewSet(0, &Config{WaitLimit: 900, Lag: 0.25})
+		l := newLearner(1, set, 50)
+		set.Learner, l.Opened, l.Premature = l, Tally{}, row.premature
+		l.start(1, l.Probe)
+
+		ticket := set.Spend(5, Demand{Backlog: 100})
+		set.Observe(5.06, ticket, Outcome{Result: Refused, RoundTrip: 0.06, PassedOver: row.passedOver})
+		assert.Less(t, l.Probe.Estimate, 45.0, name)
+	}
+}
+
+func TestWithNoCountsABadCallLeavesNoSuspicion(t *testing.T) {
+	set := NewSet(0, &Config{WaitLimit: 900, Lag: 0.25})
+	l := newLearner(1, set, 50)
+	set.Learner, l.Opened = l, Tally{}
+	set.Observe(5.06, set.Spend(5, Demand{Backlog: 100}), Outcome{Result: Refused, RoundTrip: 0.06, PassedOver: badCall})
+	assert.Zero(t, l.Premature, "the first release reads it as its own count of cuts")
+}
