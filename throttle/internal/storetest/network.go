@@ -23,6 +23,8 @@ type network struct {
 	store      atomic.Pointer[throttle.Store]
 	down, slow atomic.Bool
 	visits     atomic.Int64
+	// missed is the figures that the scenario has missed so far.
+	missed error
 }
 
 func newNetwork(t *testing.T, open Opener) *network {

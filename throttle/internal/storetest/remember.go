@@ -19,7 +19,7 @@ func onTwoDays(t *testing.T, n *network, size int, today, tomorrow sim.Scenario)
 	time.Sleep(24 * time.Hour)
 	second = run(tomorrow, *seed+1)
 	t.Logf("%s: %v, then %v", t.Name(), first, second)
-	assert.NoError(t, tomorrow.Check(second))
+	n.judge(t, tomorrow, second)
 	return first, second
 }
 

@@ -73,7 +73,7 @@ func shares(job sim.Scenario, size int, mishap func(*network)) scenario {
 		}})
 		result := job.Run(*seed, func(base http.RoundTripper) []*http.Client { return n.fleet(t, size, base, job.Profile, hooks) })
 		t.Logf("%s: %v", t.Name(), result)
-		assert.NoError(t, job.Check(result))
+		n.judge(t, job, result)
 		assert.Equal(t, lost.Load(), back.Load(), "members that lost the store, and that rejoined")
 	}
 }

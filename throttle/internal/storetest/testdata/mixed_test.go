@@ -61,7 +61,7 @@ func mixes(job sim.Scenario, old int, profile released.Option) scenario {
 }
 
 // mixesBlindly takes the median of several runs. An old member drops the counts
-// that a silent limit is measured by, and about one run in twenty passes 2%.
+// that a silent limit is measured by, and up to one run in twenty passes 2%.
 func mixesBlindly(limit bucket, calls, old int) scenario {
 	return func(t *testing.T, n *network) {
 		var refused [7]float64
@@ -84,7 +84,7 @@ func runMixed(t *testing.T, n *network, job sim.Scenario, old int, profile relea
 		return members
 	})
 	t.Logf("%s: %v", t.Name(), result)
-	assert.NoError(t, job.Check(result))
+	n.judge(t, job, result)
 	return result
 }
 
