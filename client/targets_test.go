@@ -44,18 +44,13 @@ func meetsTarget(t *testing.T, scenario sim.Scenario) {
 	})
 }
 
-// holdTo judges a miss by the median of three runs, since the seed does not fix
-// the retries' jitter. One run that is not safe fails the test.
+// holdTo judges the figures by a typical run. One run that is not safe fails the test.
 func holdTo(t *testing.T, scenario sim.Scenario, seed uint64) {
 	if short := scenario.Shortfall; short != nil {
 		t.Logf("known to miss its target of %.2f and %.1f%%", scenario.MaxRatio, 100*scenario.MaxRefused)
 		scenario.MaxRatio, scenario.MaxRefused = short.MaxRatio, short.MaxRefused
 	}
-	if miss := play(t, scenario, seed); miss != nil {
-		t.Logf("seed %d missed: %v", seed, miss)
-		assert.NoError(t, play(t, scenario, seed), "seed %d", seed)
-		assert.NoError(t, play(t, scenario, seed), "seed %d", seed)
-	}
+	assert.NoError(t, sim.Typical(func() error { return play(t, scenario, seed) }), "seed %d", seed)
 }
 
 func play(t *testing.T, scenario sim.Scenario, seed uint64) (miss error) {
@@ -72,7 +67,10 @@ func play(t *testing.T, scenario sim.Scenario, seed uint64) (miss error) {
 		t.Log("second:accepted/refused", &text)
 	}
 	require.NoError(t, scenario.CheckSafety(result), "seed %d", seed)
-	return scenario.Check(result)
+	if miss = scenario.Check(result); miss != nil {
+		t.Logf("seed %d missed: %v", seed, miss)
+	}
+	return miss
 }
 
 func TestTargets(t *testing.T) { meetTargets(t, sim.Targets()) }

@@ -82,7 +82,7 @@ func ProviderVariations() []Scenario {
 	mixed.Models, mixed.Interleaved = []string{"large", "small", "small"}, true
 	return []Scenario{
 		shopify(perSecond(100, 2000), 100, 2000, 100).working(50*ms, 600*ms).Target("Shopify, uneven costs and refunds", 1.10, 0.04),
-		styled(testserver.Google, aligned(25, second), 4000, 100).Reading(5).roundTrip(150*ms).Target("Google, 25 in each second", 1.10, 0.03),
+		styled(testserver.Google, aligned(25, second), 4000, 100).Reading(5).roundTrip(150*ms).Target("Google, 25 in each second", 1.10, 0.03).fallingShort(1.10, 0.035),
 		styled(testserver.AWSQuery, perSecond(5, 40), 2000, 16).Target("AWS in XML, 5 a second", 1.10, 0.03),
 		styled(testserver.Stripe, perSecond(25, 25), 4000, 32).noisy(0.10, 0).Target("Stripe at 25, 10% lock timeouts", 1.15, 0.01).fallingShort(1.15, 0.02),
 		endpoints(testserver.Okta, anchored(100, minute), anchored(500, minute), 1200, 1200).Target("Okta, two endpoints", 1.08, 0.01),

@@ -26,12 +26,7 @@ func play(t *testing.T, open Opener, scenarios map[string]scenario) {
 	for name, scenario := range scenarios {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			// No seed fixes the members' jitter, so a missed figure is judged by the median of three runs.
-			if missed := playOnce(t, open, scenario); missed != nil {
-				t.Logf("the first run missed: %v", missed)
-				assert.NoError(t, playOnce(t, open, scenario))
-				assert.NoError(t, playOnce(t, open, scenario))
-			}
+			assert.NoError(t, sim.Typical(func() error { return playOnce(t, open, scenario) }))
 		})
 	}
 }
@@ -40,7 +35,9 @@ func playOnce(t *testing.T, open Opener, scenario scenario) (missed error) {
 	synctest.Test(t, func(t *testing.T) {
 		n := newNetwork(t, open)
 		scenario(t, n)
-		missed = n.missed
+		if missed = n.missed; missed != nil {
+			t.Logf("missed: %v", missed)
+		}
 		// The members' last visits report the final outcomes.
 		time.Sleep(time.Minute)
 	})
