@@ -28,7 +28,7 @@ const (
 // Number reads a plain decimal. One too large for a float is +Inf.
 func Number(text string) (float64, bool) {
 	text = strings.TrimSpace(text)
-	if text == "" || strings.Trim(text, "0123456789.") != "" || strings.ContainsAny(text, "eE_") {
+	if text == "" || strings.Trim(text, "0123456789.") != "" {
 		return 0, false
 	}
 	value, err := strconv.ParseFloat(text, 64)
