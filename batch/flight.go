@@ -2,7 +2,6 @@ package batch
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -13,8 +12,6 @@ import (
 	"github.com/evenpace-go/evenpace/batch/internal/journal"
 	"github.com/evenpace-go/evenpace/internal/call"
 	"github.com/evenpace-go/evenpace/internal/secret"
-	"github.com/evenpace-go/evenpace/internal/verdict"
-	"github.com/evenpace-go/evenpace/retry"
 )
 
 var errKeyExpired = errors.New("the idempotency key is too old for a safe resend")
@@ -168,68 +165,6 @@ func (f *flight) retrying(uncertain bool, pause time.Duration) {
 	}
 	f.setInFlight(false, time.Now().Add(pause))
 	f.cancelIfIdle()
-}
-
-func (f *flight) masker(sent *http.Request) masker {
-	return masker{request: sent, secrets: f.run.config.Secrets, target: f.run.target}
-}
-
-func (f *flight) failed(err error) {
-	f.failure = err.Error()
-	if failure, ok := errors.AsType[*retry.Error](err); ok {
-		f.failure = failure.Err.Error() // the outcome says the rest
-	}
-	if f.run.ctx.Err() != nil && errors.Is(err, context.Canceled) {
-		f.failure = "the run stopped before the next attempt"
-	}
-	if shut, ok := errors.AsType[call.Shut](err); ok {
-		f.reopens = shut.Reopens
-	}
-	f.failure = f.masker(f.request).reason(f.failure)
-	f.found.rest = event{kind: unprocessed, reason: f.failure}
-	if f.inFlight && !errors.Is(err, retry.ErrNotSent) {
-		f.found.rest = event{kind: unanswered, reason: "no answer came: " + f.failure}
-	}
-	if f.sent {
-		f.settle(f.found, f.request)
-		return
-	}
-	for _, e := range f.members {
-		e.state.Reason = f.failure // the journal's record still holds
-	}
-}
-
-func (f *flight) answered(a answer, sent *http.Request) {
-	f.found = f.examine(a).masked(f.masker(sent))
-	f.barred = f.inFlight && a.verdict.Kind == verdict.Hopeless && a.verdict.Account
-	if a.verdict.Kind == verdict.Refused && a.verdict.Wait > 0 {
-		f.reopens = time.Now().Add(a.verdict.Wait)
-	}
-	if rest := f.found.rest; rest.kind != accepted {
-		f.failure = cmp.Or(rest.reason, statusLine(rest.status))
-		if message := messageIn(rest.body); message != "" {
-			f.failure += ": " + message
-		}
-	}
-	f.settle(f.found, sent)
-}
-
-// settle moves every member on, and stores them in one write.
-func (f *flight) settle(found findings, sent *http.Request) {
-	records, first := make([]*journal.Record, len(f.members)), true
-	for i, e := range f.members {
-		happened := found.about(i, first, f.masker(sent))
-		if _, named := found.named[i]; !named {
-			first = false
-		}
-		happened.harmless = f.run.harmless(e.Method)
-		happened.keyHolds = !e.state.earlier.IsZero() && f.run.keyHolds(f.key, e.state.earlier)
-		e.state = next(e.state, happened)
-		records[i] = &e.state.Record
-	}
-	if err := f.run.journal.Settle(records...); err != nil {
-		f.lostRecord(err)
-	}
 }
 
 func (f *flight) lostRecord(err error) {
