@@ -61,12 +61,15 @@ type Config struct {
 	// AllowEdits stops [Job.Review] from reporting [ErrInputEdited].
 	AllowEdits bool
 
-	// MaxConcurrency caps the requests in progress. Zero means 512.
+	// MaxConcurrency caps the requests in progress. Zero means 512, and where a
+	// repeat does harm, no more than 2,000 items or four packs in doubt at once.
 	MaxConcurrency int
 	// MaxItems is the most items that one Run tries to send. Zero means all.
 	MaxItems int
 	// MaxRejected stops a Run once it has had that many items rejected. Zero means never.
 	MaxRejected int
+	// Budgets names numeric picks, each with a total, over all runs, that the job stops short of.
+	Budgets map[string]float64
 
 	_ [0]func()
 }
@@ -90,6 +93,10 @@ type Item struct {
 	// Scope names the limit that the item counts against, for a client made with
 	// client.WithScope(batch.Scope). It is no part of the item's content.
 	Scope string
+	// Order makes the items that share it go one at a time, in the order that they
+	// came. An item stays NotSent while the one before it is Unknown or NotSent.
+	// It is no part of the item's content.
+	Order string
 
 	_ [0]func()
 }

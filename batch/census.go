@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"context"
 	"slices"
 
 	"github.com/evenpace-go/evenpace/batch/internal/journal"
@@ -31,7 +32,7 @@ func (c *census) note(record *journal.Record, present, changed bool) {
 const storeAtOnce = 1000
 
 // begin starts a run in the journal, and stores the census so that an onlooker counts as a Review would.
-func (j *Job) begin() error {
+func (j *Job) begin(_ context.Context) error {
 	moved, items := j.census.moved, j.census.items
 	j.census.moved, j.census.items = nil, 0
 	if err := j.journal.Begin(j.identity, journal.Note{Items: items}); err != nil {

@@ -32,6 +32,7 @@ type entry struct {
 	sent bool
 	// filed is what the job's own books say of the item, which lag while it is in flight.
 	filed filing
+	turn
 }
 
 func (e *entry) changed() bool { return e.state.At != 0 && e.state.Content != e.content }
@@ -171,41 +172,4 @@ func (j *Job) meet(name string, line int) (met index.Entry, err error) {
 		return e
 	})
 	return met, err
-}
-
-// filing is the part of a record that the job keeps track of outside the journal.
-type filing struct {
-	at int64
-	// pack is the key of the pack in which the item is unknown, if it is.
-	pack string
-}
-
-func filingOf(record *journal.Record) filing {
-	if record.Outcome == journal.Unknown && record.Pack.Size > 0 {
-		return filing{record.At, record.Key}
-	}
-	return filing{at: record.At}
-}
-
-// refile brings the job's books up to date with a record that may have been stored anew.
-func (j *Job) refile(filed *filing, record *journal.Record) error {
-	before, after := *filed, filingOf(record)
-	if *filed = after; after.at == before.at {
-		return nil
-	}
-	if before.at == 0 {
-		j.stored++
-	}
-	if before.pack != "" {
-		if j.unknownIn[before.pack]--; j.unknownIn[before.pack] == 0 {
-			delete(j.unknownIn, before.pack)
-		}
-	}
-	if after.pack != "" {
-		j.unknownIn[after.pack]++
-	}
-	return j.index.Update(itemName(record.ID), func(stored index.Entry) index.Entry {
-		stored.At = after.at
-		return stored
-	})
 }

@@ -21,11 +21,8 @@ import (
 	"github.com/evenpace-go/evenpace/internal/secret"
 )
 
-const (
-	defaultConcurrency = 512
-	// defaultKeyLifetime leaves a margin under the common 24 hours.
-	defaultKeyLifetime = 23 * time.Hour
-)
+// defaultKeyLifetime leaves a margin under the common 24 hours.
+const defaultKeyLifetime = 23 * time.Hour
 
 var errClosed = errors.New("batch: the job is closed")
 
@@ -42,9 +39,7 @@ type Job struct {
 	index   *index.Index
 	// dir holds the journal and the job's temporary files. tempDir is the same, if the job made it.
 	dir, tempDir string
-	// stored counts the items in the journal, and unknownIn those unknown in each pack, by its key.
-	stored    int
-	unknownIn map[string]int
+	books
 	// census is what the last complete Review found, until a Run records it.
 	census census
 
@@ -58,7 +53,7 @@ type Job struct {
 // with no other transport on top. Its redirect policy is ignored: a job follows
 // no redirects, since they can turn a write into a GET.
 func Open(hc *http.Client, config Config) (*Job, error) {
-	j := &Job{config: config, unknownIn: map[string]int{}}
+	j := &Job{config: config}
 	if hc != nil {
 		j.client = *hc
 		j.paced, _ = hc.Transport.(call.Paced)
@@ -91,7 +86,6 @@ func (j *Job) configure() (err error) {
 		return fmt.Errorf("one %s for every item would lose all but the first; leave the header out", j.paced.KeyHeader())
 	}
 	c.Method = cmp.Or(c.Method, http.MethodPost)
-	c.MaxConcurrency = cmp.Or(c.MaxConcurrency, defaultConcurrency)
 	c.KeyLifetime = cmp.Or(c.KeyLifetime, defaultKeyLifetime)
 	c.Header = canonical(c.Header)
 	if c.Pack != nil {
@@ -118,14 +112,8 @@ func (j *Job) load() (err error) {
 		return err
 	}
 	anyApplied := false
-	for record, err := range j.journal.Records() {
-		if err == nil {
-			err = j.refile(&filing{}, &record)
-		}
-		if err != nil {
-			return err
-		}
-		anyApplied = anyApplied || mayBeApplied(&record)
+	if err := j.readBooks(func(record *journal.Record) { anyApplied = anyApplied || mayBeApplied(record) }); err != nil {
+		return err
 	}
 	return j.identify(anyApplied)
 }

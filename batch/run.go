@@ -33,7 +33,7 @@ func (j *Job) Run(ctx context.Context, items iter.Seq2[Item, error]) iter.Seq2[R
 		}
 		r.ctx, r.stop = context.WithCancelCause(ctx)
 		defer r.abandon()
-		if err := j.begin(); err != nil {
+		if err := j.begin(r.ctx); err != nil {
 			r.halt(err)
 		}
 		err := r.dispatch(items)

@@ -1,7 +1,10 @@
 package batch
 
+import "cmp"
+
 const (
-	firstWindow = 16
+	defaultConcurrency = 512
+	firstWindow        = 16
 	// firstPackWindow is smaller, because one unanswered pack strands many items.
 	firstPackWindow = 4
 	// maxHeldBytes bounds the items in progress, whatever their number.
@@ -21,7 +24,8 @@ func newWindow(c Config) window {
 	if c.Pack != nil {
 		size = max(firstPackWindow, firstWindow/c.Pack.Items)
 	}
-	return window{size: min(size, c.MaxConcurrency), most: c.MaxConcurrency}
+	most := cmp.Or(c.MaxConcurrency, defaultConcurrency)
+	return window{size: min(size, most), most: most}
 }
 
 func (w *window) full() bool { return w.requests >= w.size || w.bytes >= maxHeldBytes }

@@ -91,10 +91,11 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	help.Group(cmd, "The job", func(flags *pflag.FlagSet) {
 		flags.StringVar(&f.Out, "out", "", "the `file` of results, in JSON Lines")
 		flags.StringVar(&f.Report, "report", "", "also write the input's columns and each row's outcome to this CSV `file`")
+		flags.StringVar(&f.OrderBy, "order-by", "", "send rows that share a value of this `field` one at a time, in the file's order")
 		flags.IntVar(&f.MaxRejected, "max-rejected", 0, "stop once this run has had `N` rows rejected")
 		flags.BoolVar(&f.DryRun, "dry-run", false, "show the first requests and the predicted duration; send nothing")
 		flags.IntVar(&f.limit, "limit", 0, "send at most `N` rows in this run; 0 only brings the results up to date")
-		flags.IntVar(&f.Concurrency, "max-concurrency", 512, "never have more than `N` requests in progress")
+		flags.IntVar(&f.Concurrency, "max-concurrency", 0, "never have more than `N` requests in progress (default 512, or fewer large packs)")
 		flags.StringVar(&f.Journal, "journal", "", "the journal's `file` (default: --out with .journal added)")
 		flags.StringVar(&f.Name, "job", "", "the `name` that idempotency keys derive from (default: random, kept in the journal)")
 		flags.DurationVar(&f.KeyLifetime, "key-lifetime", 23*time.Hour, "how long the API remembers a key")
@@ -137,7 +138,7 @@ func (f *runFlags) validate() (err error) {
 	}
 	f.Request.ID = strings.TrimSpace(f.Request.ID)
 	for name, value := range map[string]string{
-		"report": f.Report, "scope": f.Scope, "pack-body": f.Pack.Body, "pack-failed": f.Pack.Failed, "pack-id": f.Pack.ID,
+		"report": f.Report, "scope": f.Scope, "order-by": f.OrderBy, "pack-body": f.Pack.Body, "pack-failed": f.Pack.Failed, "pack-id": f.Pack.ID,
 		"rejected-if": f.Conditions.Rejected, "refused-if": f.Conditions.Refused, "failed-if": f.Conditions.Failed,
 	} {
 		if f.given(name) && strings.TrimSpace(value) == "" {
@@ -157,7 +158,7 @@ func (f *runFlags) validate() (err error) {
 		{f.MaxRejected < 0, "--max-rejected cannot be negative"},
 		{f.limit < 0, "--limit cannot be negative"},
 		{f.given("header-line") && f.Request.Input.HeaderLine < 1, "--header-line counts from 1"},
-		{f.Concurrency < 1, "--max-concurrency must be at least 1"},
+		{f.given("max-concurrency") && f.Concurrency < 1, "--max-concurrency must be at least 1"},
 		{f.KeyLifetime <= 0, "--key-lifetime must be positive"},
 		{utf8.RuneCountInString(f.delimiter) > 1 || strings.ContainsAny(f.delimiter, "\"\r\n\ufffd"), "--delimiter must be one character, or tab"},
 	} {

@@ -2,6 +2,7 @@
 package job
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +21,9 @@ import (
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/wiring"
 	"github.com/evenpace-go/evenpace/internal/scratch"
 )
+
+// idleConnections serves as many requests as a job has in progress by default.
+const idleConnections = 512
 
 // Job is one "evenpace run". Call Check, and then Preview or Send.
 type Job struct {
@@ -90,7 +94,7 @@ func (j *Job) open() (err error) {
 func (j *Job) connect(config *batch.Config) error {
 	o := j.options
 	use := wiring.Use{
-		Connections: o.Concurrency, Notices: o.Notices,
+		Connections: cmp.Or(o.Concurrency, idleConnections), Notices: o.Notices,
 		Header: j.recipe.Header(), SecretQuery: j.recipe.SecretQuery(), Secrets: j.recipe.Secrets(),
 	}
 	judge, err := jq.NewJudge(o.Conditions)
@@ -147,7 +151,10 @@ func (j *Job) itemsIn(file io.Reader, onLayout func(string)) iter.Seq2[batch.Ite
 	return func(yield func(batch.Item, error) bool) {
 		for entry, err := range j.recipe.Rows(file, onLayout) {
 			if err == nil && j.options.Scope != "" {
-				entry.Item.Scope, err = scopeOf(entry.Row, j.options.Scope)
+				entry.Item.Scope, err = groupOf(entry.Row, "--scope", j.options.Scope)
+			}
+			if err == nil && j.options.OrderBy != "" {
+				entry.Item.Order, err = groupOf(entry.Row, "--order-by", j.options.OrderBy)
 			}
 			if j.current = entry; !yield(entry.Item, err) {
 				return
@@ -156,14 +163,15 @@ func (j *Job) itemsIn(file io.Reader, onLayout func(string)) iter.Seq2[batch.Ite
 	}
 }
 
-func scopeOf(row *input.Row, field string) (string, error) {
+// groupOf returns the value by which a flag groups rows.
+func groupOf(row *input.Row, flag, field string) (string, error) {
 	value, err := row.Field(field)
 	name := strings.TrimSpace(value.Text)
 	if err == nil && (name == "" || !value.Scalar()) {
 		err = errors.New("the field must be a string or a number, and not empty")
 	}
 	if err != nil {
-		return "", &input.LineError{Line: row.Line, Err: fmt.Errorf("--scope: %w", err)}
+		return "", &input.LineError{Line: row.Line, Err: fmt.Errorf("%s: %w", flag, err)}
 	}
 	return name, nil
 }

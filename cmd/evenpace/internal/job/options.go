@@ -24,8 +24,8 @@ type Options struct {
 	Resend     Resend
 
 	Name string
-	// Scope is the field that names each row's limit.
-	Scope                    string
+	// Scope is the field that names each row's limit, and OrderBy the one that rows keep their order by.
+	Scope, OrderBy           string
 	Concurrency, MaxRejected int
 	// Limit, if not nil, is the most rows to send.
 	Limit              *int
