@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math"
 	"net/http"
 	"sync"
 	"time"
@@ -143,7 +144,7 @@ func (f *flight) intend() error {
 		states[i] = next(e.state, leave)
 		records[i] = &states[i].Record
 	}
-	if err := f.run.journal.Intend(records...); err != nil {
+	if err := f.run.journal.Intend(math.MaxInt64, records...); err != nil {
 		f.lostRecord(err)
 		return err
 	}

@@ -3,7 +3,6 @@ package batch
 import (
 	"time"
 
-	"github.com/evenpace-go/evenpace/batch/internal/journal"
 	"github.com/evenpace-go/evenpace/internal/limit"
 	"github.com/evenpace-go/evenpace/throttle"
 )
@@ -40,8 +39,9 @@ func (r *run) tell(now Wait) {
 		return
 	}
 	r.wait.Store(&now)
-	// If the journal cannot be written, the next request finds that out.
-	_ = r.journal.Tell(journal.Note{Items: r.journal.Note.Items, Wait: now.Reason, Until: now.Until.UTC()})
+	_, note := r.journal.Head()
+	note.Wait, note.Until = now.Reason, now.Until.UTC()
+	r.journal.Tell(note)
 }
 
 func (r *run) currentWait() Wait {

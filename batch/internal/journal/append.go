@@ -25,12 +25,14 @@ type appender struct {
 	// owed is the room that the answers to stored intents will need.
 	owed    int64
 	failure error
+	// jobAt is the place of the latest Job.
+	jobAt int64
 
 	pending frames
 	placed  []int64
 }
 
-// prepare gives a new file its header, and drops what a crash left past the log.
+// prepare gives the file a header of this version, and drops what a crash left past the log.
 func (j *Journal) prepare() error {
 	if j.log.ready {
 		return nil
@@ -44,7 +46,11 @@ func (j *Journal) prepare() error {
 	if err := j.file.Truncate(j.written.end); err != nil {
 		return err
 	}
+	// The log is synced before the header promises it.
 	if err := j.sync(); err != nil {
+		return err
+	}
+	if _, err := j.file.WriteAt(j.written.header(), 0); err != nil {
 		return err
 	}
 	syncDir(j.path)
@@ -89,10 +95,14 @@ func (j *Journal) sync() error {
 	return syncData(j.file)
 }
 
-// finish gives back the reserve, and syncs the last header.
+// finish leaves a signpost, gives back the reserve, and syncs the last header.
 func (j *Journal) finish() error {
 	if !j.log.ready {
 		return nil
+	}
+	if j.log.failure == nil {
+		// Without it, the Job is only slower to find.
+		_ = j.commit([]*write{{kind: signpostFrame, payload: order.AppendUint64(nil, uint64(j.log.jobAt))}}, false)
 	}
 	return writeError(errors.Join(j.writeAt(j.written.header(), 0), j.file.Truncate(j.written.end), j.sync()))
 }

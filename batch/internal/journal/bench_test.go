@@ -2,6 +2,7 @@ package journal
 
 import (
 	"fmt"
+	"math"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -31,7 +32,7 @@ func BenchmarkRows(b *testing.B) {
 							ID: fmt.Sprint("pay-", n), Outcome: Unknown, Attempts: 1,
 							Key: "31bcba37-a7e4-5ad2-a15e-dd9331bd1cdc", Doubted: time.Now(),
 						}
-						assert.NoError(b, j.Intend(&record))
+						assert.NoError(b, j.Intend(math.MaxInt64, &record))
 						record.Outcome, record.Doubted, record.Status, record.Body = Done, time.Time{}, 200, make([]byte, 200)
 						assert.NoError(b, j.Settle(&record))
 					}

@@ -1,10 +1,12 @@
 package journal
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 )
 
 const (
@@ -17,49 +19,62 @@ const (
 type write struct {
 	records []*Record
 	// intent says that requests wait for this write, and will need room for their answers.
-	intent  bool
+	intent bool
+	// before is the count of intents from which this one is turned down.
+	before  int64
 	kind    kind
 	payload []byte
 	done    chan error
 }
 
-// Begin prepares for writing. It must come first, and no write may be in progress.
+// Begin is Start with a fixed Job.
 func (j *Journal) Begin(job Job, note Note) error {
-	err := j.replaceOld()
-	if err == nil {
+	return j.Start(context.Background(), func(Job) (Job, error) { return job, nil }, note)
+}
+
+// Start implements Writer.
+func (j *Journal) Start(_ context.Context, amend func(Job) (Job, error), note Note) error {
+	job, err := amend(j.Job)
+	if err != nil {
+		return err
+	}
+	if err = j.replaceOld(); err == nil {
 		err = j.prepare()
 	}
 	if j.log.failure = writeError(err); err != nil {
 		return j.log.failure
 	}
-	j.Job, j.Note = job, note
-	encoded, err := json.Marshal(job)
-	if err != nil {
+	if err := j.submit(&write{kind: jobFrame, payload: encodeHead(job)}); err != nil {
 		return err
 	}
-	if err := j.submit(&write{kind: jobFrame, payload: encoded}); err != nil {
-		return err
-	}
-	return j.Tell(note)
+	j.mu.Lock()
+	j.Job = job
+	j.mu.Unlock()
+	return j.tell(note)
 }
 
-// Tell replaces the note.
-func (j *Journal) Tell(note Note) error {
-	encoded, err := json.Marshal(note)
-	if err != nil {
-		return err
-	}
-	return j.submit(&write{kind: noteFrame, payload: encoded})
+// encodeHead cannot fail, since the budgets were checked to be finite.
+func encodeHead[T Job | Note](head T) []byte {
+	encoded, _ := json.Marshal(head)
+	return encoded
 }
 
-// Intend stores, all or none, the records of a request that is about to leave,
-// and returns once they are on disk. After one write has failed, it always fails.
-func (j *Journal) Intend(records ...*Record) error {
-	return j.submit(&write{records: records, intent: true})
+// Tell implements Writer. If the file cannot be written, the next request finds that out.
+func (j *Journal) Tell(note Note) { _ = j.tell(note) }
+
+func (j *Journal) tell(note Note) error {
+	j.mu.Lock()
+	j.Note = note
+	j.mu.Unlock()
+	return j.submit(&write{kind: noteFrame, payload: encodeHead(note)})
 }
 
-// Settle stores records, all or none, and returns once they are on disk. On a
-// full disk it draws on the reserve, and may shorten their bodies.
+// Intend implements Writer. After one write has failed, it always fails.
+func (j *Journal) Intend(before int64, records ...*Record) error {
+	return j.submit(&write{records: records, intent: true, before: before})
+}
+
+// Settle implements Writer. On a full disk it draws on the reserve.
 func (j *Journal) Settle(records ...*Record) error {
 	return j.submit(&write{records: records})
 }
@@ -80,13 +95,28 @@ func (j *Journal) commitLoop() {
 		for len(group) < maxGroup && len(j.writes) > 0 {
 			group = append(group, <-j.writes)
 		}
-		if j.log.failure == nil {
+		if group = j.turnDownExcess(group); j.log.failure == nil && len(group) > 0 {
 			j.log.failure = j.commit(group, true)
 		}
 		for _, w := range group {
 			w.done <- j.conclude(w)
 		}
 	}
+}
+
+// turnDownExcess ends the intents that come after too many others, and returns the rest.
+func (j *Journal) turnDownExcess(group []*write) []*write {
+	intents := j.intents
+	return slices.DeleteFunc(group, func(w *write) bool {
+		if w.intent && intents >= w.before {
+			w.done <- ErrTaken
+			return true
+		}
+		if w.intent {
+			intents++
+		}
+		return false
+	})
 }
 
 // conclude rescues an answer that could not be written with its group.
@@ -100,7 +130,7 @@ func (j *Journal) conclude(w *write) error {
 		if len(record.Body) > room {
 			record.Body, record.Truncated = record.Body[:room], true
 		}
-		room -= len(record.Body)
+		record.Header, room = nil, room-len(record.Body)
 	}
 	return j.commit([]*write{w}, false)
 }
@@ -111,7 +141,10 @@ func (j *Journal) commit(group []*write, keepReserve bool) error {
 	log.placed = log.placed[:0]
 	owed := log.owed
 	for _, w := range group {
-		if w.records == nil {
+		if w.kind == jobFrame {
+			log.jobAt = log.pending.to.end
+		}
+		if w.payload != nil {
 			log.pending.addBytes(w.kind, w.payload)
 		}
 		for _, record := range w.records {
@@ -141,6 +174,9 @@ func (j *Journal) commit(group []*write, keepReserve bool) error {
 	j.written, log.owed = log.pending.to, owed
 	placed := log.placed
 	for _, w := range group {
+		if w.intent {
+			j.intents++
+		}
 		for _, record := range w.records {
 			j.replaced.add(record.At)
 			record.At, placed = placed[0], placed[1:]

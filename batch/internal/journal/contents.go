@@ -13,9 +13,6 @@ import (
 	"sync"
 )
 
-// ErrDamaged means that the journal fails a check, so that none of it can be trusted.
-var ErrDamaged = errors.New("it is damaged")
-
 func damage(cause error) error { return fmt.Errorf("%w: %w", ErrDamaged, cause) }
 
 // Contents reads a journal that has been checked from end to end.
@@ -28,10 +25,26 @@ type Contents struct {
 	// ahead is the part of the log at aheadAt. Records are mostly asked for in order.
 	ahead   []byte
 	aheadAt int64
+	reading sync.Mutex
 
 	mu       sync.Mutex
 	written  mark
 	replaced places
+	intents  int64
+}
+
+// Head implements Reader.
+func (c *Contents) Head() (Job, Note) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.Job, c.Note
+}
+
+// Crew implements Reader.
+func (c *Contents) Crew() Crew {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return Crew{End: c.written.end, Intents: c.intents}
 }
 
 // places is a set of the places of records, as a sparse bitmap.
@@ -82,6 +95,7 @@ func (c *Contents) takeIn(to mark) error {
 	reached, err := scan(c.file, c.written, to.end, func(f frame, before mark) bool {
 		switch f.kind() {
 		case jobFrame:
+			c.Job = Job{}
 			flaw = json.Unmarshal(f.payload(), &c.Job)
 		case noteFrame:
 			c.Note = Note{}
@@ -109,8 +123,10 @@ func (c *Contents) takeIn(to mark) error {
 	return nil
 }
 
-// Get returns the record at a place. Only one goroutine may call it at a time.
+// Get implements Reader.
 func (c *Contents) Get(at int64) (Record, error) {
+	c.reading.Lock()
+	defer c.reading.Unlock()
 	f := c.frameAhead(at)
 	if f == nil {
 		if err := c.readAhead(at); err != nil {
@@ -153,23 +169,31 @@ func (c *Contents) readAhead(at int64) error {
 	return err
 }
 
-// Records yields the latest record of every item, and stops at an error. A
-// record's Body is good only until the next. No write may be in progress.
+// Records implements Reader.
 func (c *Contents) Records() iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		c.mu.Lock()
 		end, replaced := c.written.end, c.replaced
 		c.mu.Unlock()
-		_, err := scan(c.file, start, end, func(f frame, before mark) bool {
-			if f.kind() != recordFrame || replaced.has(before.end) {
-				return true
-			}
-			record, err := decodeRecord(f.payload(), before.end)
-			return yield(record, readError(err)) && err == nil
-		})
-		if err != nil {
-			yield(Record{}, readError(err))
+		c.eachRecord(start.end, end, replaced, func(change Change, err error) bool { return yield(change.Record, err) })
+	}
+}
+
+// Changes implements Reader.
+func (c *Contents) Changes(from, to int64) iter.Seq2[Change, error] {
+	return func(yield func(Change, error) bool) { c.eachRecord(max(from, start.end), to, nil, yield) }
+}
+
+func (c *Contents) eachRecord(from, to int64, skip places, yield func(Change, error) bool) {
+	_, err := scan(c.file, mark{end: from}, to, func(f frame, before mark) bool {
+		if f.kind() != recordFrame || skip.has(before.end) {
+			return true
 		}
+		record, err := decodeRecord(f.payload(), before.end)
+		return yield(Change{record, replacedBy(f.payload())}, readError(err)) && err == nil
+	})
+	if err != nil {
+		yield(Change{}, readError(err))
 	}
 }
 

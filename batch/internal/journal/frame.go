@@ -11,7 +11,10 @@ import (
 )
 
 // Version is the format that this package writes.
-const Version = 2
+const Version = 3
+
+// oldestLog is the first format with this header. Its log needs no conversion.
+const oldestLog = 2
 
 const (
 	magic = "evenpace journal"
@@ -31,6 +34,8 @@ const (
 	recordFrame
 	// A commitFrame ends the frames that count only together. Its payload is the chain before it.
 	commitFrame
+	// A signpostFrame has the place of the latest jobFrame.
+	signpostFrame
 )
 
 var (
@@ -75,7 +80,7 @@ func readHeader(file io.ReaderAt) (mark, error) {
 		return mark{}, damage(errBadHeader)
 	}
 	b = b[len(magic):]
-	if version := order.Uint32(b); version != Version {
+	if version := order.Uint32(b); version < oldestLog || version > Version {
 		return mark{}, fmt.Errorf("it has format %d and this release reads up to format %d; upgrade evenpace", version, Version)
 	}
 	return mark{int64(order.Uint64(b[4:])), order.Uint32(b[12:])}, nil
@@ -138,7 +143,7 @@ func readFrame(in io.Reader, buffer []byte) (frame, error) {
 // scan visits the frames from one mark to the place end, until visit returns
 // false. It returns how far it came.
 func scan(file io.ReaderAt, from mark, end int64, visit func(f frame, before mark) bool) (mark, error) {
-	in := bufio.NewReaderSize(io.NewSectionReader(file, from.end, end-from.end), 1<<18)
+	in := bufio.NewReaderSize(io.NewSectionReader(file, from.end, end-from.end), int(min(1<<18, end-from.end)))
 	var f frame
 	for from.end < end {
 		var err error

@@ -9,18 +9,19 @@ import (
 	"github.com/evenpace-go/evenpace/internal/scratch"
 )
 
-// Inspect lets look read the journal at path as it stands, even while a run
-// writes it. running says whether one has it open.
+// Inspect implements Store.
+func (path File) Inspect(look func(r Reader, running bool) error) error {
+	return Inspect(string(path), func(c *Contents, running bool) error { return look(c, running) })
+}
+
+// Inspect is File.Inspect.
 func Inspect(path string, look func(c *Contents, running bool) error) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return openError(path, err)
 	}
 	defer file.Close()
-	free, err := tryLock(file, false)
-	if free {
-		err = unlock(file)
-	}
+	running, err := isLocked(path)
 	if err != nil {
 		return openError(path, err)
 	}
@@ -32,7 +33,7 @@ func Inspect(path string, look func(c *Contents, running bool) error) error {
 			return err
 		}
 		defer converted.Close()
-		if err := convert(file, converted.File); errors.Is(err, ErrDamaged) && !free {
+		if err := convert(file, converted.File); errors.Is(err, ErrDamaged) && running {
 			return ErrLocked // format 1 is rewritten in place, so it may only have changed under us
 		} else if err != nil {
 			return openError(path, err)
@@ -42,7 +43,7 @@ func Inspect(path string, look func(c *Contents, running bool) error) error {
 	// A read can catch the header in the middle of being rewritten.
 	for tries := 1; ; tries++ {
 		if err = c.load(); err == nil {
-			return look(c, !free)
+			return look(c, running)
 		} else if !errors.Is(err, errBadHeader) || tries == 3 {
 			return openError(path, err)
 		}

@@ -1,139 +1,108 @@
 // Package journal stores, durably, where each item of a batch job stands.
 //
-// The file is a header and then a log that only grows. Each record in the log
-// has a checksum, and the header has the log's length and a checksum of the
-// whole. So damage is found when the file is opened, and another process can
-// read it while a run writes.
+// A journal is a log that only grows. [File] keeps it on disk, for one process
+// at a time. [Shared] keeps it in a database, for any number of workers.
+// FORMAT.md describes what is stored.
 package journal
 
 import (
+	"context"
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
-	"time"
+	"iter"
+	"slices"
 )
 
-// ErrLocked means that another run has the journal open.
-var ErrLocked = errors.New("another run is using the journal")
+// Store is where one job's journal is kept.
+type Store interface {
+	// Open checks the journal, which it creates if need be. It changes no record.
+	Open(Options) (Writer, error)
+	// Inspect lets look read the journal as it stands, even while runs write
+	// it. running says whether one has it open.
+	Inspect(look func(r Reader, running bool) error) error
+	// Neighbours returns the other jobs that are kept beside this one.
+	Neighbours() ([]Neighbour, error)
+}
 
-// Options adjust a Journal.
+// Options adjust Open.
 type Options struct {
-	// Existing makes it an error if there is no journal yet.
+	// Existing makes it an error, which matches fs.ErrNotExist, if there is no journal yet.
 	Existing bool
-	// Volatile skips fsync, for a journal that will not outlive the process.
+	// Alone fails with ErrLocked while a worker is running, as a file always does.
+	Alone bool
+	// Volatile skips fsync, for a file that will not outlive the process.
 	Volatile bool
-	// MaxSize caps the file in bytes, as a full disk would. Zero means no cap.
+	// MaxSize caps a file in bytes, as a full disk would. Zero means no cap.
 	MaxSize int64
 }
 
-// Journal is a journal that this process alone may write. Its writes are safe
-// for concurrent use.
-type Journal struct {
-	Contents
-	path    string
-	options Options
-	// old is the locked file of format 1 that Contents was converted from, if any.
-	old *os.File
-	// draft names the converted file until Begin puts it in the old one's place.
-	draft string
-
-	writes  chan *write
-	stopped chan struct{}
-	log     appender
+// Reader reads a journal. What it shows changes only between a Writer's Start and Stop.
+type Reader interface {
+	// Head returns the latest Job and Note. The Job is zero until a run has started.
+	Head() (Job, Note)
+	// Get returns the record at a place.
+	Get(at int64) (Record, error)
+	// Records yields the latest record of every item, and stops at an error. A
+	// record's Body and Header are good only until the next. Call it before Start or after Stop.
+	Records() iter.Seq2[Record, error]
+	// Changes yields, likewise, every record that was stored from one [Crew.End] to another. Zero is the beginning.
+	Changes(from, to int64) iter.Seq2[Change, error]
+	// Crew says who is at work, and how far they have come.
+	Crew() Crew
 }
 
-// Open locks and checks the journal at path, which it creates if need be. It
-// changes nothing in it before Begin.
-func Open(path string, options Options) (*Journal, error) {
-	j := &Journal{path: path, options: options, writes: make(chan *write, maxGroup), stopped: make(chan struct{})}
-	if err := j.open(); err != nil {
-		_ = j.release()
-		if errors.Is(err, ErrLocked) {
-			return nil, fmt.Errorf("%w %s", ErrLocked, path)
-		}
-		return nil, openError(path, err)
-	}
-	go j.commitLoop()
-	return j, nil
+// Writer is an open journal. Between Start and Stop it is safe for concurrent use.
+type Writer interface {
+	Reader
+	// Start stores the Job that amend returns. If another worker stores one
+	// first, amend is asked again. Once ctx has ended, writes soon give up on
+	// a database that is away.
+	Start(ctx context.Context, amend func(stored Job) (Job, error), note Note) error
+	// Tell replaces the note. It does not wait for a database.
+	Tell(Note)
+	// Intend stores, all or none, the records of a request that is about to
+	// leave. The request may leave only if it returns nil. It fails with
+	// ErrTaken once [Crew.Intents] has reached before.
+	Intend(before int64, records ...*Record) error
+	// Settle stores records, all or none, and returns once they are durable. On
+	// a full disk it may shorten their bodies.
+	Settle(records ...*Record) error
+	// Stop ends what Start began. No write may be in progress.
+	Stop() error
+	// Close stops, and releases the journal.
+	Close() error
 }
 
-func openError(path string, err error) error {
-	return fmt.Errorf("cannot open the journal %s: %w", path, err)
+// Change is a record, and the place of the one that it replaced, or zero.
+type Change struct {
+	Record
+	Replaced int64
 }
 
-func (j *Journal) open() (err error) {
-	flags := os.O_RDWR | os.O_CREATE
-	if j.options.Existing {
-		flags = os.O_RDWR
-	}
-	if j.file, err = openLocked(j.path, flags); err != nil {
-		return err
-	}
-	if j.path, err = filepath.EvalSymlinks(j.path); err != nil {
-		return err
-	}
-	if err := j.convertIfOld(); err != nil {
-		return err
-	}
-	return j.load()
+// Crew describes a journal's workers at one moment.
+type Crew struct {
+	// Shared says that other processes may write the journal too.
+	Shared bool
+	// Self is this worker's id, and Others are the rest whose leases hold, in ascending order.
+	Self   uint64
+	Others []uint64
+	// End is where the log ends, and Intents a count that rises with each stored intent.
+	End, Intents int64
+	// Away is why the database cannot be reached, if it cannot.
+	Away error
 }
 
-const (
-	// lockPatience outlasts the instant for which Inspect takes the lock to see if it is free.
-	lockPatience = 250 * time.Millisecond
-	lockPause    = 10 * time.Millisecond
+// Has says whether a worker is one of the Others.
+func (c Crew) Has(worker uint64) bool { return slices.Contains(c.Others, worker) }
+
+var (
+	// ErrLocked means that another run has the journal open.
+	ErrLocked = errors.New("another run is using the journal")
+	// ErrDamaged means that the journal fails a check, so that none of it can be trusted.
+	ErrDamaged = errors.New("it is damaged")
+	// ErrOtherWork means that the job's workers have another [Job.Pact].
+	ErrOtherWork = errors.New("the job's other workers have another input, target or account")
+	// ErrTaken means that nothing was stored, because another write came first or the database is away.
+	ErrTaken = errors.New("another write came first")
+	// ErrLapsed means that an intent was stored, but so slowly that the worker's lease may have lapsed.
+	ErrLapsed = errors.New("the worker's lease may have lapsed")
 )
-
-func openLocked(path string, flags int) (*os.File, error) {
-	for range lockPatience / lockPause {
-		file, err := os.OpenFile(path, flags, 0o600)
-		if err != nil {
-			return nil, err
-		}
-		locked, err := tryLock(file, true)
-		// A migration may have put another file at the path since it was opened.
-		if locked && isAt(file, path) {
-			return file, nil
-		}
-		if err = errors.Join(err, file.Close()); err != nil {
-			return nil, err
-		}
-		time.Sleep(lockPause)
-	}
-	return nil, ErrLocked
-}
-
-func isAt(file *os.File, path string) bool {
-	opened, err := file.Stat()
-	named, _ := os.Stat(path)
-	return err == nil && os.SameFile(opened, named)
-}
-
-// Close releases the lock. No other call may be in progress.
-func (j *Journal) Close() error {
-	close(j.writes)
-	<-j.stopped
-	return errors.Join(j.finish(), j.release())
-}
-
-func (j *Journal) release() (err error) {
-	if j.file != nil {
-		err = j.file.Close()
-	}
-	if j.draft != "" {
-		_ = os.Remove(j.draft)
-	}
-	if j.old != nil {
-		_ = j.old.Close()
-	}
-	return err
-}
-
-// syncDir makes a new name survive a power cut. Not every system can do that.
-func syncDir(path string) {
-	if dir, err := os.Open(filepath.Dir(path)); err == nil {
-		_ = dir.Sync()
-		_ = dir.Close()
-	}
-}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -67,7 +68,7 @@ func recordsAt(path string) (map[string]Record, error) {
 func TestARecordKeepsEveryFieldAndReplacesItself(t *testing.T) {
 	j, path := begin(t, Options{})
 	record := Record{ID: "é"}
-	require.NoError(t, j.Intend(&record))
+	require.NoError(t, j.Intend(math.MaxInt64, &record))
 	record = Record{
 		At: record.At, ID: "é", Derived: true, Content: [16]byte{1, 15: 2}, Outcome: Rejected, Attempts: 300, Key: "key",
 		Pack: Seat{500, 499, 1 << 31}, Doubted: time.Unix(1e9, 7).UTC(), Edited: true, Resolved: true, Absent: true,
@@ -96,7 +97,7 @@ func TestASecondOpenIsRefusedButAnOnlookerIsNot(t *testing.T) {
 		j, path := begin(t, Options{})
 		_, err := Open(path, Options{})
 		assert.ErrorIs(t, err, ErrLocked)
-		require.NoError(t, j.Tell(Note{Items: 7, Wait: "a quota"}))
+		j.Tell(Note{Items: 7, Wait: "a quota"})
 		for _, open := range []bool{true, false} {
 			require.NoError(t, Inspect(path, func(c *Contents, running bool) error {
 				assert.Equal(t, open, running)
@@ -123,7 +124,7 @@ func TestAFullDiskRefusesIntentsAndKeepsAnswers(t *testing.T) {
 					for i := range pack {
 						pack[i] = &Record{ID: strconv.FormatInt(next.Add(1), 10), Outcome: Unknown}
 					}
-					if j.Intend(pack...) != nil {
+					if j.Intend(math.MaxInt64, pack...) != nil {
 						return
 					}
 					intended.Add(int64(packSize))
@@ -152,7 +153,7 @@ func TestADiskThatFillsAsTheJournalIsMadeSpoilsNothing(t *testing.T) {
 	j, err := Open(path, Options{MaxSize: 4096})
 	require.NoError(t, err)
 	assert.ErrorContains(t, j.Begin(Job{Name: "test"}, Note{}), "cannot write the journal")
-	assert.Error(t, j.Intend(&Record{ID: "a"}))
+	assert.Error(t, j.Intend(math.MaxInt64, &Record{ID: "a"}))
 	require.NoError(t, j.Close())
 
 	for _, path := range []string{path, fileOf(t, fixture(t, "journal-v1-unborn.db.gz"))} {
@@ -163,14 +164,15 @@ func TestADiskThatFillsAsTheJournalIsMadeSpoilsNothing(t *testing.T) {
 	}
 }
 
-// twoPacks returns a closed journal, and its content from before the second pack.
+// twoPacks returns a journal, and its content from before the second pack.
 func twoPacks(t *testing.T) (whole, before []byte) {
 	j, path := begin(t, Options{Volatile: true})
-	require.NoError(t, j.Intend(&Record{ID: "a"}, &Record{ID: "b"}))
+	require.NoError(t, j.Intend(math.MaxInt64, &Record{ID: "a"}, &Record{ID: "b"}))
 	before = contentOf(t, path)[:j.written.end]
-	require.NoError(t, j.Intend(&Record{ID: "c"}, &Record{ID: "d"}))
+	require.NoError(t, j.Intend(math.MaxInt64, &Record{ID: "c"}, &Record{ID: "d"}))
+	whole = contentOf(t, path)[:j.written.end]
 	require.NoError(t, j.Close())
-	return contentOf(t, path), before
+	return whole, before
 }
 
 func TestEveryFlippedBitAndEveryCutIsDamage(t *testing.T) {
@@ -225,7 +227,7 @@ func TestAWriteCutByACrashCountsWhollyOrNotAtAll(t *testing.T) {
 		j, err := Open(path, Options{Volatile: true})
 		require.NoError(t, err)
 		require.NoError(t, j.Begin(j.Job, Note{}))
-		require.NoError(t, j.Intend(&Record{ID: "e"}))
+		require.NoError(t, j.Intend(math.MaxInt64, &Record{ID: "e"}))
 		require.NoError(t, j.Close())
 		resumed, err := recordsAt(path)
 		require.NoError(t, err)
@@ -235,9 +237,9 @@ func TestAWriteCutByACrashCountsWhollyOrNotAtAll(t *testing.T) {
 
 func TestOtherFilesAreRefused(t *testing.T) {
 	header := start.header()[:headerSize-frameTail]
-	header[len(magic)+3] = 3
+	header[len(magic)+3] = 4
 	_, err := Open(fileOf(t, order.AppendUint32(header, checksum(header))), Options{})
-	assert.ErrorContains(t, err, "it has format 3")
+	assert.ErrorContains(t, err, "it has format 4")
 	assert.NotErrorIs(t, err, ErrDamaged)
 
 	_, err = Open(fileOf(t, []byte("not a journal")), Options{})

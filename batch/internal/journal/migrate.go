@@ -4,9 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
-	"path/filepath"
 
 	"github.com/evenpace-go/evenpace/batch/internal/journal/format1"
+	"github.com/evenpace-go/evenpace/internal/scratch"
 )
 
 // A journal of format 1 is converted into a draft beside it, and the draft is
@@ -17,41 +17,34 @@ func (j *Journal) convertIfOld() (err error) {
 	if !format1.Is(j.file) {
 		return nil
 	}
-	j.old, j.file = j.file, nil
-	// The old file's lock also covers this name, so a draft found there is a leftover.
-	j.draft = filepath.Join(filepath.Dir(j.path), "."+filepath.Base(j.path)+".evenpace")
-	if j.file, err = openLocked(j.draft, os.O_RDWR|os.O_CREATE|os.O_TRUNC); err != nil {
+	old := j.file
+	if j.draft, err = scratch.NewDraft(j.path); err != nil {
 		return err
 	}
-	return convert(j.old, j.file)
-}
-
-func (j *Journal) replaceOld() (err error) {
-	if j.draft == "" {
-		return nil
-	}
-	if err := j.file.Sync(); err != nil {
-		return err
-	}
-	if !renamesOpenFiles {
-		// If another run opens the old file meanwhile, the rename fails.
-		if err := errors.Join(j.file.Close(), j.old.Close()); err != nil {
+	defer old.Close()
+	j.file = j.draft.File
+	// A lock on the file itself must be held before the file has the journal's name.
+	if !locksBeside {
+		if err := j.lock(j.draft.Name()); err != nil {
 			return err
 		}
 	}
-	if err := os.Rename(j.draft, j.path); err != nil {
-		return err
-	}
-	if j.draft = ""; renamesOpenFiles {
+	return convert(old, j.file)
+}
+
+func (j *Journal) replaceOld() (err error) {
+	if j.draft == nil {
 		return nil
 	}
-	if j.file, err = openLocked(j.path, os.O_RDWR); err != nil {
+	if err := j.draft.Sync(); err != nil {
 		return err
 	}
-	if header, err := readHeader(j.file); err != nil || header != j.written {
-		return errors.Join(ErrLocked, err)
+	if err := j.draft.Commit(); err != nil {
+		return err
 	}
-	return nil
+	j.draft = nil
+	j.file, err = os.OpenFile(j.path, os.O_RDWR, 0)
+	return err
 }
 
 // convert writes, to an empty file, all that a journal of format 1 holds.
@@ -76,7 +69,7 @@ func convert(old, converted *os.File) error {
 	} else if err != nil {
 		return err
 	}
-	encoded, err := json.Marshal(Job(job))
+	encoded, err := json.Marshal(Job{Name: job.Name, Origin: job.Origin, Target: job.Target})
 	if err != nil {
 		return err
 	}

@@ -65,7 +65,7 @@ func TestAKillCannotSpoilTheMigration(t *testing.T) {
 	old := fixture(t, killedJournal)
 	j, err := Open(fileOf(t, old), Options{})
 	require.NoError(t, err)
-	draft, name := contentOf(t, j.draft), filepath.Base(j.draft)
+	draft, name := contentOf(t, j.draft.Name()), filepath.Base(j.draft.Name())
 	require.NoError(t, j.Close())
 
 	// Before the rename, a kill leaves the old file and any part of the draft.

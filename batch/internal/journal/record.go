@@ -1,7 +1,9 @@
 package journal
 
 import (
+	"bytes"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"time"
 )
@@ -14,6 +16,10 @@ type Job struct {
 	// credential, so it is kept only as part of the digest Target.
 	Origin string `json:"origin"`
 	Target []byte `json:"target"`
+	// Identity is what package identity remembers of the job's account and input.
+	Identity []byte `json:"identity,omitempty"`
+	// Pact is a digest of all that workers must agree on to share the job.
+	Pact []byte `json:"pact,omitempty"`
 }
 
 // Note is what the latest run has to tell someone who looks on.
@@ -22,6 +28,8 @@ type Note struct {
 	Items int       `json:"items,omitempty"`
 	Wait  string    `json:"wait,omitempty"`
 	Until time.Time `json:"until,omitzero"`
+	// Budgets has the most that the run may spend of each pick.
+	Budgets map[string]float64 `json:"budgets,omitempty"`
 }
 
 // Outcome is stored as its number.
@@ -60,11 +68,19 @@ type Record struct {
 	Resolved bool
 	// Absent says that the item was not in the input when that was last checked.
 	Absent bool
+	// Worker is who last sent the item, in a shared journal. Held says that it has not finished with it.
+	Worker uint64
+	Held   bool
 
 	Status    int
 	Body      []byte
 	Truncated bool
 	Reason    string
+	// Header is what is kept of the answer's headers, and Picks the values that the user took from it.
+	Header []byte
+	Picks  map[string]json.RawMessage
+	// Doubtful says that an answer came, and was no evidence either way.
+	Doubtful bool
 }
 
 // Seat is an item's place in the pack that last carried it. The members of a
@@ -76,11 +92,11 @@ type Seat struct {
 }
 
 // flags lists the record's yes-or-no fields, from the lowest stored bit up.
-func (r *Record) flags() [5]*bool {
-	return [...]*bool{&r.Derived, &r.Edited, &r.Resolved, &r.Absent, &r.Truncated}
+func (r *Record) flags() [7]*bool {
+	return [...]*bool{&r.Derived, &r.Edited, &r.Resolved, &r.Absent, &r.Truncated, &r.Held, &r.Doubtful}
 }
 
-// appendTo and decodeRecord are the stored form, which docs/journal.md describes.
+// appendTo and decodeRecord are the stored form, which FORMAT.md describes.
 func (r *Record) appendTo(b []byte) []byte {
 	var flags, doubted uint64
 	for bit, set := range r.flags() {
@@ -98,7 +114,15 @@ func (r *Record) appendTo(b []byte) []byte {
 	} {
 		b = binary.AppendUvarint(b, number)
 	}
-	return appendSized(appendSized(appendSized(appendSized(b, r.ID), r.Key), r.Reason), r.Body)
+	b = appendSized(appendSized(appendSized(appendSized(b, r.ID), r.Key), r.Reason), r.Body)
+	if r.Worker == 0 && len(r.Header) == 0 && len(r.Picks) == 0 {
+		return b
+	}
+	b = appendSized(binary.AppendUvarint(b, r.Worker), r.Header)
+	for name, value := range r.Picks {
+		b = appendSized(appendSized(b, name), []byte(value))
+	}
+	return b
 }
 
 func appendSized[T string | []byte](b []byte, text T) []byte {
@@ -107,7 +131,7 @@ func appendSized[T string | []byte](b []byte, text T) []byte {
 
 var errMalformed = errors.New("a record is malformed")
 
-// decodeRecord leaves Body pointing into payload.
+// decodeRecord leaves Body and Header pointing into payload.
 func decodeRecord(payload []byte, at int64) (Record, error) {
 	r, in := Record{At: at}, fields{rest: payload}
 	copy(r.Content[:], in.take(uint64(len(r.Content))))
@@ -127,7 +151,20 @@ func decodeRecord(payload []byte, at int64) (Record, error) {
 	if body := in.sized(); len(body) > 0 {
 		r.Body = body
 	}
-	if in.short || len(in.rest) > 0 || r.Outcome > Done {
+	if len(in.rest) > 0 {
+		r.Worker = in.number()
+		if header := in.sized(); len(header) > 0 {
+			r.Header = header
+		}
+	}
+	for len(in.rest) > 0 && !in.short {
+		if r.Picks == nil {
+			r.Picks = map[string]json.RawMessage{}
+		}
+		name := string(in.sized())
+		r.Picks[name] = bytes.Clone(in.sized())
+	}
+	if in.short || r.Outcome > Done {
 		return Record{}, errMalformed
 	}
 	return r, nil
