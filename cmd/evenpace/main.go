@@ -8,9 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"runtime/debug"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -25,25 +23,13 @@ const (
 	exitInterrupted = 130
 )
 
-var (
-	// errUnfinished follows a summary that has already said what is wrong.
-	errUnfinished  = errors.New("some items are not done")
-	errInterrupted = errors.New("interrupted")
-)
+// errUnfinished follows a summary that has already said what is wrong.
+var errUnfinished = errors.New("some items are not done")
 
 func main() {
 	ctx, drain := context.WithCancelCause(context.Background())
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	go func() {
-		<-signals
-		drain(errInterrupted)
-		fmt.Fprintln(os.Stderr, "\nStopping once the requests in flight are answered. Interrupt again to exit now.")
-		<-signals
-		fmt.Fprintln(os.Stderr, "\nExiting. Requests that were in flight are unknown.")
-		os.Exit(exitInterrupted)
-	}()
-	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	drainOnSignals(drain)
+	os.Exit(execute(ctx, os.Args[1:], os.Stdin, drainOnBrokenPipe(os.Stdout, drain), drainOnBrokenPipe(os.Stderr, drain)))
 }
 
 func newRootCommand() *cobra.Command {

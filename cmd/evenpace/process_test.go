@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -34,7 +35,9 @@ func TestTheRealBinary(t *testing.T) {
 	t.Run("killed on Kard", func(t *testing.T) { testKilled(t, binary, "kard", roomyKard) })
 	t.Run("killed in packs", func(t *testing.T) { testKilledInPacks(t, binary) })
 	t.Run("out of space for the journal", func(t *testing.T) { testFullDiskAtBirth(t, binary) })
-	t.Run("signalled once", func(t *testing.T) { testDrain(t, binary) })
+	t.Run("signalled once", func(t *testing.T) { testDrain(t, binary, syscall.SIGTERM) })
+	t.Run("hung up on", func(t *testing.T) { testDrain(t, binary, syscall.SIGHUP, syscall.SIGHUP, syscall.SIGPIPE) })
+	t.Run("interrupted with its reader", func(t *testing.T) { testBrokenPipe(t, binary) })
 	t.Run("signalled twice", func(t *testing.T) { testSecondSignal(t, binary) })
 	t.Run("out of space", func(t *testing.T) { testFullDisk(t, binary) })
 	t.Run("out of space for the check", func(t *testing.T) { testFullDiskBeforeSending(t, binary) })
@@ -170,15 +173,43 @@ func (p *process) interrupt(t *testing.T, signal os.Signal) {
 	require.Eventually(t, func() bool { return strings.Contains(p.printed.String(), "Stopping") }, time.Minute, time.Millisecond)
 }
 
-func testDrain(t *testing.T, binary string) {
+func testDrain(t *testing.T, binary string, signals ...os.Signal) {
 	s, p, arrived, release := startHeld(t, binary)
 	assert.Contains(t, s.run(exitBadCall), "another run is using the journal")
-	p.interrupt(t, syscall.SIGTERM)
+	for _, signal := range signals {
+		p.interrupt(t, signal)
+	}
 	release()
 	assert.Equal(t, exitUnfinished, p.wait())
 	assert.Equal(t, map[batch.Outcome]int{batch.Done: 4, batch.NotSent: 16}, s.outcomes())
 	s.run(exitDone)
 	assert.EqualValues(t, 20, arrived.Load())
+}
+
+// Ctrl-C on "run ... | tee" ends tee at once, so the run's next word breaks the pipe.
+func testBrokenPipe(t *testing.T, binary string) {
+	reader, writer, err := os.Pipe()
+	require.NoError(t, err)
+	defer writer.Close()
+	var p *exec.Cmd
+	started := make(chan struct{})
+	interrupt := sync.OnceFunc(func() {
+		<-started
+		assert.NoError(t, errors.Join(reader.Close(), p.Process.Signal(os.Interrupt)))
+	})
+	s := newSite(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		interrupt()
+		time.Sleep(100 * time.Millisecond)
+	}))
+	s.write(numberedRows(1000))
+	p = exec.CommandContext(t.Context(), binary, s.args("--max-concurrency", "2")...)
+	p.Stdout, p.Stderr = writer, writer
+	require.NoError(t, p.Start())
+	close(started)
+	_ = p.Wait()
+	assert.Equal(t, exitUnfinished, p.ProcessState.ExitCode())
+	assert.Positive(t, s.outcomes()[batch.Done])
+	assert.Equal(t, 1000, s.outcomes()[batch.Done]+s.outcomes()[batch.NotSent])
 }
 
 func testSecondSignal(t *testing.T, binary string) {
