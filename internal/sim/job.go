@@ -5,6 +5,7 @@ package sim
 import (
 	"context"
 	"errors"
+	"hash/crc32"
 	"io"
 	"net/http"
 	"slices"
@@ -26,6 +27,8 @@ type Job struct {
 	Calls, Workers int
 	// Offered is how many calls become ready each second. Zero means all at once.
 	Offered float64
+	// Burst is how many of them become ready together.
+	Burst int
 	// Steady keeps to that rate after a delay, and does not make up for it.
 	Steady bool
 	// Reads is how many calls in every ten are GETs. The rest are POSTs.
@@ -96,6 +99,8 @@ func (j Job) request(ctx context.Context, n int) *http.Request {
 type Tally struct {
 	// Took is the time until the last call that was not doomed had ended.
 	Took time.Duration
+	// Latency is the mean time from a call's being made to its end.
+	Latency time.Duration
 	// Failed counts the calls that did not end in a 2xx. Of those, FailedReads
 	// were GETs, and Unsent ended in retry.ErrNotSent, the first with the text UnsentError.
 	Failed, FailedReads, Unsent int
@@ -113,15 +118,19 @@ func (j Job) Run(clients ...*http.Client) (lost int) {
 // Play is Run with a fuller account. Once ctx ends, the calls that are left count as failed.
 func (j Job) Play(ctx context.Context, clients ...*http.Client) Tally {
 	p := &play{Job: j, started: time.Now(), ctx: ctx}
-	p.left.Store(int64(j.Calls - len(j.Doomed)))
 	p.doomedCtx, p.dropDoomed = context.WithCancel(ctx)
 	defer p.dropDoomed()
 	var next atomic.Int64
 	var workers sync.WaitGroup
 	for worker := range j.Workers {
 		workers.Go(func() {
+			lag := j.lag(worker)
+			time.Sleep(lag)
 			for n := int(next.Add(1)) - 1; n < j.Calls; n = int(next.Add(1)) - 1 {
-				p.make(clients[worker%len(clients)], n)
+				if p.make(clients[worker%len(clients)], n, lag) != nil && ctx.Err() == nil {
+					// Many calls can fail at one instant.
+					time.Sleep(lag)
+				}
 			}
 		})
 	}
@@ -129,45 +138,47 @@ func (j Job) Play(ctx context.Context, clients ...*http.Client) Tally {
 	return p.tally
 }
 
+// lag is a few nanoseconds by which a worker follows the one before it, and
+// differs from those of other jobs. Workers that woke together would race.
+func (j Job) lag(worker int) time.Duration {
+	const lanes = 61
+	return time.Duration(worker*lanes + int(crc32.ChecksumIEEE([]byte(j.Name))%lanes) + 1)
+}
+
 type play struct {
 	Job
 	started        time.Time
 	ctx, doomedCtx context.Context
 	dropDoomed     context.CancelFunc
-	left           atomic.Int64
 
 	mu    sync.Mutex
 	tally Tally
+	ended int
 	// behind is the time that a Steady job has given up.
 	behind time.Duration
 }
 
-func (p *play) make(hc *http.Client, n int) {
+func (p *play) make(hc *http.Client, n int, lag time.Duration) error {
 	if p.Offered > 0 && p.ctx.Err() == nil {
-		time.Sleep(time.Until(p.ready(n)))
+		time.Sleep(time.Until(p.ready(n).Add(lag)))
 	}
 	if slices.Contains(p.Doomed, n) {
-		_ = outcome(hc, p.request(p.doomedCtx, n))
-		return
+		return outcome(hc, p.request(p.doomedCtx, n))
 	}
+	made := time.Now()
 	err := p.attempt(hc, n)
 	for err != nil && p.Resubmits && p.ctx.Err() == nil {
-		time.Sleep(time.Second)
+		time.Sleep(time.Second + lag)
 		err = p.attempt(hc, n)
 	}
-	if err != nil {
-		p.fail(n, err)
-	}
-	if p.left.Add(-1) == 0 {
-		p.tally.Took = time.Since(p.started)
-		p.dropDoomed()
-	}
+	p.end(n, time.Since(made), err)
+	return err
 }
 
 func (p *play) ready(n int) time.Time {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	due := p.started.Add(p.behind + time.Duration(float64(n)/p.Offered*float64(time.Second)))
+	due := p.started.Add(p.behind + testserver.Demand{Offered: p.Offered, Burst: p.Burst}.ReadyAt(n))
 	if p.Steady {
 		p.behind += max(0, time.Since(due))
 	}
@@ -195,9 +206,18 @@ func (p *play) attempt(hc *http.Client, n int) error {
 	return err
 }
 
-func (p *play) fail(n int, err error) {
+func (p *play) end(n int, took time.Duration, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	counted := p.Calls - len(p.Doomed)
+	p.tally.Latency += took / time.Duration(counted)
+	if p.ended++; p.ended == counted {
+		p.tally.Took = time.Since(p.started)
+		p.dropDoomed()
+	}
+	if err == nil {
+		return
+	}
 	if p.tally.Failed++; p.reads(n) {
 		p.tally.FailedReads++
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/evenpace-go/evenpace/internal/testserver"
@@ -19,6 +20,8 @@ type Result struct {
 	Elapsed, Ideal time.Duration
 	// Obeyed is the time that stray waits and outages may add.
 	Obeyed time.Duration
+	// Best is the ideal client's run when it obeys them too.
+	Best testserver.Best
 	// Lost counts the calls that did not end in a 2xx, or did and were not
 	// applied. Repeated counts the writes applied twice.
 	Lost, Repeated int
@@ -99,4 +102,16 @@ func (s Scenario) Check(r Result) error {
 		misses = append(misses, check(r))
 	}
 	return errors.Join(misses...)
+}
+
+// Seconds lists the requests accepted and refused in each second that had any.
+func (r Result) Seconds() string {
+	var text strings.Builder
+	text.WriteString("second:accepted/refused")
+	for at, second := range r.History {
+		if second.Requests > 0 {
+			fmt.Fprintf(&text, " %d:%d/%d", at, second.Accepted(), second.Refused)
+		}
+	}
+	return text.String()
 }

@@ -5,11 +5,13 @@ import (
 	"context"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/evenpace-go/evenpace/client"
+	"github.com/evenpace-go/evenpace/internal/chance"
 	"github.com/evenpace-go/evenpace/internal/testserver"
 )
 
@@ -34,6 +36,10 @@ type Scenario struct {
 	BesideFails bool
 	// Neighbour is the requests a second that another service makes on the key.
 	Neighbour float64
+	// Rival is how many workers keep reading from the key through a Loop. Their refusals are not counted.
+	Rival int
+	// RequestsPerCall, if set, lets the run send more than usual before it is cut off.
+	RequestsPerCall int
 	// Lifelike starts the server between two seconds of the wall clock, and gives
 	// the ideal client the job's own workers. Otherwise it has any number.
 	Lifelike bool
@@ -65,6 +71,7 @@ type Shortfall struct{ MaxRatio, MaxRefused float64 }
 // transport. The seed picks the round trip and the phase. It sleeps for as long
 // as the job takes, so call it in virtual time.
 func (s Scenario) Run(seed uint64, connect func(base http.RoundTripper) []*http.Client) Result {
+	defer chance.FollowClock()()
 	var baseline time.Duration
 	if s.Baseline != nil {
 		baseline = s.Baseline.Try(seed).Elapsed
@@ -73,7 +80,7 @@ func (s Scenario) Run(seed uint64, connect func(base http.RoundTripper) []*http.
 	ctx, cutOff := context.WithCancel(context.Background())
 	defer cutOff()
 	calls := s.Before.Calls + s.Job.Calls + s.Beside.Calls
-	base := &meter{Direct: testserver.Direct{Handler: server}, most: int64(requestsPerCall*calls + spareRequests), cutOff: cutOff}
+	base := &meter{Direct: testserver.Direct{Handler: server}, most: int64(cmp.Or(s.RequestsPerCall, requestsPerCall)*calls + spareRequests), cutOff: cutOff}
 	clients := connect(base)
 
 	s.Before.URL, s.Before.Name, s.Beside.Name = s.Job.URL, "before", "beside"
@@ -81,7 +88,7 @@ func (s Scenario) Run(seed uint64, connect func(base http.RoundTripper) []*http.
 	result.Lost = s.Before.Play(ctx, clients...).Failed
 	time.Sleep(s.Pause)
 
-	result.Ideal, result.Obeyed = s.ideal(server)
+	result.Ideal, result.Obeyed, result.Best = s.ideal(server)
 	result.Ideal = cmp.Or(baseline, result.Ideal)
 	patience := idealsToWait*result.Ideal + result.Obeyed + spareTime
 	if !s.BesideFails {
@@ -98,17 +105,19 @@ func (s Scenario) Run(seed uint64, connect func(base http.RoundTripper) []*http.
 		time.Sleep(s.BesideAfter)
 		result.Beside = s.Beside.Play(ctx, besideClients...)
 	})
-	stopNeighbour := s.startNeighbour(&http.Client{Transport: base.Direct})
+	stopOthers := s.startOthers(base.Direct)
 	result.Started = time.Now()
 	result.Job = s.Job.Play(ctx, clients...)
-	stopNeighbour()
+	stopOthers()
 	beside.Wait()
 
 	result.Elapsed, result.CutOff = result.Job.Took, ctx.Err() != nil
 	if result.Lost += result.Job.Failed; !s.BesideFails {
 		result.Lost, result.Writes = result.Lost+result.Beside.Failed, result.Writes+s.Beside.Writes()
 	}
-	result.audit(server)
+	if result.audit(server); s.Rival > 0 {
+		result.Refused = int(base.turnedAway.Load())
+	}
 	return result
 }
 
@@ -138,29 +147,30 @@ func (s Scenario) start(seed uint64) *testserver.Server {
 func (s Scenario) demand(job Job) testserver.Demand {
 	// The ideal client makes as many calls as can succeed.
 	job.Calls, job.Doomed = job.Calls-len(job.Doomed), nil
-	demand := testserver.Demand{Account: s.Account, Calls: job.Calls, Offered: job.Offered}
+	demand := testserver.Demand{Account: s.Account, Calls: job.Calls, Offered: job.Offered, Burst: job.Burst}
 	if s.Lifelike {
 		demand.Workers, demand.Request = job.Workers, job.Request
 	}
 	return demand
 }
 
-// ideal returns the least time for the job, and what obeying the strays and outages adds.
-func (s Scenario) ideal(server *testserver.Server) (ideal, obeyed time.Duration) {
+// ideal returns the least time for the job, what obeying the strays and outages adds, and the best run that obeys them.
+func (s Scenario) ideal(server *testserver.Server) (ideal, obeyed time.Duration, best testserver.Best) {
 	demand := s.demand(s.Job)
 	if demand.Others = s.Neighbour; s.Apart {
 		demand.Others += s.Beside.Offered
 	}
-	ideal = server.Ideal(demand)
-	demand.Pauses = append(append(demand.Pauses, s.Conditions.Strays...), s.Conditions.Outages...)
+	best = server.Rehearse(demand)
+	ideal, demand.Pauses = best.Took, slices.Concat(s.Conditions.Strays, s.Conditions.Outages)
 	if len(demand.Pauses) == 0 {
-		return ideal, 0
+		return ideal, 0, best
 	}
 	for _, pause := range demand.Pauses {
 		obeyed += pause.Until - pause.From
 	}
+	best = server.Rehearse(demand)
 	// A pause costs more than its length if it pushes calls past a fall in the limit.
-	return ideal, max(obeyed, server.Ideal(demand)-ideal)
+	return ideal, max(obeyed, best.Took-ideal), best
 }
 
 // A run is cut off at these bounds, so that a client that collapses or hammers fails quickly.
@@ -174,9 +184,9 @@ const (
 // meter is the clients' base transport.
 type meter struct {
 	testserver.Direct
-	sent   atomic.Int64
-	most   int64
-	cutOff func()
+	sent, turnedAway atomic.Int64
+	most             int64
+	cutOff           func()
 }
 
 func (m *meter) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -186,28 +196,9 @@ func (m *meter) RoundTrip(req *http.Request) (*http.Response, error) {
 	if left, timed := req.Context().Value(departure{}).(*time.Time); timed {
 		*left = time.Now()
 	}
-	return m.Direct.RoundTrip(req)
-}
-
-// startNeighbour reads at a steady rate, with no regard for the limit.
-func (s Scenario) startNeighbour(hc *http.Client) (stop func()) {
-	if s.Neighbour == 0 {
-		return func() {}
+	resp, err := m.Direct.RoundTrip(req)
+	if err == nil && resp.StatusCode != http.StatusOK {
+		m.turnedAway.Add(1)
 	}
-	reads := Job{URL: s.Job.URL, Name: "neighbour", Reads: 10}
-	done := make(chan struct{})
-	var running sync.WaitGroup
-	running.Go(func() {
-		ticker := time.NewTicker(time.Duration(float64(time.Second) / s.Neighbour))
-		defer ticker.Stop()
-		for n := 0; ; n++ {
-			select {
-			case <-done:
-				return
-			case <-ticker.C:
-				running.Go(func() { Succeeds(hc, reads.Request(n)) })
-			}
-		}
-	})
-	return func() { close(done); running.Wait() }
+	return resp, err
 }

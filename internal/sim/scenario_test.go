@@ -114,7 +114,7 @@ func TestADrawnJobOutlastsItsWatch(t *testing.T) {
 			for _, change := range c.Changes {
 				calm = max(calm, change.At)
 			}
-			ideal, _ := s.ideal(s.start(seed))
+			ideal, _, _ := s.ideal(s.start(seed))
 			assert.Greater(t, ideal, calm+recovery+watchedFor, s.Name)
 		})
 	}

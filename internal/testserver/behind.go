@@ -27,7 +27,7 @@ func (s *Server) serveBehind(w http.ResponseWriter, r *http.Request, body []byte
 	s.mu.Lock()
 	arrived := time.Now()
 	s.stats.Requests++
-	v := &visit{incoming: s.receive(r, body)}
+	v := &visit{incoming: s.receive(r, body, 0)}
 	s.noteEarly(arrived, v.Write)
 	s.mu.Unlock()
 

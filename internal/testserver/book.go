@@ -77,21 +77,24 @@ func (b *book) advance(now time.Time) {
 	}
 }
 
-// obstacle returns the claim that keeps a request out for longest, or nil if all fit.
-func (b *book) obstacle(now time.Time, claims []claim) (worst *claim, soonest time.Duration) {
+// obstacle returns the claim that keeps a request out for longest, or nil if
+// all fit. Then delay is how long the request would queue in the server.
+func (b *book) obstacle(now time.Time, claims []claim) (worst *claim, soonest, delay time.Duration) {
 	for i := range claims {
-		if d := b.counter(&claims[i]).look(now, claims[i].cost); !d.admitted && (worst == nil || d.soonest > soonest) {
+		d := b.counter(&claims[i]).look(now, claims[i].cost)
+		if delay = max(delay, d.delay); !d.admitted && (worst == nil || d.soonest > soonest) {
 			worst, soonest = &claims[i], d.soonest
 		}
 	}
-	return worst, soonest
+	return worst, soonest, delay
 }
 
 func (b *book) admit(now time.Time, claims []claim, work time.Duration) {
 	for i := range claims {
-		counter := b.counter(&claims[i])
-		if counter.spend(now, claims[i].charge); work == 0 {
-			counter.release(now, claims[i].charge)
+		counter, taken := b.counter(&claims[i]), claims[i].charge
+		taken.work = work
+		if counter.spend(now, taken); work == 0 {
+			counter.release(now, taken)
 		}
 	}
 	if work > 0 {

@@ -18,6 +18,8 @@ type Demand struct {
 	Workers int
 	// Offered is how many calls become ready each second. Zero means all at once.
 	Offered float64
+	// Burst is how many of them become ready together.
+	Burst int
 	// Others is how many requests a second another service adds to the account.
 	Others float64
 	// Pauses are times at which nothing may be sent.
@@ -27,7 +29,21 @@ type Demand struct {
 // Ideal is how long the job would take, starting now, for a client that sees
 // the server's counters and sends each call at the first instant that it fits.
 // It changes nothing.
-func (s *Server) Ideal(job Demand) time.Duration {
+func (s *Server) Ideal(job Demand) time.Duration { return s.Rehearse(job).Took }
+
+// Best is how the ideal client does. Latency is the mean time from a call's being ready to its answer.
+type Best struct{ Took, Latency time.Duration }
+
+// ReadyAt is when the nth call becomes ready, counted from the job's start.
+func (d Demand) ReadyAt(n int) time.Duration {
+	if d.Offered == 0 {
+		return 0
+	}
+	return seconds(float64(n-n%max(1, d.Burst)) / d.Offered)
+}
+
+// Rehearse is Ideal with a fuller account.
+func (s *Server) Rehearse(job Demand) Best {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := rehearsal{
@@ -42,7 +58,7 @@ func (s *Server) Ideal(job Demand) time.Duration {
 		}
 		now = max(now+1, r.step(now))
 	}
-	return r.end - r.start
+	return Best{r.end - r.start, seconds(r.latencies / float64(max(1, r.Calls)))}
 }
 
 // rehearsal is the ideal client's run. Its times count from the server's start.
@@ -53,6 +69,7 @@ type rehearsal struct {
 	random     *rand.Rand
 	plain      []claim
 	start, end time.Duration
+	latencies  float64
 
 	idle, taken, sent, others int
 	busy                      agenda[struct{}]
@@ -77,8 +94,9 @@ func (r *rehearsal) step(now time.Duration) (next time.Duration) {
 			if len(line) == 0 {
 				continue
 			}
-			if obstacle, soonest := r.book.obstacle(instant, line[0].claims); obstacle != nil {
-				next = min(next, now+soonest)
+			// It does its own queueing, which costs no time.
+			if obstacle, soonest, delay := r.book.obstacle(instant, line[0].claims); obstacle != nil || delay > 0 {
+				next = min(next, now+max(soonest, delay))
 				continue
 			}
 			if progress = true; r.send(now, line[0]) {
@@ -99,7 +117,7 @@ func (r *rehearsal) serveOthers(now time.Duration) (next time.Duration) {
 		if due := r.start + seconds(float64(r.others)/r.Others); due > now {
 			return due
 		}
-		if obstacle, soonest := r.book.obstacle(instant, r.plain); obstacle != nil {
+		if obstacle, soonest, _ := r.book.obstacle(instant, r.plain); obstacle != nil {
 			return now + soonest
 		}
 		r.book.admit(instant, r.plain, 0)
@@ -115,16 +133,14 @@ func (r *rehearsal) takeCalls(now time.Duration) (next time.Duration) {
 	alike := &incoming{claims: r.plain, work: r.server.options.Work.at(0.5)}
 	differ := r.Request != nil && (r.server.api.claims != nil || r.server.options.Work != Span{})
 	for ; r.idle > 0 && r.taken < r.Calls; r.idle, r.taken = r.idle-1, r.taken+1 {
-		if r.Offered > 0 {
-			if due := r.start + seconds(float64(r.taken)/r.Offered); due > now {
-				return due
-			}
+		if due := r.start + r.ReadyAt(r.taken); due > now {
+			return due
 		}
 		call := alike
 		if differ {
 			req := r.Request(r.taken)
 			body, _ := readBody(req)
-			call = r.server.receive(req, body)
+			call = r.server.receive(req, body, r.taken)
 		}
 		r.join(call)
 	}
@@ -154,6 +170,7 @@ func (r *rehearsal) send(now time.Duration, call *incoming) bool {
 	if r.Workers > 0 {
 		r.busy.add(answered, struct{}{})
 	}
+	r.latencies += (answered - r.start - r.ReadyAt(r.sent)).Seconds()
 	r.sent, r.end = r.sent+1, max(r.end, answered)
 	return true
 }

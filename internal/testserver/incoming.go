@@ -17,6 +17,10 @@ type incoming struct {
 	work    time.Duration
 	// dice gives the same throws for the same request, so that every attempt, and the ideal client, meet the same work.
 	dice rand.PCG
+	// luck differs with each attempt.
+	luck *rand.Rand
+	// turn is the number by which a balancer picks a node.
+	turn int
 	// prompt is set by the servers of language models.
 	prompt *prompt
 }
@@ -36,14 +40,19 @@ func readBody(r *http.Request) ([]byte, error) {
 	return body, err
 }
 
-func (s *Server) receive(r *http.Request, body []byte) *incoming {
-	call := &incoming{request: r, body: body}
+// fingerprint tells apart the calls of a job.
+func fingerprint(r *http.Request, body []byte) uint64 {
+	return uint64(crc32.ChecksumIEEE(body))<<32 | uint64(crc32.ChecksumIEEE([]byte(r.URL.RequestURI())))
+}
+
+func (s *Server) receive(r *http.Request, body []byte, turn int) *incoming {
+	call := &incoming{request: r, body: body, turn: turn}
 	call.Write = Write{Method: r.Method, URI: r.URL.RequestURI(), Key: idempotencyKey(r.Header), Body: string(body)}
 	if s.api.account != nil {
 		call.Account = s.api.account(r)
 	}
 	if s.api.claims != nil || s.options.Work != (Span{}) {
-		call.dice.Seed(s.options.Seed, uint64(crc32.ChecksumIEEE(body))<<32|uint64(crc32.ChecksumIEEE([]byte(call.URI))))
+		call.dice.Seed(s.options.Seed, fingerprint(r, body))
 		call.work = s.options.Work.at(call.throw())
 	}
 	if s.api.claims != nil {

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Limit is the figures of one limiter: a Bucket, a Window, an OpenCap or NoLimit.
+// Limit is the figures of one limiter: a Bucket, a Window, an OpenCap, NoLimit, a Leaky or a Backend.
 type Limit interface {
 	start(now time.Time) limiter
 }
@@ -27,6 +27,7 @@ type charge struct {
 	cost float64
 	// refund comes back, and flow is taken each second until, the work is done.
 	refund, flow float64
+	work         time.Duration
 }
 
 type decision struct {
@@ -39,6 +40,7 @@ type decision struct {
 	wait      time.Duration // what the server would tell a refused caller
 	reset     time.Duration // until the window ends or the bucket is full
 	soonest   time.Duration // before which looking again is pointless, unless a request ends
+	delay     time.Duration // for which an admitted request would queue
 
 	// The server adds the rest.
 	name   string // of the claim that decided

@@ -66,7 +66,7 @@ func (s *Server) nuisance(at time.Duration, call *incoming) *reply {
 		stray := n.Strays[0]
 		n.Strays = n.Strays[1:]
 		return toldToWait(stray.Until - stray.From)
-	case !n.Noise.Charged && n.Noise.strikes(at, s.random):
+	case !n.Noise.Charged && n.Noise.strikes(at, call.luck):
 		return s.noise()
 	}
 	return nil

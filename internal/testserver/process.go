@@ -13,8 +13,8 @@ type storedWrite struct {
 }
 
 // process answers a request that the limiter admitted.
-func (s *Server) process(r *http.Request, body []byte, write Write) *reply {
-	faults, draw := s.options.Faults, s.random.Float64()
+func (s *Server) process(call *incoming) *reply {
+	faults, draw := s.options.Faults, call.luck.Float64()
 	strikes := func(probability float64) bool {
 		draw -= probability
 		return draw < 0
@@ -27,7 +27,7 @@ func (s *Server) process(r *http.Request, body []byte, write Write) *reply {
 	case strikes(faults.Fail):
 		return jsonReply(http.StatusServiceUnavailable, `{"message":"unavailable"}`)
 	}
-	answer := s.apply(r, body, write)
+	answer := s.apply(call.request, call.body, call.Write)
 	switch {
 	case strikes(faults.LoseReply):
 		answer.lost = true

@@ -83,6 +83,11 @@ type api struct {
 	// announce adds the limit's headers to a reply.
 	announce    func(*http.Request, *reply, decision)
 	honoursKeys bool
+	// skew is how far the Date header is ahead, and shuffles gives each request a random turn.
+	skew     time.Duration
+	shuffles bool
+	// timeout is when a gateway stops waiting for the work, and answers 504.
+	timeout time.Duration
 }
 
 func newServer(a api, options Options) *Server {
@@ -105,20 +110,21 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		panic(http.ErrAbortHandler)
 	}
-	time.Sleep(s.travel())
+	luck := s.luckOf(r, body)
+	time.Sleep(s.travel(luck))
 	if s.front != nil {
 		s.serveBehind(w, r, body)
-		time.Sleep(s.travel())
+		time.Sleep(s.travel(luck))
 		return
 	}
-	answer := s.handle(r, body)
+	answer := s.handle(r, body, luck)
 	if !pause(r.Context(), answer.work) {
 		panic(http.ErrAbortHandler)
 	}
 	if answer.finish != nil {
 		answer.finish()
 	}
-	time.Sleep(s.travel())
+	time.Sleep(s.travel(luck))
 	if answer.hang {
 		<-r.Context().Done()
 	}
@@ -143,17 +149,24 @@ func pause(ctx context.Context, d time.Duration) bool {
 	}
 }
 
+// luckOf gives a request its own draws, so that requests that leave at one instant
+// do not race for them. With no latency the clock may stand still, and they share a stream.
+func (s *Server) luckOf(r *http.Request, body []byte) *rand.Rand {
+	if s.options.Latency == 0 {
+		return s.random
+	}
+	return rand.New(rand.NewPCG(s.options.Seed^fingerprint(r, body), uint64(time.Now().UnixNano())))
+}
+
 // travel draws the time of one direction.
-func (s *Server) travel() time.Duration {
+func (s *Server) travel(luck *rand.Rand) time.Duration {
 	if s.options.Latency == 0 {
 		return 0
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return time.Duration((0.25 + s.random.Float64()/2) * float64(s.options.Latency))
+	return time.Duration((0.25 + luck.Float64()/2) * float64(s.options.Latency))
 }
 
-func (s *Server) handle(r *http.Request, body []byte) *reply {
+func (s *Server) handle(r *http.Request, body []byte, luck *rand.Rand) *reply {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := time.Now()
@@ -163,7 +176,12 @@ func (s *Server) handle(r *http.Request, body []byte) *reply {
 			return answer
 		}
 	}
-	call := s.receive(r, body)
+	turn := s.stats.Requests
+	if s.api.shuffles {
+		turn = luck.Int()
+	}
+	call := s.receive(r, body, turn)
+	call.luck = luck
 	s.noteEarly(now, call.Write)
 	s.book.advance(now)
 	answer := s.answer(now, call)
@@ -171,7 +189,7 @@ func (s *Server) handle(r *http.Request, body []byte) *reply {
 		s.notBefore[call.Write] = now.Add(wait)
 	}
 	if answer.header["Date"] == nil {
-		answer.header["Date"] = s.date.at(now.Add(answer.work))
+		answer.header["Date"] = s.date.at(now.Add(answer.work + s.api.skew))
 	}
 	return answer
 }
@@ -203,9 +221,15 @@ func (s *Server) answer(now time.Time, call *incoming) *reply {
 		second.Refused++
 		s.stats.Refused++
 		answer = s.api.refuse(verdict)
+	case s.api.timeout > 0 && verdict.delay+call.work > s.api.timeout:
+		second.Refused++
+		s.stats.Refused++
+		s.process(call)
+		answer = gatewayPage(http.StatusGatewayTimeout)
+		answer.work = s.api.timeout
 	default:
-		answer = s.process(call.request, call.body, call.Write)
-		if answer.work = call.work; s.api.succeed != nil && answer.status == http.StatusOK {
+		answer = s.process(call)
+		if answer.work = verdict.delay + call.work; s.api.succeed != nil && answer.status == http.StatusOK {
 			s.api.succeed(call, answer)
 		}
 	}
@@ -222,7 +246,7 @@ func (s *Server) answer(now time.Time, call *incoming) *reply {
 
 // decide puts a request to its limits. It is wasted if noise strikes once they have admitted it.
 func (s *Server) decide(now time.Time, call *incoming) (verdict decision, wasted bool) {
-	obstacle, _ := s.book.obstacle(now, call.claims)
+	obstacle, _, delay := s.book.obstacle(now, call.claims)
 	ban := s.serving(now, call.Account)
 	switch {
 	case ban != nil:
@@ -230,14 +254,14 @@ func (s *Server) decide(now time.Time, call *incoming) (verdict decision, wasted
 		if s.book.refuse(now, call.claims); obstacle.ban.For > 0 {
 			ban = s.impose(now, call.Account, obstacle)
 		}
-	case s.options.Noise.Charged && s.options.Noise.strikes(now.Sub(s.started), s.random):
+	case s.options.Noise.Charged && s.options.Noise.strikes(now.Sub(s.started), call.luck):
 		s.book.admit(now, call.claims, 0)
 		wasted = true
 	default:
 		s.book.admit(now, call.claims, call.work)
 	}
 	verdict = s.book.read(now, call.claims, obstacle)
-	if verdict.call = call; ban != nil {
+	if verdict.call, verdict.delay = call, delay; ban != nil {
 		verdict.admitted, verdict.banned, verdict.name, verdict.wait = false, true, ban.name, ban.until.Sub(now)
 	}
 	return verdict, wasted

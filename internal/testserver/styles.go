@@ -7,40 +7,6 @@ import (
 	"time"
 )
 
-// Rules compose a server from a limit and a way of speaking about it.
-type Rules struct {
-	// Limit covers the whole server, whatever credential a request carries.
-	Limit Limit
-	// Routes gives paths a limit of their own, in place of that one.
-	Routes map[string]Limit
-	Style  Style
-	Ban    Ban
-	// CountsRefusals charges a refused request like any other, as HAProxy does.
-	CountsRefusals bool
-}
-
-// New serves any path under the rules.
-func New(rules Rules, options Options) *Server {
-	a := api{
-		newLimiter: rules.Limit.start, ban: rules.Ban, countsRefusals: rules.CountsRefusals,
-		refuse: rules.Style.refuse, noise: rules.Style.noise,
-	}
-	if state := rules.Style.state; state != nil {
-		a.announce = func(_ *http.Request, answer *reply, d decision) { state(answer, d) }
-	}
-	if rules.Routes != nil {
-		a.claims = func(call *incoming) []claim {
-			c := one("", "", rules.Limit)
-			if limit := rules.Routes[call.request.URL.Path]; limit != nil {
-				c = one("route", call.request.URL.Path, limit)
-			}
-			c.ban, c.countsRefusals = rules.Ban, rules.CountsRefusals
-			return []claim{c}
-		}
-	}
-	return newServer(a, options)
-}
-
 // Style is how a server refuses, and what it states about its limit.
 type Style struct {
 	name   string
@@ -60,10 +26,9 @@ var (
 	// WholeWindow gives the window's length as the wait, however soon there is room.
 	WholeWindow = Style{name: "Retry-After of a whole window", refuse: func(d decision) *reply { return tooMany(decision{wait: d.length}) }}
 	// Nginx is a 503 with a page of HTML.
-	Nginx = Style{name: "bare 503", refuse: func(decision) *reply {
-		const page = "<html><head><title>503 Service Temporarily Unavailable</title></head></html>"
-		return jsonReply(http.StatusServiceUnavailable, page).say("Content-Type", "text/html")
-	}}
+	Nginx = Style{name: "bare 503", refuse: func(decision) *reply { return gatewayPage(http.StatusServiceUnavailable) }}
+	// Gateway is the 502 of a proxy whose Backend takes no more.
+	Gateway = Style{name: "502", refuse: func(decision) *reply { return gatewayPage(http.StatusBadGateway) }}
 	// CardIssuer is a 429 that shares a word with Kard's, and nothing else.
 	CardIssuer = Style{name: `429 with "issuer"`, refuse: fixed(http.StatusTooManyRequests, `{"message":"Too many requests for this card issuer"}`)}
 	// Google is a 403 that only its body tells from a lack of permission.
@@ -122,6 +87,11 @@ var (
 
 func fixed(status int, body string) func(decision) *reply {
 	return func(decision) *reply { return jsonReply(status, body) }
+}
+
+func gatewayPage(status int) *reply {
+	page := fmt.Sprintf("<html><head><title>%d %s</title></head></html>", status, http.StatusText(status))
+	return jsonReply(status, page).say("Content-Type", "text/html")
 }
 
 func bare429(decision) *reply { return jsonReply(http.StatusTooManyRequests, "{}") }
