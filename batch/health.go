@@ -78,3 +78,9 @@ func (r *run) countRejected() {
 		r.stop(fmt.Errorf("%w, at the limit of %d rejected", ErrStopped, r.rejected))
 	}
 }
+
+// vitals are what a run knows of how it is going.
+type vitals struct{}
+
+// releaseForbidden concludes the items whose 403 nothing has explained.
+func (r *run) releaseForbidden() {}

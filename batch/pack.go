@@ -43,6 +43,8 @@ type Pack struct {
 	// IDField is the field of an element that a [Failure.ID] refers to, with dots
 	// between nested names. Empty means "id". An element without it is known by its item's ID.
 	IDField string
+	// Atomic promises that the API applies all of a pack or none of it.
+	Atomic bool
 
 	_ [0]func()
 }

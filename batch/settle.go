@@ -74,3 +74,8 @@ func (f *flight) settle(found findings, sent *http.Request) {
 		f.lostRecord(err)
 	}
 }
+
+// putOff records that the attempt had no effect, and that another will follow.
+func (f *flight) putOff() {
+	f.settle(findings{rest: event{kind: unprocessed, reason: "it was waiting for another attempt"}}, f.request)
+}
