@@ -17,10 +17,8 @@ package client
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"net"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/evenpace-go/evenpace/idempotency"
@@ -106,29 +104,3 @@ func (t *transport) KeysHonored() bool { return t.keysHonored }
 func (t *transport) RepeatableWrites() bool { return t.repeatable }
 
 func (t *transport) KeyHeader() string { return t.Transport.KeyHeader }
-
-func (t *transport) States() []throttle.State { return t.pacer.States() }
-
-func (t *transport) Forecast(calls int) time.Duration { return t.pacer.Forecast(calls) }
-
-// Pace adds up the scopes that hold calls back or, if none does, those that
-// have calls in flight. Scopes nest, so it leaves out one that lies in another.
-func (t *transport) Pace() (perSecond float64, queued int) {
-	var holding, flying float64
-	wider := ""
-	for _, scope := range t.pacer.States() {
-		if scope.InFlight > 0 {
-			flying += scope.Rate
-		}
-		queued += scope.Queued
-		nested := wider != "" && (strings.HasPrefix(scope.Scope, wider+"#") || strings.HasPrefix(scope.Scope, wider+"/"))
-		if scope.Queued > 0 && !nested && !math.IsInf(scope.Rate, 1) {
-			holding, wider = holding+scope.Rate, strings.TrimSuffix(scope.Scope, "#all")
-		}
-	}
-	if perSecond = cmp.Or(holding, flying); perSecond == 0 {
-		const sample = 100
-		perSecond = sample / max(t.Forecast(sample).Seconds(), math.SmallestNonzeroFloat64)
-	}
-	return perSecond, queued
-}

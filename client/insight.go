@@ -19,6 +19,9 @@ type Hooks struct {
 	OnAttempt func(context.Context, retry.Attempt)
 	// OnRateChange runs when a scope's rate has moved.
 	OnRateChange func(throttle.RateChange)
+	// OnHold runs when a scope has held calls back for a second, when the cause,
+	// the limit or the part that others spend has changed much, and when calls go freely again.
+	OnHold func(throttle.State)
 	// OnStoreChange runs when the store is lost, and when it is back.
 	OnStoreChange func(throttle.StoreChange)
 
@@ -35,11 +38,12 @@ func (s *settings) connectHooks() {
 		s.throttle.OnWait = bothInCall(s.throttle.OnWait, h.OnWait)
 		s.retry.OnAttempt = bothInCall(s.retry.OnAttempt, h.OnAttempt)
 		s.throttle.OnRateChange = both(s.throttle.OnRateChange, h.OnRateChange)
+		s.throttle.OnHold = both(s.throttle.OnHold, h.OnHold)
 		s.throttle.OnStoreChange = both(s.throttle.OnStoreChange, h.OnStoreChange)
 	}
 }
 
-func both[Event throttle.RateChange | throttle.StoreChange](first, second func(Event)) func(Event) {
+func both[Event throttle.RateChange | throttle.State | throttle.StoreChange](first, second func(Event)) func(Event) {
 	switch {
 	case first == nil:
 		return second
@@ -59,8 +63,8 @@ func bothInCall[Event throttle.Wait | retry.Attempt](first, second func(context.
 	return func(ctx context.Context, event Event) { first(ctx, event); second(ctx, event) }
 }
 
-// WithLogger logs waits, rate changes and answers at Debug, other attempts at
-// Info, and the loss of a store at Warn. Without it the client is silent.
+// WithLogger logs waits, rate changes and answers at Debug, other attempts and
+// what holds calls back at Info, and the loss of a store at Warn. Without it the client is silent.
 func WithLogger(logger *slog.Logger) Option {
 	hooks := Hooks{
 		OnWait: func(ctx context.Context, w throttle.Wait) {
@@ -76,6 +80,13 @@ func WithLogger(logger *slog.Logger) Option {
 		},
 		OnRateChange: func(c throttle.RateChange) {
 			logger.Debug("evenpace: rate changed", "scope", c.Scope, "from", c.From, "to", c.To)
+		},
+		OnHold: func(s throttle.State) {
+			if s.HeldBy == "" {
+				logger.Info("evenpace: calls go freely", "scope", s.Scope)
+			} else {
+				logger.Info("evenpace: calls are held back", "scope", s.Scope, "by", s.Summary())
+			}
 		},
 		OnStoreChange: func(c throttle.StoreChange) {
 			if c.Err != nil {
@@ -98,7 +109,7 @@ type Monitor struct {
 
 // Snapshot is a Monitor's view at one moment. Counts run from the start.
 type Snapshot struct {
-	// Scopes has the rate, balance and queue of each limit in use.
+	// Scopes describes each limit in use, and what holds its calls back.
 	Scopes []throttle.State
 	// Sent counts the attempts that left. Of those, Refused were turned away
 	// by a limiter, and Failed ended in a 408, a 5xx or no response.

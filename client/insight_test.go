@@ -25,7 +25,8 @@ func TestInsight(t *testing.T) {
 		var monitor client.Monitor
 		hc, _ := scripted(t, with(client.WithRate(1, 1), client.WithMonitor(&monitor)), unavailable, ok)
 		time.AfterFunc(100*time.Millisecond, func() {
-			assert.Equal(t, []throttle.State{{Scope: "api.test", Host: "api.test", Rate: 1, Balance: -1, Queued: 2, Sent: 1}}, monitor.Snapshot().Scopes)
+			assert.Equal(t, []throttle.State{{Scope: "api.test", Host: "api.test", Rate: 1, Limit: 1, Balance: -1, Queued: 2, Sent: 1,
+				HeldBy: "rate", QueueTime: 1900 * time.Millisecond}}, monitor.Snapshot().Scopes)
 		})
 		together(3, func(int) { send(hc, get) })
 		final := monitor.Snapshot()

@@ -50,11 +50,11 @@ func TestQueue(t *testing.T) {
 	virtually(t, "a cancelled waiter leaves at once and costs nothing", func(t *testing.T) {
 		hc, server := scripted(t, with(client.WithRate(0.1, 1)), ok)
 		send(hc, post)
-		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-		defer cancel()
+		ctx, cancel := context.WithCancel(t.Context())
+		time.AfterFunc(time.Second, cancel)
 		err := do(hc, request(ctx, post, itemsURL)).err
 		assert.Equal(t, time.Second, time.Since(server.started))
-		assert.ErrorIs(t, err, context.DeadlineExceeded)
+		assert.ErrorIs(t, err, context.Canceled)
 		assert.ErrorIs(t, err, retry.ErrNotSent)
 		send(hc, post)
 		assert.InDelta(t, 10, server.seen()[1].at.Seconds(), 0.01)

@@ -52,7 +52,7 @@ func (t *Transport) newAttempt(req *http.Request) *attempt {
 	a.transport, a.root, a.req, a.state = t, route.Root(req, userName), req, state
 	a.outcome.Result, a.cancel = limit.Unsent, func() {}
 	a.Request, a.Host, a.History, a.AdmitBy = a, req.URL.Host, &state.History, state.AdmitBy
-	a.Priority = priorityOf(req.Context()).class()
+	a.Priority, a.Kind = priorityOf(req.Context()).class(), route.Kind(req)
 	return a
 }
 
@@ -135,7 +135,9 @@ func (a *attempt) finish(resp *http.Response) {
 	t := a.transport
 	var receipt admit.Receipt
 	if a.admitted {
-		a.apply(t.routes.Learn(a.root, a.req, a.outcome, a.state.Verdict.Division))
+		if a.state.Judged {
+			a.apply(t.routes.Learn(a.root, a.req, a.outcome, a.state.Verdict.Division))
+		}
 		receipt = t.gate.Report(&a.Attempt, a.outcome)
 	}
 	closeBody := a.closeBody

@@ -63,6 +63,7 @@ type Config struct {
 	// The hooks run outside any lock, and must be safe for concurrent use.
 	OnWait        func(context.Context, Wait)
 	OnRateChange  func(RateChange)
+	OnHold        func(State)
 	OnStoreChange func(StoreChange)
 
 	declaration

@@ -2,8 +2,13 @@ package throttle
 
 import (
 	"cmp"
+	"fmt"
+	"math"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/evenpace-go/evenpace/throttle/internal/admit"
 )
 
 // Wait reports an attempt that had to queue, once it has stopped.
@@ -32,15 +37,17 @@ type StoreChange struct {
 	_ [0]func()
 }
 
-// notableHold is the longest wait that counts as ordinary pacing.
-const notableHold = time.Second
-
 // State describes one scope. A request may need several, and is counted under one of them.
 type State struct {
-	// Scope holds no credential. Host is that of the scope's first request.
+	// Scope is a host, then any account after "/" and any part of its limit
+	// after "#". It holds no credential. Host is that of the scope's first request.
 	Scope, Host string
 	// Rate is the sustained rate allowed, or +Inf. With a Store it is the fleet's.
 	Rate float64
+	// Limit is the requests a second that the server allows all its callers on
+	// the account, as far as that is known, or +Inf. Others is the part of it,
+	// from 0 to 1, that a stated balance shows other callers to be spending.
+	Limit, Others float64
 	// Balance is what is left of the tightest stated quota on requests, or -1 if there is none.
 	Balance          float64
 	Queued, InFlight int
@@ -48,13 +55,52 @@ type State struct {
 	Quotas []QuotaState
 	// Sent and Refused count attempts since the scope was made.
 	Sent, Refused int64
-	// HeldBy says in a word or two, such as "quota" or "refusal", why calls are
-	// queued and none will leave within a second. HeldUntil is when the next
-	// may, or zero if that waits on a response. Otherwise both are empty.
+	// HeldBy says in a word or two, such as "ramp", "quota" or "refusal", why calls
+	// are queued, and is empty if none is. HeldUntil is when the next may leave,
+	// if that is known and over a second away.
 	HeldBy    string
 	HeldUntil time.Time
+	// QueueTime is how long the calls that are queued now should take to leave.
+	QueueTime time.Duration
 
 	_ [0]func()
+}
+
+// Summary says for a person what holds the scope's calls back, or is empty if
+// nothing does: "quota, 5 a second, 80% spent by others; 99 queued for 1m39s".
+func (s State) Summary() string {
+	if s.HeldBy == "" {
+		return ""
+	}
+	text := s.HeldBy
+	if !s.HeldUntil.IsZero() {
+		text += " until " + s.HeldUntil.Format(time.TimeOnly)
+	}
+	if s.Limit > 0 && !math.IsInf(s.Limit, 1) {
+		text += ", " + rateInWords(s.Limit)
+	}
+	if percent := math.Round(100 * s.Others); percent > 0 {
+		text += fmt.Sprintf(", %.0f%% spent by others", percent)
+	}
+	text += fmt.Sprintf("; %d queued", s.Queued)
+	if rounded := s.QueueTime.Round(time.Second); rounded > 0 {
+		text += " for " + rounded.String()
+	}
+	return text
+}
+
+// rateInWords uses the shortest unit that has a whole request.
+func rateInWords(perSecond float64) string {
+	count, unit := perSecond, "a second"
+	for _, longer := range []string{"a minute", "an hour"} {
+		if count < 1 {
+			count, unit = 60*count, longer
+		}
+	}
+	if count >= 10 {
+		count = math.Round(count)
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", count), ".0") + " " + unit
 }
 
 // QuotaState describes one quota that a server has stated.
@@ -70,24 +116,38 @@ type QuotaState struct {
 }
 
 // States returns the state of every scope, ordered by name.
-func (t *Transport) States() []State {
-	scopes := t.gate.States()
+func (t *Transport) States() []State { return statesOf(t.gate.States()) }
+
+// Busy is States for the scopes that have calls queued or in flight. Its cost
+// does not grow with the number of the others.
+func (t *Transport) Busy() []State { return statesOf(t.gate.Busy()) }
+
+// Queued is the number of requests that are waiting, in all scopes.
+func (t *Transport) Queued() int { return t.gate.Queued() }
+
+func statesOf(scopes []admit.State) []State {
 	states := make([]State, len(scopes))
 	for i, s := range scopes {
-		states[i] = State{
-			Scope: s.Scope, Host: s.Host, Rate: s.Rate, Balance: s.Balance,
-			Queued: s.Queued, InFlight: s.InFlight, Sent: s.Sent, Refused: s.Refused,
-		}
-		for _, q := range s.Quotas {
-			unit := cmp.Or(string(q.Unit), "requests")
-			states[i].Quotas = append(states[i].Quotas, QuotaState{Name: q.Name, Unit: unit, Limit: q.Limit, Remaining: q.Remaining})
-		}
-		if s.HeldUntil.IsZero() || time.Until(s.HeldUntil) > notableHold {
-			states[i].HeldBy, states[i].HeldUntil = string(s.HeldBy), s.HeldUntil
-		}
+		states[i] = stateOf(s)
 	}
 	slices.SortFunc(states, func(a, b State) int { return cmp.Compare(a.Scope, b.Scope) })
 	return states
+}
+
+func stateOf(s admit.State) State {
+	state := State{
+		Scope: s.Scope, Host: s.Host, Rate: s.Rate, Limit: s.Limit, Others: s.Others, Balance: s.Balance,
+		Queued: s.Queued, InFlight: s.InFlight, Sent: s.Sent, Refused: s.Refused,
+		HeldBy: string(s.HeldBy), QueueTime: s.QueueTime.Duration(),
+	}
+	for _, q := range s.Quotas {
+		unit := cmp.Or(string(q.Unit), "requests")
+		state.Quotas = append(state.Quotas, QuotaState{Name: q.Name, Unit: unit, Limit: q.Limit, Remaining: q.Remaining})
+	}
+	if s.HeldFor > admit.NotableHold {
+		state.HeldUntil = time.Now().Add(s.HeldFor.Duration())
+	}
+	return state
 }
 
 // Forecast is how long that many more calls should take, on the scopes that

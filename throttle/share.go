@@ -7,9 +7,9 @@ import (
 )
 
 // share makes the limiter of a scope that is kept in the Store.
-func (t *Transport) share(name, host string, limits *limit.Config, wake func()) admit.Limiter {
+func (t *Transport) share(key, name, host string, limits *limit.Config, wake func()) admit.Limiter {
 	return fleet.NewMember(fleet.Config{
-		Store: t.config.Store, Key: name, Limits: *limits, Size: t.config.FleetSize, FailClosed: t.config.FailClosed,
+		Store: t.config.Store, Key: key, Limits: *limits, Size: t.config.FleetSize, FailClosed: t.config.FailClosed,
 		Now: t.gate.Now, Wake: wake,
 		Changed: func(err error) {
 			if t.config.OnStoreChange != nil {

@@ -29,7 +29,7 @@ import (
 )
 
 // Transport is an http.RoundTripper that holds each request until its limits
-// admit it. It is safe for concurrent use and needs no closing.
+// admit it. It is safe for concurrent use.
 type Transport struct {
 	base   http.RoundTripper
 	config Config
@@ -58,6 +58,9 @@ func New(base http.RoundTripper, config Config) (*Transport, error) {
 	if config.Store != nil {
 		gate.Share = t.share
 	}
+	if config.OnHold != nil {
+		gate.OnHold = func(s admit.State) { config.OnHold(stateOf(s)) }
+	}
 	t.gate = admit.New(gate)
 	return t, nil
 }
@@ -74,6 +77,11 @@ func (t *Transport) RoundTrip(req *http.Request) (resp *http.Response, err error
 	}
 	return a.send()
 }
+
+// Shutdown fails the queued requests and all later ones, unsent. It waits until
+// those in flight have their responses, and then gives back to the Store what
+// this process holds there. If ctx ends first, it returns ctx's error and cancels nothing.
+func (t *Transport) Shutdown(ctx context.Context) error { return t.gate.Shutdown(ctx) }
 
 func (a *attempt) send() (*http.Response, error) {
 	req, t := a.req, a.transport
@@ -93,6 +101,9 @@ func (a *attempt) send() (*http.Response, error) {
 			// It keeps its place in the pace, or a dead host would be dialled flat out.
 			a.outcome.Result = limit.Free
 		}
+		if abandoned(a.req.Context()) {
+			a.outcome = limit.Outcome{Result: limit.Lost, Excused: true}
+		}
 		return nil, err
 	case resp == nil:
 		return nil, errors.New("the base transport returned neither a response nor an error")
@@ -105,6 +116,13 @@ func (a *attempt) send() (*http.Response, error) {
 	a.state.Verdict, a.state.Judged = verdict.Of(req, resp, time.Now, t.rules), true
 	a.outcome = outcomeOf(resp.StatusCode, a.state.Verdict)
 	return resp, nil
+}
+
+// abandoned says that the caller has given up, which says nothing about the
+// server. http.Client.Timeout can end a request just before it ends the context.
+func abandoned(ctx context.Context) bool {
+	deadline, timed := ctx.Deadline()
+	return ctx.Err() != nil || timed && !time.Now().Before(deadline)
 }
 
 func outcomeOf(status int, v verdict.Verdict) limit.Outcome {

@@ -49,6 +49,8 @@ type Paced interface {
 	// Pace returns the sustained rate allowed now, which is +Inf if nothing
 	// bounds it, and the number of calls waiting for a slot.
 	Pace() (perSecond float64, queued int)
+	// Queued is that number alone, and is cheap enough to ask after each call.
+	Queued() int
 }
 
 type repeatableKey struct{}

@@ -20,6 +20,8 @@ type Attempt struct {
 	// Host labels the scopes that the attempt is the first to need.
 	Host     string
 	Priority limit.Priority
+	// Kind is the same for requests that should take about as long as one another.
+	Kind uint64
 	// History is shared by all the attempts of a call.
 	History *limit.History
 	// AdmitBy, if set, is when the attempt stops waiting.
@@ -33,13 +35,16 @@ type Attempt struct {
 	Queued bool
 
 	rank
-	phase      phase
-	stakes     []stake
-	line       *line
-	ready      chan struct{}
-	err        error
-	places     Places
-	admittedAt limit.Instant
+	phase  phase
+	stakes []stake
+	line   *line
+	ready  chan struct{}
+	err    error
+	places Places
+	// deadline is never for a call with none.
+	arrivedAt, admittedAt, deadline limit.Instant
+	// retry says that its call has been through the gate before, and so has waited.
+	retry bool
 
 	// earlier and later link all the attempts that wait or are in flight.
 	earlier, later *Attempt
@@ -100,6 +105,9 @@ func (a *Attempt) countWaiting(change int) {
 		if s.waiting += change; a.Priority == limit.Urgent {
 			s.urgent += change
 		}
+		if a.deadline != never {
+			s.timed += change
+		}
 	}
 }
 
@@ -124,6 +132,9 @@ func (g *Gate) leave(a *Attempt) {
 		a.later.earlier = a.earlier
 	} else {
 		g.latest = a.earlier
+	}
+	if g.latest == nil && g.drained != nil {
+		close(g.drained)
 	}
 	a.unstake()
 	a.phase, a.earlier, a.later = outside, nil, nil

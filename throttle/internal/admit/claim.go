@@ -3,6 +3,7 @@ package admit
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
 )
@@ -14,22 +15,35 @@ const MaxClaims = 4
 type Name struct {
 	// Host is empty where the user named the account.
 	Host string
-	// Account is an issuer, or the hash of a credential or of the user's name.
-	Account string
+	// Account is the hash of a credential or of the user's name. Issuer, from a path, stands in its place.
+	Account, Issuer string
 	// Partition is a part of the account's requests that has a limit of its own.
 	Partition string
 }
 
-// String is the name that users see, and a store's key.
+// String is a store's key. Stored state is found by it, so it must not change.
 func (n Name) String() string {
-	name := n.Host
-	if n.Host != "" && n.Account != "" {
+	name, account := n.Host, cmp.Or(n.Issuer, n.Account)
+	if n.Host != "" && account != "" {
 		name += "/"
 	}
-	if name += n.Account; n.Partition != "" {
+	if name += account; n.Partition != "" {
 		name += "#" + n.Partition
 	}
 	return name
+}
+
+// shownDigits of a hash tell accounts apart, and are few enough to read.
+const shownDigits = 8
+
+// label is the name that people see. It always begins with a host.
+func (n Name) label(firstHost string) string {
+	n.Host, n.Account = cmp.Or(n.Host, firstHost), n.Account[:min(len(n.Account), shownDigits)]
+	return strings.Clone(n.String())
+}
+
+func (n Name) clone() Name {
+	return Name{strings.Clone(n.Host), strings.Clone(n.Account), strings.Clone(n.Issuer), strings.Clone(n.Partition)}
 }
 
 // root is what all the scopes of one request have in common.

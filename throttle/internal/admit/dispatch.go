@@ -48,7 +48,10 @@ func (g *Gate) admitAtOnce(now limit.Instant, a *Attempt) (decided bool) {
 			return err != nil
 		}
 	}
-	g.decide(now, a, nil)
+	for i := range a.stakes {
+		g.noteFree(now, a.stakes[i].scope)
+	}
+	g.decide(now, a, g.overdue(now, a))
 	return true
 }
 
@@ -67,7 +70,10 @@ func (g *Gate) decide(now limit.Instant, a *Attempt, err error) {
 			}
 		}
 		a.phase, a.admittedAt = inFlight, now
-		a.principal().inFlight++
+		s := a.principal()
+		if s.inFlight++; s.inFlight == 1 {
+			s.busySince = now
+		}
 	} else {
 		g.leave(a)
 	}
@@ -89,6 +95,7 @@ func (g *Gate) enqueue(a *Attempt) *scope {
 	l.attempts.add(a)
 	l.heldBy.queue.add(l)
 	a.line = l
+	g.queued++
 	return l.heldBy
 }
 
@@ -96,6 +103,7 @@ func (g *Gate) enqueue(a *Attempt) *scope {
 func (g *Gate) dequeue(a *Attempt) *scope {
 	l := a.line
 	a.line = nil
+	g.queued--
 	l.heldBy.queue.remove(l)
 	if l.attempts.remove(a); len(l.attempts) > 0 {
 		l.heldBy.queue.add(l)
@@ -124,13 +132,18 @@ func (g *Gate) serve(now limit.Instant, s *scope, pending []*scope) []*scope {
 		case nil:
 			if err == nil {
 				head = g.witness(now, l, s)
+				err = g.overdue(now, head)
 			}
-			s.queue.served(l.priority)
+			if err == nil {
+				s.queue.served(l.priority)
+			}
 			g.dequeue(head)
 			g.decide(now, head, err)
 		case s:
-			s.hold, s.heldAt = hold, now
-			g.wakeIn(s, hold.Wait)
+			if g.noteHold(now, s, hold); g.shed(now, head, 0) {
+				continue
+			}
+			g.wakeIn(s, min(hold.Wait, g.sweep(now, s)))
 			return pending
 		default:
 			s.queue.remove(l)
@@ -141,7 +154,7 @@ func (g *Gate) serve(now limit.Instant, s *scope, pending []*scope) []*scope {
 			}
 		}
 	}
-	if s.timer != nil {
+	if s.hold.Wait, s.heldAt = 0, now; s.timer != nil {
 		s.timer.Stop()
 	}
 	return pending
@@ -194,8 +207,10 @@ func (g *Gate) wakeIn(s *scope, wait limit.Seconds) {
 	}
 }
 
-func (g *Gate) wake(s *scope) {
+func (g *Gate) wake(scopes ...*scope) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.dispatch(g.Now(), s)
+	for _, s := range scopes {
+		g.dispatch(g.Now(), s)
+	}
 }

@@ -14,18 +14,19 @@ import (
 	"sync"
 	"time"
 
+	"github.com/evenpace-go/evenpace/internal/call"
 	"github.com/evenpace-go/evenpace/internal/limit"
 )
-
-var errWaitLimit = errors.New("the wait limit passed before a slot was free")
 
 // Config describes a Gate.
 type Config struct {
 	// Share, if set, makes each scope's limiter in place of a local one. The
 	// limiter calls wake, under no lock, when Check may have a new answer.
-	Share func(name, host string, limits *limit.Config, wake func()) Limiter
+	Share func(key, label, host string, limits *limit.Config, wake func()) Limiter
 	// WatchRates makes Report return the changes of rate.
 	WatchRates bool
+	// OnHold, if set, hears when what holds a scope's calls back has changed.
+	OnHold func(State)
 }
 
 // Gate is safe for concurrent use. An idle one runs no goroutine.
@@ -34,6 +35,8 @@ type Gate struct {
 	started time.Time
 	// rerouting keeps an older routing from overwriting a newer.
 	rerouting sync.Mutex
+	open      context.Context
+	endOpen   func()
 
 	mu     sync.Mutex
 	scopes map[Name]*scope
@@ -41,6 +44,12 @@ type Gate struct {
 	lines  map[lineKey]*line
 	latest *Attempt
 	calls  uint64
+	queued int
+	kinds  map[uint64]*trips
+	// news is what OnHold has yet to hear.
+	news []State
+	// drained is nil until Shutdown, and closed when the last attempt has left.
+	drained chan struct{}
 	// lastUsed is the scopes of the latest attempt.
 	lastUsed [MaxClaims]*scope
 	// pendingSpace spares dispatch an allocation.
@@ -49,7 +58,9 @@ type Gate struct {
 
 // New returns a Gate with no scopes.
 func New(config Config) *Gate {
-	return &Gate{config: config, started: time.Now(), scopes: map[Name]*scope{}, lines: map[lineKey]*line{}}
+	g := &Gate{config: config, started: time.Now(), scopes: map[Name]*scope{}, lines: map[lineKey]*line{}, kinds: map[uint64]*trips{}}
+	g.open, g.endOpen = context.WithCancel(context.Background())
+	return g
 }
 
 // Now is the clock that the limiters are given.
@@ -57,84 +68,102 @@ func (g *Gate) Now() limit.Instant { return limit.Instant(time.Since(g.started).
 
 func (g *Gate) timeOf(at limit.Instant) time.Time { return g.started.Add(at.Sub(0).Duration()) }
 
+func (g *Gate) instantOf(t time.Time) limit.Instant { return limit.Instant(t.Sub(g.started).Seconds()) }
+
 // Admit blocks until the attempt may leave. With no error, Report must
 // follow, and the places be given to Release when the response's body is closed.
 func (g *Gate) Admit(ctx context.Context, a *Attempt) (Places, error) {
-	if notBefore := a.History.NotBefore; notBefore > 0 {
-		if err := g.sitOut(ctx, a, notBefore); err != nil {
+	a.deadline = never
+	if deadline, timed := ctx.Deadline(); timed {
+		a.deadline = g.instantOf(deadline)
+	}
+	if a.History.NotBefore > 0 {
+		if err := g.sitOut(ctx, a); err != nil {
 			return nil, err
 		}
 	}
-	claims := a.Request.Claims(a.claimSpace[:0])
+	if g.arrive(a, a.Request.Claims(a.claimSpace[:0])) {
+		g.await(ctx, a)
+		a.Waited += g.Now().Sub(a.arrivedAt).Duration()
+	}
+	return a.places, a.err
+}
 
+// arrive decides an attempt, or leaves it in a queue.
+func (g *Gate) arrive(a *Attempt, claims []Claim) (queued bool) {
 	g.mu.Lock()
+	defer g.mu.Unlock()
+	if a.ready, a.places = nil, nil; g.drained != nil {
+		a.err = call.ErrShutDown
+		return false
+	}
 	now := g.Now()
 	g.evict(now)
-	if a.History.Call == 0 {
+	if a.retry = a.History.Call != 0; !a.retry {
 		g.calls++
 		a.History.Call = g.calls
 	}
-	a.order, a.ready, a.places = a.History.Call, nil, nil
+	a.order, a.arrivedAt = a.History.Call, now
 	g.enter(a)
 	g.stake(now, a, claims)
 	g.lastUsed = a.lineKey().scopes
 	if !g.admitAtOnce(now, a) {
 		g.dispatch(now, g.enqueue(a))
 	}
-	if a.phase != waiting {
-		g.mu.Unlock()
-		return a.places, a.err
+	// A retry keeps its call's place, so only a first attempt is known to be last.
+	if a.phase != waiting || !a.retry && g.shed(now, a, a.line.heldBy.queue.held[a.Priority]-1) {
+		return false
 	}
 	// Only a call that has to wait is worth an allocation.
-	a.ready = make(chan struct{})
-	g.mu.Unlock()
-
-	if cause := await(ctx, a.ready, a.AdmitBy); cause != nil {
-		g.giveUp(a, cause)
-	}
-	a.Queued, a.Waited = true, a.Waited+g.Now().Sub(now).Duration()
-	return a.places, a.err
+	a.ready, a.Queued = make(chan struct{}), true
+	return true
 }
 
-// sitOut holds one call back, outside any queue, so that it holds up no other.
-func (g *Gate) sitOut(ctx context.Context, a *Attempt, until limit.Instant) error {
-	now := g.Now()
-	if now >= until {
-		return nil
-	}
-	over := make(chan struct{})
-	defer time.AfterFunc(until.Sub(now).Duration(), func() { close(over) }).Stop()
-	err := await(ctx, over, a.AdmitBy)
-	a.Waited += g.Now().Sub(now).Duration()
-	return err
-}
-
-func await(ctx context.Context, ready <-chan struct{}, deadline time.Time) error {
+// await returns when a queued attempt has been decided.
+func (g *Gate) await(ctx context.Context, a *Attempt) {
 	var expired <-chan time.Time
-	if !deadline.IsZero() {
-		timer := time.NewTimer(time.Until(deadline))
-		defer timer.Stop()
-		expired = timer.C
+	if !a.AdmitBy.IsZero() {
+		expired = time.After(time.Until(a.AdmitBy))
 	}
 	select {
-	case <-ready:
-		return nil
+	case <-a.ready:
+		return
 	case <-ctx.Done():
-		return ctx.Err()
 	case <-expired:
-		return errWaitLimit
 	}
-}
-
-// giveUp ends an attempt's wait, unless it was decided meanwhile.
-func (g *Gate) giveUp(a *Attempt, cause error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if a.phase != waiting {
 		return
 	}
-	now, heldBy := g.Now(), g.dequeue(a)
+	now, cause := g.Now(), ctx.Err()
+	if !errors.Is(cause, context.Canceled) {
+		cause = g.late(now, a, cause != nil)
+	}
+	heldBy := g.dequeue(a)
 	g.decide(now, a, cause)
 	// The next in line may cost less.
 	g.dispatch(now, heldBy)
+}
+
+// sitOut holds one call back, outside any queue, so that it holds up no other.
+func (g *Gate) sitOut(ctx context.Context, a *Attempt) error {
+	now, until := g.Now(), a.History.NotBefore
+	if now >= until {
+		return nil
+	}
+	if until >= a.deadline {
+		return call.Late{ReadyAt: g.timeOf(until), Deadline: true}
+	}
+	pause := until.Sub(now).Duration()
+	if !a.AdmitBy.IsZero() {
+		pause = min(pause, time.Until(a.AdmitBy))
+	}
+	select {
+	case <-time.After(pause):
+	case <-g.open.Done():
+	case <-ctx.Done():
+	}
+	a.Waited += g.Now().Sub(now).Duration()
+	return ctx.Err()
 }

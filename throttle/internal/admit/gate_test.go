@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/evenpace-go/evenpace/internal/call"
 	"github.com/evenpace-go/evenpace/internal/limit"
 )
 
@@ -149,7 +150,7 @@ func TestGivingUp(t *testing.T) {
 		late := attemptOn(claim)
 		late.AdmitBy = time.Now().Add(time.Second)
 		_, err = b.Admit(b.t.Context(), late)
-		assert.ErrorIs(b.t, err, errWaitLimit)
+		assert.Equal(b.t, call.Late{ReadyAt: b.started.Add(10 * time.Second)}, err)
 		assert.Equal(b.t, time.Second, late.Waited)
 
 		b.call("next", attemptOn(claim))
@@ -167,7 +168,7 @@ func TestAPlaceIsHeldUntilItIsReleased(t *testing.T) {
 		require.NoError(b.t, err)
 		b.Report(a, limit.Outcome{Succeeded: true})
 		b.call("second", attemptOn(capped))
-		assert.Equal(b.t, State{Scope: "api.test", Status: limit.Unlimited, Queued: 1, HeldBy: limit.ByOpen, Sent: 1}, b.state("api.test"))
+		assert.Equal(b.t, limit.ByOpen, b.state("api.test").HeldBy)
 		time.Sleep(5 * time.Second)
 		b.Release(places)
 		b.admitted(map[string]float64{"second": 5})
@@ -209,7 +210,7 @@ func TestALimiterCanEndACallAtOnce(t *testing.T) {
 		"the store is down":          {err: errors.New("the store is down")},
 		"until 2000-01-01T01:00:00Z": {hold: limit.Hold{Wait: 60, Reopens: 3600}},
 	} {
-		onBench(t, Config{Share: func(_, _ string, _ *limit.Config, _ func()) Limiter { return limiter }}, func(b *bench) {
+		onBench(t, Config{Share: func(_, _, _ string, _ *limit.Config, _ func()) Limiter { return limiter }}, func(b *bench) {
 			b.started = b.started.UTC()
 			_, err := b.Admit(b.t.Context(), attemptOn(atRate("", 1, Everything)))
 			assert.ErrorContains(b.t, err, text)

@@ -86,25 +86,24 @@ func (l *line) leastRefused() *Attempt {
 // queue is the lines that one scope holds up. It serves them by priority, but
 // starves none.
 type queue struct {
-	lines  [classes]ranking[*line]
-	passed [classes]int
+	lines [classes]ranking[*line]
+	// held counts the attempts in those lines, and passed the turns that their class has missed in a row.
+	held, passed [classes]int
 }
 
-func (q *queue) empty() bool {
-	for _, lines := range q.lines {
-		if len(lines) > 0 {
-			return false
-		}
-	}
-	return true
-}
+func (q *queue) empty() bool { return q.held == [classes]int{} }
 
+// add takes in a line, which must not change until it is removed.
 func (q *queue) add(l *line) {
 	l.order = l.attempts[0].order
 	q.lines[l.priority].add(l)
+	q.held[l.priority] += len(l.attempts)
 }
 
-func (q *queue) remove(l *line) { q.lines[l.priority].remove(l) }
+func (q *queue) remove(l *line) {
+	q.lines[l.priority].remove(l)
+	q.held[l.priority] -= len(l.attempts)
+}
 
 // next is the line whose turn it is, or nil.
 func (q *queue) next() *line {
@@ -130,10 +129,26 @@ func (q *queue) served(priority limit.Priority) {
 }
 
 func (q *queue) attempts() (count int) {
-	for _, lines := range q.lines {
-		for _, l := range lines {
-			count += len(l.attempts)
-		}
+	for _, held := range q.held {
+		count += held
 	}
 	return count
+}
+
+// ahead is how many calls leave before one that has inClass of its own priority ahead of it.
+func (q *queue) ahead(priority limit.Priority, inClass int) int {
+	higher := 0
+	for _, held := range q.held[:priority] {
+		higher += held
+	}
+	return inClass + min(higher, patience*(inClass+1))
+}
+
+// list returns the attempts of one priority, in no order.
+func (q *queue) list(priority limit.Priority) []*Attempt {
+	attempts := make([]*Attempt, 0, q.held[priority])
+	for _, l := range q.lines[priority] {
+		attempts = append(attempts, l.attempts...)
+	}
+	return attempts
 }

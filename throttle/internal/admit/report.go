@@ -2,6 +2,7 @@ package admit
 
 import (
 	"math"
+	"time"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
 )
@@ -21,6 +22,8 @@ type Places []*scope
 // Receipt is what is left to do once an attempt has been reported.
 type Receipt struct {
 	Changes []RateChange
+	// AnswerTime is how long before its deadline, if it has one, the call's next attempt must leave.
+	AnswerTime time.Duration
 	// Reusable says that the gate no longer refers to the Attempt.
 	Reusable bool
 }
@@ -32,6 +35,9 @@ func (g *Gate) Report(a *Attempt, outcome limit.Outcome) (receipt Receipt) {
 	now, principal := g.Now(), a.principal()
 	outcome.RoundTrip = now.Sub(a.admittedAt)
 	principal.inFlight--
+	if g.timeTrip(now, a, &outcome); a.deadline != never {
+		receipt.AnswerTime = g.answerTime(now, a).Duration()
+	}
 	if outcome.Result != limit.Unsent {
 		principal.sent++
 	}
@@ -42,7 +48,7 @@ func (g *Gate) Report(a *Attempt, outcome limit.Outcome) (receipt Receipt) {
 	case outcome.Overloaded:
 		principal.refusing++
 		outcome.PassedOver = a.History.Refused(now, principal.answered)
-	case outcome.Result != limit.Unsent && !outcome.Failed:
+	case outcome.Result != limit.Unsent && outcome.Result != limit.Lost && !outcome.Failed:
 		principal.answered, principal.refusing = principal.answered+1, 0
 	}
 

@@ -2,6 +2,7 @@ package admit
 
 import (
 	"slices"
+	"time"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
 )
@@ -32,18 +33,24 @@ func (g *Gate) Reroute(near, from, to Name) {
 
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	now, touched := g.Now(), map[*scope]bool{}
+	var touched []*scope
+	now, seen := g.Now(), map[*scope]bool{}
+	touch := func(s *scope) {
+		if !seen[s] {
+			seen[s], touched = true, append(touched, s)
+		}
+	}
 	for i, a := range slices.Backward(attempts) {
 		switch a.pins--; {
 		case len(claims[i]) == 0:
 		case a.phase == inFlight:
 			g.join(now, a, claims[i])
 		case a.phase == waiting:
-			touched[g.dequeue(a)] = true
+			touch(g.dequeue(a))
 			a.countWaiting(-1)
 			a.unstake()
 			g.stake(now, a, claims[i])
-			touched[g.enqueue(a)] = true
+			touch(g.enqueue(a))
 		}
 	}
 	if giver, taker := g.scopes[from], g.scopes[to]; from != to && giver != nil {
@@ -55,16 +62,15 @@ func (g *Gate) Reroute(near, from, to Name) {
 		if own, isLocal := giver.limiter.(local); isLocal {
 			own.HandOver(now, taker.limiter.(local).Set)
 		}
-		touched[giver], touched[taker] = true, true
+		touch(giver)
+		touch(taker)
 	}
 	// Not at once: the response that changed the routing is yet to be reported.
-	for s := range touched {
-		g.wakeIn(s, settleTime)
-	}
+	time.AfterFunc(settleTime, func() { g.wake(touched...) })
 }
 
 // settleTime is ample for the Report that follows a Reroute.
-const settleTime limit.Seconds = 0.001
+const settleTime = time.Millisecond
 
 // join leaves an attempt in its old scopes, which hear only that it was answered.
 func (g *Gate) join(now limit.Instant, a *Attempt, claims []Claim) {

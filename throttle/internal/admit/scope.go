@@ -46,13 +46,19 @@ type scope struct {
 
 	queue queue
 	timer *time.Timer
-	// hold is why the head of the queue waits, as of heldAt.
-	hold   limit.Hold
-	heldAt limit.Instant
+	// hold is why the head of the queue waits, as of heldAt. Its cause has held calls since heldSince.
+	hold              limit.Hold
+	heldAt, heldSince limit.Instant
+	told              told
+	// sweepAt is when the queue may next be searched for late calls.
+	sweepAt limit.Instant
+	// trips is of all its responses. busySince is when inFlight last rose from zero.
+	trips     trips
+	busySince limit.Instant
 
 	// users counts the attempts that need the scope, of which waiting have yet
-	// to be admitted, and urgent of those are urgent. open counts against maxOpen.
-	users, waiting, urgent, open int
+	// to be admitted. Of those, urgent are urgent and timed have a deadline. open counts against maxOpen.
+	users, waiting, urgent, timed, open int
 	// answered counts the attempts that were answered and not refused.
 	answered uint64
 	// refusing counts the refusals since the last of those.
@@ -72,14 +78,14 @@ func (g *Gate) scopeFor(now limit.Instant, claim Claim, host string) *scope {
 	s := g.scopes[claim.Name]
 	if s == nil {
 		// The parts may be slices of a long URL.
-		name := Name{strings.Clone(claim.Name.Host), strings.Clone(claim.Name.Account), strings.Clone(claim.Name.Partition)}
-		s = &scope{name: name, label: name.String(), host: strings.Clone(host), limits: claim.Rules.Limits, maxOpen: claim.Rules.MaxOpen}
+		name := claim.Name.clone()
+		s = &scope{name: name, label: name.label(host), host: strings.Clone(host), limits: claim.Rules.Limits, maxOpen: claim.Rules.MaxOpen}
 		switch limits := s.limits; {
 		case limits == nil:
 		case g.config.Share == nil:
 			s.limiter = local{limit.NewSet(now, limits)}
 		default:
-			s.limiter = g.config.Share(s.label, s.host, limits, func() { g.wake(s) })
+			s.limiter = g.config.Share(name.String(), s.label, s.host, limits, func() { g.wake(s) })
 		}
 		if s.limiter != nil {
 			s.reportedRate = s.limiter.Status(now).Rate

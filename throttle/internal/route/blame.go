@@ -1,21 +1,17 @@
 package route
 
 import (
-	"hash/maphash"
-	"math/bits"
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"sync/atomic"
-	"unicode"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
 	"github.com/evenpace-go/evenpace/throttle/internal/admit"
 )
 
 // On a host that states no quota, refusals that fall on some routes and spare
-// another hold those routes alone. A route is a path with its ids left out.
+// another hold those routes alone.
 //
 // Say that two refusals in a row fall on /users.list, while /chat.postMessage is
 // also in use. The first gets a scope of its own, which takes what the host's
@@ -38,21 +34,6 @@ const (
 	// maxApart bounds the routes of one host that have scopes of their own.
 	maxApart = 64
 )
-
-// routeID is the hash of a route, since a path can hold a token.
-type routeID uint64
-
-func routeOf(req *http.Request) routeID {
-	var hash uint64
-	for segment := range strings.SplitSeq(req.URL.Path, "/") {
-		if strings.ContainsFunc(segment, unicode.IsDigit) {
-			segment = "#"
-		}
-		// The rotation makes the segments' order count.
-		hash = bits.RotateLeft64(hash, 1) ^ maphash.String(seed, segment)
-	}
-	return routeID(hash | 1)
-}
 
 // routesInUse is the first few routes that a client has called, on any host.
 type routesInUse [maxSuspects + 1]atomic.Uint64

@@ -40,7 +40,7 @@ func (t *Table) learnedClaims(into []admit.Claim, root admit.Name, req *http.Req
 		if t.hostCap.MaxOpen > 0 {
 			into = append(into, admit.Claim{Name: within(root, "open"), Rules: &t.hostCap})
 		}
-		top.Name.Account, top.Rules = issuer, &t.issuer
+		top.Name.Issuer, top.Rules = issuer, &t.issuer
 	}
 	var space [admit.MaxClaims]admit.Claim
 	below := t.claimsBelow(space[:0], s, top.Name, req, model)

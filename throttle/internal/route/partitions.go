@@ -157,10 +157,7 @@ func segments(path string) iter.Seq[string] {
 			if segment == "" || depth == 0 && isVersion(segment) {
 				continue
 			}
-			if strings.ContainsAny(segment, "0123456789") {
-				segment = "#"
-			}
-			if depth++; !yield(segment) || depth == maxDepth {
+			if depth++; !yield(withoutID(segment)) || depth == maxDepth {
 				return
 			}
 		}
