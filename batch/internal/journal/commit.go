@@ -130,7 +130,7 @@ func (j *Journal) conclude(w *write) error {
 		if len(record.Body) > room {
 			record.Body, record.Truncated = record.Body[:room], true
 		}
-		record.Header, room = nil, room-len(record.Body)
+		record.Evidence, room = nil, room-len(record.Body)
 	}
 	return j.commit([]*write{w}, false)
 }

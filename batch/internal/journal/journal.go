@@ -42,7 +42,7 @@ type Reader interface {
 	// Get returns the record at a place.
 	Get(at int64) (Record, error)
 	// Records yields the latest record of every item, and stops at an error. A
-	// record's Body and Header are good only until the next. Call it before Start or after Stop.
+	// record's Body and Evidence are good only until the next. Call it before Start or after Stop.
 	Records() iter.Seq2[Record, error]
 	// Changes yields, likewise, every record that was stored from one [Crew.End] to another. Zero is the beginning.
 	Changes(from, to int64) iter.Seq2[Change, error]

@@ -76,9 +76,9 @@ type Record struct {
 	Body      []byte
 	Truncated bool
 	Reason    string
-	// Header is what is kept of the answer's headers, and Picks the values that the user took from it.
-	Header []byte
-	Picks  map[string]json.RawMessage
+	// Evidence is what judging the answer again needs besides its body, and Picks are the values that the user took from it.
+	Evidence []byte
+	Picks    map[string]json.RawMessage
 	// Doubtful says that an answer came, and was no evidence either way.
 	Doubtful bool
 }
@@ -115,10 +115,10 @@ func (r *Record) appendTo(b []byte) []byte {
 		b = binary.AppendUvarint(b, number)
 	}
 	b = appendSized(appendSized(appendSized(appendSized(b, r.ID), r.Key), r.Reason), r.Body)
-	if r.Worker == 0 && len(r.Header) == 0 && len(r.Picks) == 0 {
+	if r.Worker == 0 && len(r.Evidence) == 0 && len(r.Picks) == 0 {
 		return b
 	}
-	b = appendSized(binary.AppendUvarint(b, r.Worker), r.Header)
+	b = appendSized(binary.AppendUvarint(b, r.Worker), r.Evidence)
 	for name, value := range r.Picks {
 		b = appendSized(appendSized(b, name), []byte(value))
 	}
@@ -131,7 +131,7 @@ func appendSized[T string | []byte](b []byte, text T) []byte {
 
 var errMalformed = errors.New("a record is malformed")
 
-// decodeRecord leaves Body and Header pointing into payload.
+// decodeRecord leaves Body and Evidence pointing into payload.
 func decodeRecord(payload []byte, at int64) (Record, error) {
 	r, in := Record{At: at}, fields{rest: payload}
 	copy(r.Content[:], in.take(uint64(len(r.Content))))
@@ -153,8 +153,8 @@ func decodeRecord(payload []byte, at int64) (Record, error) {
 	}
 	if len(in.rest) > 0 {
 		r.Worker = in.number()
-		if header := in.sized(); len(header) > 0 {
-			r.Header = header
+		if evidence := in.sized(); len(evidence) > 0 {
+			r.Evidence = evidence
 		}
 	}
 	for len(in.rest) > 0 && !in.short {

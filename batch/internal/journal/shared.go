@@ -27,7 +27,7 @@ var ErrAway = errors.New("the database is away")
 // 1 with no gap, and a lease for each worker, on the database's clock.
 type Log interface {
 	fmt.Stringer
-	// Find looks for the job, and makes it if asked to. Its error matches fs.ErrNotExist if there is none, or it was deleted.
+	// Find looks for the job, and makes it if asked to. Its error matches fs.ErrNotExist if there is none.
 	Find(ctx context.Context, create bool) error
 	// Visit durably renews a worker's lease, unless worker is zero, and with it appends an entry, unless that is nil.
 	Visit(ctx context.Context, worker uint64, entry []byte) (Visit, error)
