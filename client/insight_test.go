@@ -56,6 +56,13 @@ func TestInsight(t *testing.T) {
 		assert.Less(t, rates[1], rates[0])
 	})
 
+	virtually(t, "the log says once what holds calls back", func(t *testing.T) {
+		var log bytes.Buffer
+		hc, _ := scripted(t, with(client.WithRate(5, 1), client.WithLogger(slog.New(slog.NewTextHandler(&log, nil)))), ok)
+		together(100, func(int) { send(hc, get) })
+		assert.Regexp(t, `^\S+ level=INFO msg="evenpace: calls are held back" scope=api.test by="rate, 5 a second; 95 queued for 19s"\n$`, log.String())
+	})
+
 	virtually(t, "no credential reaches an error, a log or a snapshot", func(t *testing.T) {
 		const target = "http://user:SECRET@api.test/items?token=SECRET"
 		var told bytes.Buffer

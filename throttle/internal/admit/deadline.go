@@ -84,9 +84,9 @@ func (s *scope) holdLeft(now limit.Instant) limit.Seconds {
 	return max(0, s.heldAt.Add(s.hold.Wait).Sub(now))
 }
 
-// guessing says that the first response may yet replace the limits with higher ones.
-func (s *scope) guessing() bool {
-	return s.trips.count == 0 && s.limits != nil && (s.limits.Ramp.Provisional || s.limits.Assume.Limit > 0)
+// guessing says that the first response, or the store, may yet show higher limits than the scope began with.
+func (g *Gate) guessing(s *scope) bool {
+	return s.trips.count == 0 && s.limits != nil && (s.limits.Ramp.Provisional || s.limits.Assume.Limit > 0 || g.config.Share != nil)
 }
 
 // shed ends a queued attempt if it cannot make its deadline behind that many of its own priority.
@@ -96,7 +96,7 @@ func (g *Gate) shed(now limit.Instant, a *Attempt, inClass int) (ended bool) {
 		return false
 	}
 	wait, left := s.turnIn(now, s.queue.ahead(a.Priority, inClass)), g.leaveBy(now, a).Sub(now)
-	if left >= 0 && (s.guessing() || max(certain*wait, s.holdLeft(now)) <= left) {
+	if s.holdLeft(now) <= left && (certain*wait <= left || g.guessing(s)) {
 		return false
 	}
 	g.dequeue(a)

@@ -141,7 +141,7 @@ func (q *queue) ahead(priority limit.Priority, inClass int) int {
 	for _, held := range q.held[:priority] {
 		higher += held
 	}
-	return inClass + min(higher, patience*(inClass+1))
+	return inClass + min(higher, max(0, patience*(inClass+1)-q.passed[priority]))
 }
 
 // list returns the attempts of one priority, in no order.
