@@ -11,10 +11,12 @@
 package batch
 
 import (
+	"encoding/json"
 	"errors"
 	"net/http"
 	"time"
 
+	"github.com/evenpace-go/evenpace/batch/internal/identity"
 	"github.com/evenpace-go/evenpace/batch/internal/journal"
 	"github.com/evenpace-go/evenpace/throttle"
 )
@@ -31,22 +33,31 @@ type Config struct {
 	// Secrets are masked in results and in the journal, as are the credentials
 	// in headers and queries. Name here any that a URL's path holds.
 	Secrets []string
+	// Account, if set, stands in for the credentials when a run is compared with
+	// the last, so that they can be renewed in between.
+	Account string
+	// AccountParts names whatever else says whose account it is, and is added
+	// below the job, such as an OAuth2 client's id. It is compared as Header is.
+	AccountParts map[string]string
 	// Pack, if set, sends many items in each request.
 	Pack *Pack
-	// Check has the last word on a 2xx that the client took for the answer, for
-	// an API that reports errors that way. Unlike the client's judge it sees the
-	// whole body, and causes no retry in this run. Hopeless makes the items
-	// Rejected, Refused and NotProcessed make them NotSent, and Failed, an error
-	// or an incomplete body makes them Unknown. It is not asked about an event
-	// stream, and must be safe for concurrent use.
+	// Reader, if set, judges answers and picks values from them, with their
+	// headers at hand. It takes the place of Check and [Pack.Failures].
+	Reader Reader
+	// Check judges each whole 2xx, for an API that reports errors that way.
+	// Answered makes the items Done and Undecided leaves them to the built-in
+	// rules; the other verdicts mean what they do in [Reading]. An error makes
+	// them Unknown. It must be safe for concurrent use.
 	Check func(status int, body []byte) (throttle.Verdict, error)
 
 	// Journal is the path of the file that makes the job resumable. If it is
 	// empty, nothing outlives [Job.Close].
 	Journal string
+	// Store, if set, keeps the journal in place of that file. See package pgjournal.
+	Store Store
 	// Name is what idempotency keys derive from, with each item's id. By default
 	// a new journal draws a random one. Set it to get the same keys even if the
-	// journal is lost, except for items that were resent after a rejection.
+	// journal is lost, except for packs and for items resent after a rejection.
 	// Never use one name for two jobs.
 	Name string
 	// KeyLifetime is how long the API remembers a key. An unknown item with an
@@ -58,13 +69,16 @@ type Config struct {
 	// it twice. It may be asked about an item more than once, on the goroutine
 	// that called Run or Review. Nil resends neither kind.
 	Resend func(Result) bool
-	// AllowEdits stops [Job.Review] from reporting [ErrInputEdited].
+	// Allow lists the doubts to go ahead in spite of: any of [ErrOtherAccount],
+	// [ErrInputEdited], [ErrIdenticalItems] and [ErrSameWork].
+	Allow []error
+	// AllowEdits is short for ErrInputEdited in Allow.
 	AllowEdits bool
 
 	// MaxConcurrency caps the requests in progress. Zero means 512, and where a
 	// repeat does harm, no more than 2,000 items or four packs in doubt at once.
 	MaxConcurrency int
-	// MaxItems is the most items that one Run tries to send. Zero means all.
+	// MaxItems is the most items that one Run tries to send. Zero means all, and a negative number none.
 	MaxItems int
 	// MaxRejected stops a Run once it has had that many items rejected. Zero means never.
 	MaxRejected int
@@ -73,6 +87,12 @@ type Config struct {
 
 	_ [0]func()
 }
+
+// Store is where a job's journal is kept: a [File], or a database.
+type Store = journal.Store
+
+// File is the journal at path.
+func File(path string) Store { return journal.File(path) }
 
 // Item is one request, or with a [Pack] one element of a request.
 type Item struct {
@@ -139,7 +159,10 @@ type Result struct {
 	Body   []byte
 	// Truncated says that Body is incomplete. At most 1 MiB is kept.
 	Truncated bool
-	// Partial flags a 207 to an item sent alone: it is Done, but Body may list parts that failed.
+	// Picks are the values that [Config.Reader] took from the answer.
+	Picks map[string]json.RawMessage
+	// Partial flags an item that is Done, but not wholly: a 207 names some of its
+	// parts as failed, or its answer is incomplete. Reason says which.
 	Partial bool
 	// Reason explains an outcome that Status does not.
 	Reason string
@@ -152,7 +175,7 @@ type Result struct {
 	SentThisRun bool
 	// Pending says that another Run, with the same Config, would send the item.
 	Pending bool
-	// Absent marks, in a Review, an item that only the journal knows.
+	// Absent marks an item that has left the input, so that only the journal knows it.
 	Absent bool
 
 	_ [0]func()
@@ -165,18 +188,33 @@ var (
 	// ErrDamaged means that the journal fails a check. Nothing is sent, since any
 	// item might be sent twice. Do not delete it and run the job again.
 	ErrDamaged = journal.ErrDamaged
-	// ErrOtherJob means that the journal was written for another target or name.
+	// ErrOtherJob means that the journal was written for another target or name,
+	// or that its other workers have another input, target or account.
 	ErrOtherJob = errors.New("the journal belongs to another job")
 	// ErrDuplicate means that two items share an id, or a key of their own.
 	ErrDuplicate = errors.New("repeated")
 	// ErrItemChanged means that an id which was, or may have been, applied has other content now.
 	ErrItemChanged = errors.New("its content has changed")
-	// ErrInputEdited means that finished items have left the input and new ones have
-	// entered it, so that one may be an edited copy of another. Items with ids
-	// draw it only if every id is new, or if one is a finished id respelt, such
-	// as 7 for 007. A new input needs a new journal, or [Config.AllowEdits].
-	ErrInputEdited = errors.New("the input was edited")
 	// ErrStopped means that the job stopped early because every request was
 	// failing, the account was barred, or [Config.MaxRejected] was reached.
 	ErrStopped = errors.New("stopped early")
+)
+
+// These are doubts: a job cannot tell new work from old, and stops before it
+// sends anything, unless [Config.Allow] lists the doubt. [Open] finds the first,
+// for any writes. [Job.Review] finds the others, for writes that do harm twice.
+var (
+	// ErrOtherAccount means that the credentials, the other headers or
+	// [Config.AccountParts] are not those of the last run. Items that are done
+	// on that account would be skipped on this one.
+	ErrOtherAccount = identity.ErrOtherAccount
+	// ErrInputEdited means that a new item may be an applied one in another form:
+	// under another id, under one respelt as 7 for 007, or edited. Where items
+	// have no ids, any change draws it but to mend or drop those that failed.
+	ErrInputEdited = identity.ErrInputEdited
+	// ErrIdenticalItems means that two items with no ids are the same request.
+	ErrIdenticalItems = identity.ErrIdenticalItems
+	// ErrSameWork means that another journal, in the same folder or database, has
+	// sent this input to this target and account.
+	ErrSameWork = identity.ErrSameWork
 )

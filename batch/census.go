@@ -2,14 +2,15 @@ package batch
 
 import (
 	"context"
-	"slices"
+	"errors"
 
+	"github.com/evenpace-go/evenpace/batch/internal/identity"
 	"github.com/evenpace-go/evenpace/batch/internal/journal"
 )
 
 // census is what only a pass over the whole input can tell.
 type census struct {
-	items int
+	input identity.Input
 	// moved holds the places of the records whose items have left the input, or come back to it.
 	moved []int64
 	// broken holds the keys of the unknown packs that the input can no longer rebuild.
@@ -28,43 +29,47 @@ func (c *census) note(record *journal.Record, present, changed bool) {
 	}
 }
 
-// storeAtOnce bounds the records in one write, when no request ties them together.
-const storeAtOnce = 1000
-
 // begin starts a run in the journal, and stores the census so that an onlooker counts as a Review would.
-func (j *Job) begin(_ context.Context) error {
-	moved, items := j.census.moved, j.census.items
-	j.census.moved, j.census.items = nil, 0
-	if err := j.journal.Begin(j.identity, journal.Note{Items: items}); err != nil {
+func (j *Job) begin(ctx context.Context) error {
+	found := j.census
+	j.census = census{broken: found.broken}
+	if err := j.sign(ctx, found.input); err != nil {
 		return err
 	}
-	for places := range slices.Chunk(moved, storeAtOnce) {
-		if err := j.flipAbsent(places); err != nil {
-			return err
-		}
+	flip := func(record *journal.Record) { record.Absent = !record.Absent }
+	err := rewrite(j.journal, found.moved, flip, j.refile)
+	if errors.Is(err, journal.ErrTaken) {
+		return nil // another worker has the same input, and does the same
 	}
-	return nil
+	return err
 }
 
-func (j *Job) flipAbsent(places []int64) error {
+const (
+	// rewrittenAtOnce bounds the bytes of one write, when no request ties its records together.
+	rewrittenAtOnce = 16 << 20
+	// recordOverhead is about what a record takes in memory, besides its body.
+	recordOverhead = 500
+)
+
+// rewrite changes the records at some places. It tells stored of each, and of how it was filed before.
+func rewrite(w journal.Writer, places []int64, change func(*journal.Record), stored func(*filing, *journal.Record) error) error {
 	var records []*journal.Record
 	var filed []filing
 	held := 0
 	for i, at := range places {
-		record, err := j.journal.Get(at)
+		record, err := w.Get(at)
 		if err != nil {
 			return err
 		}
-		record.Absent = !record.Absent
-		records, filed, held = append(records, &record), append(filed, filingOf(&record)), held+len(record.Body)
-		if i < len(places)-1 && held < maxAnswer {
+		records, filed, held = append(records, &record), append(filed, filingOf(&record)), held+len(record.Body)+recordOverhead
+		if change(&record); i < len(places)-1 && held < rewrittenAtOnce {
 			continue
 		}
-		if err := j.journal.Settle(records...); err != nil {
+		if err := w.Settle(records...); err != nil {
 			return err
 		}
 		for n, record := range records {
-			if err := j.refile(&filed[n], record); err != nil {
+			if err := stored(&filed[n], record); err != nil {
 				return err
 			}
 		}

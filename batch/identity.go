@@ -1,175 +1,109 @@
 package batch
 
 import (
+	"bytes"
 	"cmp"
-	"crypto/sha256"
-	"encoding/binary"
-	"encoding/hex"
+	"context"
+	"errors"
 	"fmt"
-	"maps"
 	"net/http"
-	"net/url"
 	"slices"
-	"unicode/utf8"
 
-	"github.com/evenpace-go/evenpace/batch/internal/index"
+	"github.com/google/uuid"
+
+	"github.com/evenpace-go/evenpace/batch/internal/identity"
 	"github.com/evenpace-go/evenpace/batch/internal/journal"
-	"github.com/evenpace-go/evenpace/internal/call"
-	"github.com/evenpace-go/evenpace/internal/secret"
 )
 
-const maxID = 1024
+var errOtherWork = fmt.Errorf("%w: %w", ErrOtherJob, journal.ErrOtherWork)
 
-// entry is an item with its defaults filled in and its place in the journal.
-type entry struct {
-	Item
-	derived bool
-	content [16]byte
-	// state starts as the journal's record. Its At is zero if the journal has none.
-	state state
-	plan  plan
-	// sent says that this run has made a request that carried the item.
-	sent bool
-	// filed is what the job's own books say of the item, which lag while it is in flight.
-	filed filing
-	turn
-}
+func (j *Job) unlessAllowed(doubt error) error { return unlessListed(doubt, j.config.Allow) }
 
-func (e *entry) changed() bool { return e.state.At != 0 && e.state.Content != e.content }
-
-func itemName(id string) string { return "item " + id }
-func keyName(key string) string { return "key " + key }
-
-// digest is part of the journal's format: stored records hold its results.
-func digest(method, address string, header http.Header, body []byte) [16]byte {
-	head := make([]byte, 0, 256)
-	add := func(text string) { head = append(binary.AppendUvarint(head, uint64(len(text))), text...) }
-	add(method)
-	add(address)
-	header = canonical(header)
-	for _, name := range sortedNames(header) {
-		add(name)
-		head = binary.AppendUvarint(head, uint64(len(header[name])))
-		for _, value := range header[name] {
-			add(value)
-		}
-	}
-	add("")
-	hash := sha256.New()
-	hash.Write(head)
-	hash.Write(body)
-	return [16]byte(hash.Sum(head[:0]))
-}
-
-func sortedNames(header http.Header) []string {
-	if len(header) == 0 {
-		return nil // as most items have it, and far cheaper
-	}
-	return slices.Sorted(maps.Keys(header))
-}
-
-// address leaves out the user and password, which may change between runs.
-func address(u *url.URL) string { return origin(u) + u.RequestURI() }
-
-// canonical copies header with its names in canonical form.
-func canonical(header http.Header) http.Header {
-	if len(header) == 0 {
+func unlessListed(doubt error, allowed []error) error {
+	if slices.ContainsFunc(allowed, func(kind error) bool { return errors.Is(doubt, kind) }) {
 		return nil
 	}
-	copied := make(http.Header, len(header))
-	for _, name := range sortedNames(header) {
-		key := http.CanonicalHeaderKey(name)
-		copied[key] = append(copied[key], header[name]...)
-	}
-	return copied
+	return doubt
 }
 
-// lookUp finds out which item this is, and marks it as met in this pass.
-func (j *Job) lookUp(item Item, position int) (*entry, error) {
-	e := &entry{Item: item, derived: item.ID == ""}
-	e.Line = cmp.Or(e.Line, position)
-	err := j.complete(e)
-	if err == nil {
-		err = j.locate(e)
+// identify compares the job with the journal's. Until something may have been
+// applied they can differ, so that a mistyped URL or token can be mended.
+func (j *Job) identify(anyApplied, anyWritten bool) (err error) {
+	c := &j.config
+	stored, _ := j.journal.Head()
+	target := digest(c.Method, address(j.target), http.Header{j.paced.KeyHeader(): nil}, nil)
+	j.identity = journal.Job{Name: cmp.Or(c.Name, stored.Name, uuid.NewString()), Origin: origin(j.target), Target: target[:], Identity: stored.Identity}
+	j.account = identity.NewAccount(c.Account, c.Header, j.target.User, c.AccountParts)
+	if j.stamp, err = identity.Decode(stored.Identity); err != nil {
+		return err
 	}
-	if err != nil {
-		return nil, e.locateError(err)
+	switch {
+	case !anyApplied:
+	case stored.Origin != j.identity.Origin:
+		return fmt.Errorf("%w: it was written for %s, not %s", ErrOtherJob, stored.Origin, j.identity.Origin)
+	case !bytes.Equal(stored.Target, j.identity.Target):
+		return fmt.Errorf("%w: it was written for another method, path, query or key header at %s", ErrOtherJob, stored.Origin)
+	case stored.Name != j.identity.Name:
+		return fmt.Errorf("%w: it was written for the job named %q", ErrOtherJob, stored.Name)
+	case anyWritten:
+		return j.unlessAllowed(j.stamp.CheckAccount(j.account))
 	}
-	return e, nil
-}
-
-func (e *entry) locateError(err error) error { return fmt.Errorf("line %d: %w", e.Line, err) }
-
-func (j *Job) complete(e *entry) (err error) {
-	if len(e.ID) > maxID || !utf8.ValidString(e.ID) {
-		return fmt.Errorf("an id must be valid UTF-8 of at most %d bytes", maxID)
-	}
-	// Most items go where the last one went.
-	if j.last.full == "" || j.last.given != e.URL {
-		if j.last, err = j.destinationOf(e.URL); err != nil {
-			return err
-		}
-	}
-	e.Method, e.URL, e.Header = cmp.Or(e.Method, j.config.Method), j.last.full, canonical(e.Header)
-	e.content = digest(e.Method, j.last.address, e.Header, e.Body)
 	return nil
 }
 
-// destination is an item's URL as it was given, in full, and as its digest takes it.
-type destination struct{ given, full, address string }
-
-func (j *Job) destinationOf(given string) (_ destination, err error) {
-	target := j.target
-	if given != "" {
-		if target, err = j.target.Parse(given); err != nil {
-			return destination{}, fmt.Errorf("the URL is not valid: %w", secret.WithoutURL(err))
-		}
-		if origin(target) != j.identity.Origin {
-			return destination{}, fmt.Errorf("the URL leads to %s, but the job's target is %s", origin(target), j.identity.Origin)
-		}
+// signed returns what a run of an input would store in place of the stored job.
+// An input with no items is one that was not reviewed.
+func (j *Job) signed(stored journal.Job, input identity.Input) (journal.Job, identity.Stamp, error) {
+	stamp, err := identity.Decode(stored.Identity)
+	if err != nil {
+		return stored, stamp, err
 	}
-	return destination{given, target.String(), address(target)}, nil
+	stamp.Runs++
+	if stamp.SetAccount(j.account); input.Size() > 0 {
+		stamp.SetInput(input)
+	}
+	job := j.identity
+	job.Name = cmp.Or(j.config.Name, stored.Name, job.Name)
+	job.Identity, job.Pact = stamp.Encode(), stamp.Pact(append([]byte(job.Name), job.Target...), input)
+	// What has been checked is the journal as it was. Only an equal may have written to it since.
+	if !bytes.Equal(stored.Identity, j.identity.Identity) && !bytes.Equal(stored.Pact, job.Pact) {
+		err = errOtherWork
+	}
+	return job, stamp, err
 }
 
-func (j *Job) locate(e *entry) error {
-	if e.derived {
-		e.ID = hex.EncodeToString(e.content[:12])
+// sign starts a run in the journal.
+func (j *Job) sign(ctx context.Context, input identity.Input) error {
+	var job journal.Job
+	var stamp identity.Stamp
+	err := j.journal.Start(ctx, func(stored journal.Job) (_ journal.Job, err error) {
+		job, stamp, err = j.signed(stored, input)
+		return job, err
+	}, journal.Note{Items: input.Size(), Budgets: j.config.Budgets})
+	if errors.Is(err, journal.ErrOtherWork) {
+		return errOtherWork
+	} else if err == nil {
+		j.identity, j.stamp, j.begun = job, stamp, true
 	}
-	met, err := j.meet(itemName(e.ID), e.Line)
-	if err == nil && met.Copies > 1 && e.derived {
-		// Identical items are interchangeable, so counting them is not relying on position.
-		e.ID = fmt.Sprintf("%s-%d", e.ID, met.Copies)
-		met, err = j.meet(itemName(e.ID), e.Line)
-	}
-	if err != nil {
-		return err
-	}
-	if met.Copies > 1 {
-		return fmt.Errorf("the id %q is %w from line %d", e.ID, ErrDuplicate, met.Line)
-	}
-	if key := call.HeaderValue(e.Header, j.paced.KeyHeader()); key != "" {
-		if keyMet, err := j.meet(keyName(key), e.Line); err != nil {
-			return err
-		} else if keyMet.Copies > 1 {
-			return fmt.Errorf("the idempotency key %q is %w from line %d", key, ErrDuplicate, keyMet.Line)
-		}
-	}
-	e.state.Record = journal.Record{ID: e.ID, Derived: e.derived}
-	if met.At != 0 {
-		e.state.Record, err = j.journal.Get(met.At)
-	}
-	e.filed = filingOf(&e.state.Record)
 	return err
 }
 
-func (j *Job) meet(name string, line int) (met index.Entry, err error) {
-	err = j.index.Update(name, func(e index.Entry) index.Entry {
-		if e.Pass != j.pass {
-			e.Pass, e.Copies, e.Line = j.pass, 0, line
+// sameWork returns an ErrSameWork if a neighbouring job has sent some of this input, or is about to.
+func (j *Job) sameWork(input identity.Input) error {
+	neighbours, err := j.config.Store.Neighbours()
+	if err != nil {
+		return err
+	}
+	for _, other := range neighbours {
+		// A job with this one's salt is a copy of its journal, such as a backup.
+		stamp, err := identity.Decode(other.Job.Identity)
+		if err != nil || !bytes.Equal(other.Job.Target, j.identity.Target) || !stamp.HadWork(input) ||
+			bytes.Equal(stamp.Salt, j.stamp.Salt) || stamp.CheckAccount(j.account) != nil {
+			continue
 		}
-		e.Copies++
-		met = e
-		return e
-	})
-	return met, err
+		if status, err := InspectStore(other.Store, nil); err != nil || status.Running || status.Done+status.Unknown+status.Absent > 0 {
+			return fmt.Errorf("%w: the job %s has the same requests, for the same account", ErrSameWork, other.Name)
+		}
+	}
+	return nil
 }

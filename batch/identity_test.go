@@ -29,7 +29,7 @@ func TestItemsAreKnownByContentNotPosition(t *testing.T) {
 		r, server := noryoRig(t)
 		a, b, c := item("", `{"a":1}`), item("", `{"b":1}`), item("", `{"c":1}`)
 		assert.Equal(t, 3, r.run(a, a, b).counts[batch.Done])
-		assert.NoError(t, r.review(c, b, a, a, a).err)
+		assert.ErrorIs(t, r.review(c, b, a, a, a).err, batch.ErrIdenticalItems)
 		assert.Equal(t, 5, r.run(c, b, a, a, a).counts[batch.Done])
 		assert.Equal(t, map[string]int{`{"a":1}`: 3, `{"b":1}`: 1, `{"c":1}`: 1}, timesApplied(server))
 	})
@@ -113,35 +113,6 @@ func TestReviewSuspectsAnEditedFinishedItem(t *testing.T) {
 	})
 }
 
-func TestReviewSuspectsAChangeOfEveryID(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		r, _ := noryoRig(t)
-		r.run(item("a", "{}"), item("b", "{}"))
-		some := r.review(item("a", "{}"), item("c", "{}"))
-		assert.NoError(t, some.err)
-		assert.True(t, some.byID["b"].Absent)
-		assert.ErrorIs(t, r.review(item("1", "{}"), item("2", "{}")).err, batch.ErrInputEdited)
-	})
-}
-
-func TestReviewSuspectsAnIDThatASpreadsheetRespelt(t *testing.T) {
-	for sent, saved := range map[string]string{"007": "7", "12": "12.0", "true": "TRUE", "+4912": "4912"} {
-		synctest.Test(t, func(t *testing.T) {
-			r, _ := noryoRig(t)
-			kept := item("100", "{}")
-			r.run(kept, item(sent, "{}"))
-			assert.NoError(t, r.review(kept, item(sent, "{}"), item(saved, "{}")).err, "both are in the input")
-			assert.NoError(t, r.review(kept, item("12.5", "{}")).err)
-
-			err := r.review(kept, item(saved, "{}")).err
-			assert.ErrorIs(t, err, batch.ErrInputEdited)
-			assert.ErrorContains(t, err, "line 2")
-			r.config.AllowEdits = true
-			assert.NoError(t, r.review(kept, item(saved, "{}")).err)
-		})
-	}
-}
-
 func TestAJournalBelongsToOneJob(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, _ := noryoRig(t)
@@ -163,7 +134,6 @@ func TestAJournalBelongsToOneJob(t *testing.T) {
 			assert.ErrorIs(t, err, batch.ErrOtherJob)
 		}
 
-		r.config.Header.Set("Authorization", "Bearer rotated")
 		job, err := r.open()
 		require.NoError(t, err)
 		_, err = r.open()
@@ -190,7 +160,7 @@ func TestOpenRefusesWhatCannotWork(t *testing.T) {
 	assert.ErrorContains(t, err, "client.Wrap")
 	for want, config := range map[string]batch.Config{
 		"Config.URL":      {URL: "api.test/payments"},
-		"negative":        {URL: target, MaxItems: -1},
+		"negative":        {URL: target, MaxRejected: -1},
 		"Idempotency-Key": {URL: target, Header: http.Header{"idempotency-key": {"shared"}}},
 	} {
 		_, err := (&rig{t: t, config: config}).open()

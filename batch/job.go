@@ -1,20 +1,20 @@
 package batch
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/google/uuid"
-
+	"github.com/evenpace-go/evenpace/batch/internal/identity"
 	"github.com/evenpace-go/evenpace/batch/internal/index"
 	"github.com/evenpace-go/evenpace/batch/internal/journal"
 	"github.com/evenpace-go/evenpace/internal/call"
@@ -29,17 +29,23 @@ var errClosed = errors.New("batch: the job is closed")
 // Job is an open journal and the client that serves it. Use one of its methods
 // at a time, except for [Job.Wait].
 type Job struct {
-	config   Config
-	target   *url.URL
-	client   http.Client
-	paced    call.Paced
+	config Config
+	target *url.URL
+	client http.Client
+	paced  call.Paced
+	// identity and stamp are the job as this Job last saw it stored, or stored it.
 	identity journal.Job
+	stamp    identity.Stamp
+	account  identity.Account
+	// begun says that this Job has started a run.
+	begun bool
 
-	journal *journal.Journal
+	journal journal.Writer
 	index   *index.Index
-	// dir holds the journal and the job's temporary files. tempDir is the same, if the job made it.
+	// dir holds the job's temporary files, beside a Config.Journal. tempDir is the same, if the job made it.
 	dir, tempDir string
 	books
+	rereading
 	// census is what the last complete Review found, until a Run records it.
 	census census
 
@@ -80,10 +86,18 @@ func (j *Job) configure() (err error) {
 	switch {
 	case j.target.Host == "" || j.target.Scheme != "http" && j.target.Scheme != "https":
 		return errors.New("batch: Config.URL must begin with http:// or https:// and a host")
-	case c.MaxConcurrency < 0 || c.MaxItems < 0 || c.MaxRejected < 0 || c.KeyLifetime < 0:
-		return errors.New("batch: Config.MaxConcurrency, MaxItems, MaxRejected and KeyLifetime cannot be negative")
+	case c.MaxConcurrency < 0 || c.MaxRejected < 0 || c.KeyLifetime < 0:
+		return errors.New("batch: Config.MaxConcurrency, MaxRejected and KeyLifetime cannot be negative")
 	case call.HeaderValue(c.Header, j.paced.KeyHeader()) != "":
 		return fmt.Errorf("one %s for every item would lose all but the first; leave the header out", j.paced.KeyHeader())
+	}
+	for name, most := range c.Budgets {
+		if !(most > 0) || math.IsInf(most, 0) {
+			return fmt.Errorf("the budget for %s must be a number above zero", name)
+		}
+	}
+	if c.AllowEdits {
+		c.Allow = append(slices.Clip(c.Allow), ErrInputEdited)
 	}
 	c.Method = cmp.Or(c.Method, http.MethodPost)
 	c.KeyLifetime = cmp.Or(c.KeyLifetime, defaultKeyLifetime)
@@ -97,48 +111,34 @@ func (j *Job) configure() (err error) {
 func origin(u *url.URL) string { return u.Scheme + "://" + strings.ToLower(u.Host) }
 
 func (j *Job) load() (err error) {
-	path := j.config.Journal
-	if path == "" {
+	switch c := &j.config; {
+	case c.Store != nil:
+	case c.Journal != "":
+		c.Store, j.dir = File(c.Journal), filepath.Dir(c.Journal)
+	default:
 		if j.tempDir, err = os.MkdirTemp("", "evenpace-"); err != nil {
 			return err
 		}
-		path = filepath.Join(j.tempDir, "journal")
+		c.Store, j.dir = File(filepath.Join(j.tempDir, "journal")), j.tempDir
 	}
-	if j.journal, err = journal.Open(path, journal.Options{Volatile: j.tempDir != ""}); err != nil {
+	opened, err := j.config.Store.Open(journal.Options{Volatile: j.tempDir != ""})
+	if err != nil {
 		return err
 	}
-	j.dir = filepath.Dir(path)
+	j.journal = opened
 	if j.index, err = index.New(j.dir); err != nil {
 		return err
 	}
-	anyApplied := false
-	if err := j.readBooks(func(record *journal.Record) { anyApplied = anyApplied || mayBeApplied(record) }); err != nil {
+	anyApplied, anyWritten := false, false
+	err = j.readBooks(func(record *journal.Record) {
+		if mayBeApplied(record) {
+			anyApplied, anyWritten = true, anyWritten || record.Key != "" // a read has no key
+		}
+	})
+	if err != nil {
 		return err
 	}
-	return j.identify(anyApplied)
-}
-
-// identify compares the job with the journal's. Until something may have been
-// applied they can differ, so that a mistyped URL can be mended.
-func (j *Job) identify(anyApplied bool) error {
-	stored := j.journal.Job
-	target := digest(j.config.Method, address(j.target), http.Header{j.paced.KeyHeader(): nil}, nil)
-	j.identity = journal.Job{
-		Name:   cmp.Or(j.config.Name, stored.Name, uuid.NewString()),
-		Origin: origin(j.target),
-		Target: target[:],
-	}
-	switch {
-	case !anyApplied:
-		return nil
-	case stored.Origin != j.identity.Origin:
-		return fmt.Errorf("%w: it was written for %s, not %s", ErrOtherJob, stored.Origin, j.identity.Origin)
-	case !bytes.Equal(stored.Target, j.identity.Target):
-		return fmt.Errorf("%w: it was written for another method, path, query or key header at %s", ErrOtherJob, stored.Origin)
-	case stored.Name != j.identity.Name:
-		return fmt.Errorf("%w: it was written for the job named %q", ErrOtherJob, stored.Name)
-	}
-	return nil
+	return j.identify(anyApplied, anyWritten)
 }
 
 // Close releases the journal.

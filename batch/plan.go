@@ -27,7 +27,7 @@ var outcomes = [...]Outcome{journal.NotSent: NotSent, journal.Unknown: Unknown, 
 func resultOf(record *journal.Record) Result {
 	return Result{
 		ID: record.ID, Outcome: outcomes[record.Outcome], Attempts: record.Attempts, Key: record.Key,
-		Status: record.Status, Body: record.Body, Truncated: record.Truncated, Reason: record.Reason,
+		Status: record.Status, Body: record.Body, Truncated: record.Truncated, Reason: record.Reason, Picks: record.Picks,
 		Partial: state{Record: *record}.partial(),
 	}
 }
@@ -40,6 +40,10 @@ func (e *entry) result() Result {
 
 // decide sets an item's plan, given the journal's record of it.
 func (j *Job) decide(e *entry) error {
+	if hold, err := j.reread(e); hold || err != nil {
+		e.plan = leave
+		return err
+	}
 	record, changed := &e.state.Record, e.changed()
 	mended, retried := record.Outcome == journal.Rejected && changed, record.Outcome == journal.Unknown && !changed
 	e.plan = leave

@@ -3,9 +3,10 @@ package batch
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"iter"
 
+	"github.com/evenpace-go/evenpace/batch/internal/identity"
+	"github.com/evenpace-go/evenpace/batch/internal/index"
 	"github.com/evenpace-go/evenpace/batch/internal/journal"
 )
 
@@ -15,8 +16,8 @@ import (
 // records the size of the input, for [Inspect].
 //
 // For each item that Run would stop at it yields an error, with only the ID and
-// Line, and goes on if the loop does. Its last error may be [ErrInputEdited], which Run, seeing one
-// item at a time, cannot find.
+// Line, and goes on if the loop does. Its last errors may be doubts, such as
+// [ErrInputEdited], which Run, seeing one item at a time, cannot find.
 func (j *Job) Review(items iter.Seq2[Item, error]) iter.Seq2[Result, error] {
 	return func(yield func(Result, error) bool) {
 		if j.closed {
@@ -24,7 +25,8 @@ func (j *Job) Review(items iter.Seq2[Item, error]) iter.Seq2[Result, error] {
 			return
 		}
 		j.pass++
-		review, position, flawed := &review{Job: j}, 0, false
+		review, position, flawed := &review{Job: j, comparison: identity.NewComparison(j.dir, j.stored == 0)}, 0, false
+		defer review.comparison.Close()
 		for item, err := range items {
 			var result Result
 			if position++; err == nil {
@@ -40,21 +42,26 @@ func (j *Job) Review(items iter.Seq2[Item, error]) iter.Seq2[Result, error] {
 		if flawed {
 			return
 		}
-		if err := review.absent(func(result Result) bool { return yield(result, nil) }); err != nil {
-			yield(Result{}, err)
+		if !review.absent(yield) {
+			return
+		}
+		review.found.input = review.comparison.Input
+		j.census = review.found
+		for _, doubt := range review.doubts() {
+			if j.unlessAllowed(doubt) != nil && !yield(Result{}, doubt) {
+				return
+			}
 		}
 	}
 }
 
 type review struct {
 	*Job
-	// fresh counts the items that the journal has not met, kept those in the
-	// input that may have been applied, and gone such items that have left it.
-	fresh, kept, gone int
-	// byContent says that a fresh or a gone item has no id of its own.
-	byContent bool
-	// respelt describes a fresh id that differs from a gone one only in spelling.
-	respelt error
+	comparison *identity.Comparison
+	// met counts the items that the journal has a record of.
+	met int
+	// harmful says that the input has a write that would do harm twice.
+	harmful bool
 	found   census
 }
 
@@ -63,77 +70,74 @@ func (r *review) standing(item Item, position int) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	record := e.state.Record
+	fresh := record.At == 0 || e.changed()
+	if record.At != 0 {
+		r.met++
+		r.found.note(&record, true, e.changed())
+	}
 	if err := r.decide(e); err != nil {
 		return Result{}, err
 	}
-	if record := &e.state.Record; record.At == 0 {
-		r.fresh++
-		r.byContent = r.byContent || e.derived
-		if err := r.noteSpelling(e); err != nil {
-			return Result{}, err
-		}
-	} else {
-		if mayBeApplied(record) {
-			r.kept++
-		}
-		r.found.note(record, true, e.changed())
-	}
-	r.found.items++
+	r.harmful = r.harmful || !r.harmless(e.Method)
+	r.comparison.Present(identity.Item{
+		ID: e.ID, Content: e.content, Derived: e.derived, Applied: mayBeApplied(&record), Line: e.Line, CopyOf: e.copyOf, Fresh: fresh,
+	})
 	return e.result(), nil
 }
 
-// absent yields the items that only the journal knows, and concludes the review.
-func (r *review) absent(yield func(Result) bool) error {
-	if met := r.found.items - r.fresh; met < r.stored {
-		for record, err := range r.journal.Records() {
-			shown := false
-			if err == nil {
-				shown, err = r.miss(&record)
-			}
-			if err != nil {
-				return err
-			}
-			if !shown {
-				continue
-			}
-			result := resultOf(&record)
-			if result.Body, result.Absent = bytes.Clone(result.Body), true; !yield(result) {
-				return nil
-			}
+// absent yields the items that only the journal knows, and says whether it came to their end.
+func (r *review) absent(yield func(Result, error) bool) bool {
+	if r.met == r.stored {
+		return true
+	}
+	for record, err := range r.journal.Records() {
+		var met index.Entry
+		if err == nil {
+			met, err = r.index.Get(itemName(record.ID))
+		}
+		if err != nil {
+			yield(Result{}, err)
+			return false
+		}
+		if met.Pass == r.pass {
+			continue
+		}
+		r.found.note(&record, false, false)
+		r.comparison.Missing(identity.Item{ID: record.ID, Content: record.Content, Derived: record.Derived, Applied: mayBeApplied(&record)}, !record.Absent)
+		if !outlivesInput(&record) {
+			continue
+		}
+		result := resultOf(&record)
+		if result.Body, result.Absent = bytes.Clone(result.Body), true; !yield(result, nil) {
+			return false
 		}
 	}
-	r.census = r.found
-	return r.suspicion()
-}
-
-// miss counts a record that this pass has not met, and says whether to show it.
-func (r *review) miss(record *journal.Record) (shown bool, err error) {
-	if met, err := r.index.Get(itemName(record.ID)); err != nil || met.Pass == r.pass {
-		return false, err
-	}
-	r.found.note(record, false, false)
-	if mayBeApplied(record) {
-		r.gone++
-		r.byContent = r.byContent || record.Derived
-		err = r.seekRespelling(record.ID)
-	}
-	return outlivesInput(record), err
+	return true
 }
 
 // outlivesInput says whether an item is worth reporting once it has left the
 // input. One known by its content that had no effect is not: mended, it has another id.
 func outlivesInput(record *journal.Record) bool { return mayBeApplied(record) || !record.Derived }
 
-// suspicion says why a fresh item may be a gone one in another form. Where ids
-// tell items apart, only a respelling or a change of all of them is suspect.
-func (r *review) suspicion() error {
-	switch {
-	case r.config.AllowEdits:
-	case r.respelt != nil:
-		return r.respelt
-	case r.fresh > 0 && r.gone > 0 && (r.byContent || r.kept == 0):
-		return fmt.Errorf("%w: %d of the items already sent are gone from it, and %d in it are new to the journal",
-			ErrInputEdited, r.gone, r.fresh)
+// doubts returns what each check of the whole input found, which is mostly nil.
+func (r *review) doubts() []error {
+	input := r.comparison.Input
+	unchanged := r.stamp.HasInput(input)
+	if unchanged && r.begun {
+		return nil
 	}
-	return nil
+	if stored, _ := r.journal.Head(); len(r.journal.Crew().Others) > 0 {
+		if job, _, err := r.signed(stored, input); err != nil || !bytes.Equal(job.Pact, stored.Pact) {
+			return []error{cmp.Or(err, errOtherWork)}
+		}
+	}
+	switch _, last := r.journal.Head(); {
+	case !r.harmful, unchanged && r.comparison.AnyApplied():
+		return nil
+	case unchanged:
+		return []error{r.sameWork(input)}
+	default:
+		return []error{r.comparison.Edits(r.stamp, last.Items), r.comparison.Copies(), r.sameWork(input)}
+	}
 }

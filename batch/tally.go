@@ -17,7 +17,8 @@ const (
 type Tally struct {
 	// Done includes the Partial items.
 	Done, Partial, Rejected, NotSent, Unknown int
-	// Absent counts the items that have left the input. No other figure includes them.
+	// Absent counts the items that have left the input, which no other figure
+	// includes. One that is unknown stays in Unknown instead, until it is resolved.
 	Absent int
 
 	causes map[causeKey]*Cause
@@ -49,7 +50,7 @@ func (t *Tally) Items() int { return t.Done + t.Rejected + t.NotSent + t.Unknown
 
 // Add counts one result.
 func (t *Tally) Add(result Result) {
-	if result.Absent {
+	if result.Absent && result.Outcome != Unknown {
 		t.Absent++
 		return
 	}
@@ -73,8 +74,10 @@ func (t *Tally) Add(result Result) {
 
 func (t *Tally) addCause(result Result) {
 	message := result.Message()
-	if result.Reason != "" {
-		message = strings.TrimSuffix(result.Reason+": "+message, ": ")
+	if strings.Contains(result.Reason, message) {
+		message = result.Reason
+	} else if result.Reason != "" {
+		message = result.Reason + ": " + message
 	}
 	key := causeKey{result.Outcome, result.Status, wording(message, result.ID)}
 	if t.causes[key] == nil && len(t.causes) >= maxCauses {

@@ -120,13 +120,15 @@ type gate struct {
 func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	g.mu.RLock()
 	defer g.mu.RUnlock()
-	if r.Header.Get("Turn") != fmt.Sprint(g.turn) {
+	if r.UserAgent() != fmt.Sprint(g.turn) {
 		panic(http.ErrAbortHandler)
 	}
 	g.api.ServeHTTP(w, r)
 }
 
-func (g *gate) admit(args []string) []string { return append(args, "-H", fmt.Sprint("Turn: ", g.turn)) }
+func (g *gate) admit(args []string) []string {
+	return append(args, "-H", fmt.Sprint("User-Agent: ", g.turn))
+}
 
 func (g *gate) shut() {
 	g.mu.Lock()

@@ -28,7 +28,6 @@ func TestRowsBecomeRequests(t *testing.T) {
 		flags, want []string
 	}{
 		"bare bodies": {input: "{ \"b\": 1.10 }\r\n[1]\r\n", want: []string{`POST / { "b": 1.10 }`, "POST / [1]"}},
-		"equal rows":  {input: "[{}, {}]", want: []string{"POST / {}", "POST / {}"}},
 		"CSV":         {input: "Ref;Sum\n007;1,5\n", flags: []string{"--id", " ref"}, want: []string{`POST / {"Ref":"007","Sum":"1,5"}`}},
 		"templates": {
 			input: "id,n,note\na/b,5,\"x\"\"&y\"\n", path: "/o/{{ID}}?q={{note}}",
@@ -224,7 +223,7 @@ func TestRedis(t *testing.T) {
 	assert.NotEmpty(t, store.Keys())
 
 	s.write(numberedRows(6))
-	printed := s.run(exitDone, "--redis", "redis://:hunter3@"+store.Addr())
+	printed := s.run(exitDone, "--allow-edits", "--redis", "redis://:hunter3@"+store.Addr())
 	assert.Contains(t, printed, "Redis is unavailable")
 	assert.NotContains(t, printed+s.run(exitBadCall, "--redis", "redis://:hunter2%@x"), "hunter")
 }

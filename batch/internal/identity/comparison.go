@@ -1,0 +1,118 @@
+package identity
+
+import (
+	"cmp"
+	"fmt"
+)
+
+// Item is one item of the input or of the journal.
+type Item struct {
+	ID      string
+	Content [16]byte
+	// Derived says that ID was made from Content.
+	Derived bool
+	// Applied says that the item was, or may have been, applied.
+	Applied bool
+
+	// Line places an item in the input, and CopyOf an earlier one that is identical.
+	Line, CopyOf int
+	// Fresh says that the journal has no record of the item with this content.
+	Fresh bool
+}
+
+// Comparison holds an input up to a journal. Tell it of every item in the
+// input, then of every item that only the journal has, and then ask for its doubts.
+type Comparison struct {
+	Input Input
+
+	// fresh counts the input's items that are new to the journal, and kept those that may have been applied.
+	fresh, kept int
+	// gone counts the items that may have been applied and are not in the input, and
+	// justGone those of them that the last run had. dropped counts its other missing items.
+	gone, justGone, dropped int
+	// byContent says that some item has no id of its own.
+	byContent bool
+
+	copies    int
+	firstCopy Item
+	aliases   aliases
+}
+
+// NewComparison keeps its temporary files in dir. blank says that the journal has no records.
+func NewComparison(dir string, blank bool) *Comparison {
+	return &Comparison{aliases: aliases{dir: dir, idle: blank}}
+}
+
+// Close removes the temporary files.
+func (c *Comparison) Close() { c.aliases.close() }
+
+// Present takes an item of the input.
+func (c *Comparison) Present(item Item) {
+	c.Input.add(item.ID, item.Content)
+	c.byContent = c.byContent || item.Derived
+	if item.Applied {
+		c.kept++
+	}
+	if !item.Fresh {
+		return
+	}
+	c.fresh++
+	c.aliases.noteFresh(item)
+	if item.CopyOf != 0 {
+		c.copies, c.firstCopy = c.copies+1, cmp.Or(c.firstCopy, item)
+	}
+}
+
+// Missing takes an item that only the journal has. lately says that the last run's input had it.
+func (c *Comparison) Missing(item Item, lately bool) {
+	switch {
+	case item.Applied:
+		if c.gone++; lately {
+			c.justGone++
+		}
+		c.byContent = c.byContent || item.Derived
+		c.aliases.noteGone(item)
+	case lately:
+		c.dropped++
+	}
+}
+
+// AnyApplied says whether the journal has an item that was, or may have been, applied.
+func (c *Comparison) AnyApplied() bool { return c.kept+c.gone > 0 }
+
+// Copies returns an ErrIdenticalItems if an item with no id, not yet tried, is identical to another.
+func (c *Comparison) Copies() error {
+	if c.copies == 0 {
+		return nil
+	}
+	more := ""
+	if c.copies > 1 {
+		more = fmt.Sprintf(", and %d more lines repeat others", c.copies-1)
+	}
+	return fmt.Errorf("%w: line %d is the same request as line %d%s", ErrIdenticalItems, c.firstCopy.Line, c.firstCopy.CopyOf, more)
+}
+
+// Edits returns an ErrInputEdited if an item may be sent twice, or taken for
+// done when it is new work. last is the stamp of the last run, whose input was
+// not this one, and had lastSize items; zero means that they were not counted.
+func (c *Comparison) Edits(last Stamp, lastSize int) error {
+	if !c.AnyApplied() {
+		return nil
+	}
+	if err := c.aliases.find(); err != nil {
+		return err
+	}
+	replaced := c.gone > 0 && c.fresh > 0
+	// With no ids, the one change that explains itself is to mend or drop an item that failed.
+	switch size := c.Input.Size(); {
+	case replaced && (c.byContent || c.kept == 0):
+		return fmt.Errorf("%w: %d of the items already sent are gone from it, and %d in it are new to the journal", ErrInputEdited, c.gone, c.fresh)
+	case !c.byContent:
+		return nil
+	case c.justGone > 0:
+		return fmt.Errorf("%w: %d of the items already sent are gone from it, and no ids say whether the rest are the same work", ErrInputEdited, c.justGone)
+	case lastSize > 0 && size > lastSize, last.Input != nil && c.dropped == 0:
+		return fmt.Errorf("%w: no ids say whether the %d items in it that equal ones already sent are the same work", ErrInputEdited, c.kept)
+	}
+	return nil
+}
