@@ -32,6 +32,8 @@ type flight struct {
 	sent       bool
 	unrecorded bool // the journal could not be written
 	holdsLarge bool
+	// bounced says that the journal held an attempt back for now, and overtaken that it did not take the answer.
+	bounced, overtaken bool
 	// found is how the flight ended, and failure says it in words.
 	found   findings
 	failure string
@@ -77,6 +79,16 @@ func (f *flight) fly() {
 	defer cancel()
 	f.cancel = cancel
 	defer context.AfterFunc(f.run.ctx, f.cancelIfIdle)()
+	if wait := time.Until(f.notBefore); wait > 0 {
+		f.setInFlight(false, f.notBefore)
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			f.bounced = true
+			f.leaveQueue()
+			return
+		}
+	}
 
 	if scope := f.members[0].Scope; scope != "" {
 		ctx = context.WithValue(ctx, scopeKey{}, scope)
@@ -84,10 +96,10 @@ func (f *flight) fly() {
 	ctx = call.WithWatch(ctx, &call.Watch{BeforeSend: f.beforeSend, Retrying: f.retrying})
 	resp, err := f.run.client.Do(f.request.WithContext(ctx)) //nolint:bodyclose // receive closes it.
 	f.leaveQueue()
-	if err != nil {
-		f.failed(secret.WithoutURL(err))
-	} else {
+	if err == nil {
 		f.answered(f.receive(resp), resp.Request)
+	} else if f.sent || !f.bounced {
+		f.failed(secret.WithoutURL(err))
 	}
 }
 
@@ -133,6 +145,7 @@ func (f *flight) intend() error {
 	if f.packed {
 		leave.seat = journal.Seat{Size: len(f.members), Wrapper: f.run.config.Pack.wrapper()}
 	}
+	crew := f.run.journal.Crew()
 	states, records := make([]state, len(f.members)), make([]*journal.Record, len(f.members))
 	for i, e := range f.members {
 		// The key may have aged in the queue.
@@ -142,17 +155,45 @@ func (f *flight) intend() error {
 		}
 		leave.content, leave.seat.Index = e.content, i
 		states[i] = next(e.state, leave)
+		states[i].Worker, states[i].Held = crew.Self, crew.Shared
 		records[i] = &states[i].Record
 	}
-	if err := f.run.journal.Intend(math.MaxInt64, records...); err != nil {
+	before, err := f.intentBound()
+	if err == nil {
+		err = f.run.journal.Intend(before, records...)
+	}
+	f.bounced = errors.Is(err, journal.ErrTaken) || errors.Is(err, journal.ErrLapsed)
+	if err != nil && !f.bounced {
 		f.lostRecord(err)
+	}
+	if err != nil && !errors.Is(err, journal.ErrLapsed) {
 		return err
 	}
 	for i, e := range f.members {
 		e.state, e.sent = states[i], true
 	}
 	f.sent = true
-	return nil
+	return err
+}
+
+// intentBound is the journal's count of intents at which the budgets run out.
+func (f *flight) intentBound() (int64, error) {
+	if last := &f.members[0].state; !last.Doubted.IsZero() && last.Key == f.key && f.run.keyHolds(f.key, last.Doubted) {
+		return math.MaxInt64, nil // it is counted already
+	}
+	left, err := f.run.tab.allowance()
+	return left.intents + left.requests, err
+}
+
+// store records how an attempt ended. final says that no other will follow.
+func (f *flight) store(records []*journal.Record, final bool) {
+	for _, record := range records {
+		record.Held = record.Held && !final
+	}
+	err := f.run.journal.Settle(records...)
+	if f.overtaken = errors.Is(err, journal.ErrTaken); err != nil && !f.overtaken {
+		f.lostRecord(err)
+	}
 }
 
 func (f *flight) retrying(uncertain bool, pause time.Duration) {
@@ -162,7 +203,7 @@ func (f *flight) retrying(uncertain bool, pause time.Duration) {
 		}
 	} else if f.inFlight {
 		// A crash during the wait must not leave a refused item unknown.
-		f.settle(findings{rest: event{kind: unprocessed, reason: "it was waiting for another attempt"}}, f.request)
+		f.putOff()
 	}
 	f.setInFlight(false, time.Now().Add(pause))
 	f.cancelIfIdle()

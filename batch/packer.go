@@ -1,8 +1,8 @@
 package batch
 
 import (
-	"maps"
 	"slices"
+	"time"
 )
 
 const (
@@ -21,6 +21,8 @@ type load struct {
 	packed bool
 	// key is set if the load repeats a pack.
 	key string
+	// notBefore is when it may leave, if it must wait.
+	notBefore time.Time
 	// family is shared by the parts of a pack that was turned down.
 	family *family
 }
@@ -54,6 +56,7 @@ type filling struct {
 	// count is how many it has, bytes the size of its body, and held its weight.
 	count, bytes, held int
 	firstLine          int
+	opened             time.Duration
 }
 
 // packer turns a stream of items into loads.
@@ -62,6 +65,8 @@ type packer struct {
 	// maxBytes starts at the pack's, and falls when the server says that a pack was too large.
 	maxBytes int
 	ready    []*load
+	// now is how long the source has kept the run waiting, which is the only time that ages a pack.
+	now time.Duration
 
 	open      map[route]*filling
 	openBytes int
@@ -103,14 +108,25 @@ func (p *packer) add(e *entry) {
 	}
 }
 
+func (p *packer) fits(e *entry, f *filling) bool { return f.bytes+len(",")+len(e.Body) <= p.maxBytes }
+
+// wouldFollow says whether add would put an item just after another, in a pack that has not left.
+func (p *packer) wouldFollow(e, before *entry) bool {
+	if p.pack == nil || e.plan == repeat {
+		return false
+	}
+	f := p.open[routeOf(e)]
+	return f != nil && f.members[len(f.members)-1] == before && p.fits(e, f)
+}
+
 func (p *packer) fill(e *entry) {
 	to := routeOf(e)
-	if f := p.open[to]; f != nil && f.bytes+len(",")+len(e.Body) > p.maxBytes {
+	if f := p.open[to]; f != nil && !p.fits(e, f) {
 		p.close(to)
 	}
 	f := p.open[to]
 	if f == nil {
-		f = &filling{bytes: p.pack.emptySize() - len(","), firstLine: e.Line}
+		f = &filling{bytes: p.pack.emptySize() - len(","), firstLine: e.Line, opened: p.now}
 		p.open[to] = f
 	}
 	f.members, f.bytes = append(f.members, e), f.bytes+len(",")+len(e.Body)
@@ -118,7 +134,7 @@ func (p *packer) fill(e *entry) {
 	if len(f.members) == p.pack.Items {
 		p.close(to)
 	} else if len(p.open) > 1 && p.openBytes > maxOpenBytes+p.pack.MaxBytes {
-		p.closeAll()
+		p.closeOlderThan(0)
 	}
 }
 
@@ -129,12 +145,19 @@ func (p *packer) close(to route) {
 	p.ready = append(p.ready, &load{members: f.members, packed: true})
 }
 
-// closeAll makes every open pack ready, however few it holds.
-func (p *packer) closeAll() {
-	oldestFirst := func(a, b route) int { return p.open[a].firstLine - p.open[b].firstLine }
-	for _, to := range slices.SortedFunc(maps.Keys(p.open), oldestFirst) {
+// closeOlderThan makes the packs of that age ready, however few they hold, and says whether there were any.
+func (p *packer) closeOlderThan(age time.Duration) bool {
+	var old []route
+	for to, f := range p.open {
+		if p.now-f.opened >= age {
+			old = append(old, to)
+		}
+	}
+	slices.SortFunc(old, func(a, b route) int { return p.open[a].firstLine - p.open[b].firstLine })
+	for _, to := range old {
 		p.close(to)
 	}
+	return len(old) > 0
 }
 
 // gather puts an item back in its seat, wherever in the input it now lies.

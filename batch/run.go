@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"iter"
@@ -10,16 +9,23 @@ import (
 )
 
 // Run sends the items that the journal does not show as finished. It yields a
-// result for every item, finished earlier or not, in the order that they end.
-// It reads items on the calling goroutine, and only as fast as they are sent.
-// A pack leaves when it is full, or when the items end.
+// result for every item, finished earlier or not, as each one ends. Items that
+// a server has turned away in an earlier run go after the untried ones.
+//
+// It reads items on another goroutine, a few ahead of those that it sends. That
+// goroutine takes turns with the caller's loop, unless items keeps it waiting,
+// as a queue may: then results are yielded meanwhile. A pack leaves when it is
+// full, when the items end, or when it has waited 200 ms for them.
 //
 // When ctx ends, the journal cannot be written, or requests keep failing,
-// requests in flight finish and the remaining items are yielded unsent. When
-// items yields an error, or an item conflicts with another or with the journal,
-// the remaining items are not read. Either way the cause comes last, with an
-// empty Result. Leaving the loop early also lets requests in flight finish, and
-// the journal records them.
+// requests in flight finish and the remaining items are yielded unsent, for as
+// long as they keep coming. When items yields an error, or an item conflicts
+// with another or with the journal, the remaining items are dropped. Either way
+// the cause comes last, with an empty Result. Leaving the loop early also lets
+// requests in flight finish, and the journal records them.
+//
+// With a [Config.Store] that workers share, it also yields the items that others
+// sent, and ends once none is left to send and no live worker has one in flight.
 func (j *Job) Run(ctx context.Context, items iter.Seq2[Item, error]) iter.Seq2[Result, error] {
 	return func(yield func(Result, error) bool) {
 		if j.closed {
@@ -28,16 +34,12 @@ func (j *Job) Run(ctx context.Context, items iter.Seq2[Item, error]) iter.Seq2[R
 		}
 		j.pass++
 		r := &run{
-			Job: j, yield: yield, window: newWindow(j.config), packer: newPacker(j.config.Pack), flights: map[*flight]bool{},
-			ended: make(chan *flight), large: make(chan struct{}, largeAtOnce), ticker: time.NewTicker(waitCheckEvery),
+			Job: j, yield: yield, window: newWindow(j.config, j.repeatHarms()), packer: newPacker(j.config.Pack), flights: map[*flight]bool{},
+			ended: make(chan *flight), large: make(chan struct{}, largeAtOnce),
 		}
 		r.ctx, r.stop = context.WithCancelCause(ctx)
-		defer r.abandon()
-		if err := j.begin(r.ctx); err != nil {
-			r.halt(err)
-		}
-		err := r.dispatch(items)
-		r.finish()
+		r.work(items)
+		err := r.flaw
 		if r.cutShort {
 			err = errors.Join(err, context.Cause(r.ctx))
 		}
@@ -61,17 +63,27 @@ type run struct {
 	// waiting counts the requests that have yet to be granted their first slot.
 	waiting atomic.Int64
 
+	// source is nil once no more items will be read, and flaw is why, if they did not just end.
+	source *feed
+	flaw   error
+	turns
+	order   sequence
+	parking parking
 	packer  *packer
 	window  window
 	flights map[*flight]bool
-	ticker  *time.Ticker
+	amends  amends
+	vitals
+	// ticks is when to look at what the run is waiting for, and polls at what other workers have done.
+	ticks, polls <-chan time.Time
 
-	// taken counts the items that the run has set out to send.
-	taken, rejected int
-	failures        int
-	anyDone         bool
-	cutShort        bool // stopping has cost an item its turn, or its record
-	left            bool // the caller has left the loop
+	// launched counts the requests that have left and ended.
+	launched int
+	rejected int
+	failures int
+	anyDone  bool
+	cutShort bool // stopping has cost an item its turn, or its record
+	left     bool // the caller has left the loop
 }
 
 func (r *run) halt(cause error) {
@@ -79,98 +91,92 @@ func (r *run) halt(cause error) {
 	r.cutShort = true
 }
 
-// abandon waits for requests in flight even if the caller's loop panics.
-func (r *run) abandon() {
+func (r *run) work(items iter.Seq2[Item, error]) {
+	defer r.windUp()
+	if err := r.begin(r.ctx); err != nil {
+		r.halt(err)
+	}
+	if r.ticks = time.Tick(waitCheckEvery); r.journal.Crew().Shared {
+		r.polls = time.Tick(crewCheckEvery)
+	}
+	r.source = newFeed(items)
+	for !r.left && r.step() {
+	}
+}
+
+// step does the most pressing thing, and says whether there was one.
+func (r *run) step() bool {
+	select {
+	case f := <-r.ended:
+		r.retire(f)
+	default:
+	}
+	r.followCrew()
+	r.launch()
+	switch {
+	case r.takeNextTurn():
+	case len(r.packer.ready) > 0:
+		r.await(nil)
+	case r.source != nil && !r.order.crowded():
+		r.read()
+	case r.useSlack(0):
+	case len(r.flights) > 0 || r.awaitsOthers():
+		r.await(nil)
+	case r.source != nil:
+		r.read()
+	default:
+		return r.concludeStranded()
+	}
+	return true
+}
+
+// windUp waits for requests in flight even if the caller's loop panics.
+func (r *run) windUp() {
+	stopped := r.ctx.Err() != nil
 	r.stop(nil)
+	r.endSource(nil)
 	for len(r.flights) > 0 {
 		r.land(<-r.ended)
 	}
-	r.ticker.Stop()
+	r.storeAmends()
 	r.tell(Wait{})
-}
-
-func (r *run) dispatch(items iter.Seq2[Item, error]) error {
-	position := 0
-	for item, err := range items {
-		if position++; err == nil {
-			err = r.offer(item, position)
-		}
-		if err != nil || r.left {
-			return err
-		}
-	}
-	return nil
-}
-
-func (r *run) offer(item Item, position int) error {
-	e, err := r.lookUp(item, position)
-	if err == nil {
-		err = r.decide(e)
-	}
-	if err != nil {
-		return err
-	}
-	more, room := r.packer.commitsTo(e)
-	switch {
-	case e.plan == leave, !room, r.config.MaxItems > 0 && r.taken+more > r.config.MaxItems:
-		r.emit(e.result())
-	case r.ctx.Err() != nil:
-		r.cutShort = true
-		r.emit(e.result())
-	default:
-		r.taken += more
-		e.Body = bytes.Clone(e.Body)
-		r.packer.add(e)
-		r.launch()
-	}
-	return nil
-}
-
-// finish sends what is left once the items have ended, and waits for every answer.
-func (r *run) finish() {
-	r.packer.closeAll()
-	for r.launch(); len(r.flights) > 0; r.launch() {
-		r.await()
-	}
-	for _, e := range r.packer.stranded() {
-		if r.ctx.Err() == nil {
-			e.plan, e.state.Reason = leave, "its pack cannot be sent again as it was, because a member is missing or has changed"
-		}
-		r.emit(e.result())
+	if err := errors.Join(r.journal.Stop(), r.catchUp(nil)); err != nil && !(stopped && r.cutShort) {
+		r.flaw = errors.Join(r.flaw, err)
 	}
 }
 
-// launch starts every load that is ready, waiting for room as it must.
+// launch starts the loads that are ready, as far as there is room.
 func (r *run) launch() {
 	for len(r.packer.ready) > 0 {
-		select {
-		case f := <-r.ended:
-			r.collect(f)
-			continue
-		default:
-		}
-		if r.window.full() && r.ctx.Err() == nil {
-			r.await()
-			continue
-		}
 		l := r.packer.ready[0]
+		if r.ctx.Err() == nil && !r.hasRoom(l) {
+			return
+		}
 		r.packer.ready[0], r.packer.ready = nil, r.packer.ready[1:]
-		if r.ctx.Err() == nil && r.start(l) {
+		if r.storeAmends(); r.ctx.Err() == nil && r.start(l) {
 			continue
 		}
 		r.cutShort = true
 		for _, e := range l.members {
-			r.emit(e.result())
+			r.finish(e)
 		}
 	}
 }
 
-func (r *run) await() {
+func (r *run) hasRoom(l *load) bool {
+	return !r.window.full() && r.crew.Away == nil && (l.members[0].plan == repeat || r.affordsAnother())
+}
+
+// await returns when a flight ends, when it is time to look around, or on wake.
+func (r *run) await(wake <-chan struct{}) {
+	r.storeAmends()
 	select {
 	case f := <-r.ended:
-		r.collect(f)
-	case <-r.ticker.C:
+		r.retire(f)
+	case <-r.ticks:
 		r.tell(r.currentWait())
+	case <-r.polls:
+	case <-wake:
 	}
 }
 
@@ -193,14 +199,42 @@ func (r *run) start(l *load) (started bool) {
 	return true
 }
 
+// retire gives the items of an ended flight their results or, if the journal held it back, another turn.
+func (r *run) retire(f *flight) {
+	if !f.bounced && !f.overtaken {
+		r.collect(f)
+		return
+	}
+	r.land(f)
+	for _, e := range f.members {
+		if f.bounced {
+			r.due = append(r.due, e)
+		} else {
+			r.conclude(e)
+		}
+	}
+	f.load, f.request = nil, nil
+}
+
 // land takes an ended flight off the books.
 func (r *run) land(f *flight) {
 	delete(r.flights, f)
 	r.window.leave(f.held)
+	if f.sent {
+		r.launched++
+	}
 	for _, e := range f.members {
-		if err := r.refile(&e.filed, &e.state.Record); err != nil {
-			r.halt(err)
-		}
+		r.check(r.refile(&e.filed, &e.state.Record))
+	}
+	if f.overtaken {
+		r.reconcile(f.members)
+	}
+}
+
+// check halts the run if its own books have failed.
+func (r *run) check(err error) {
+	if err != nil {
+		r.halt(err)
 	}
 }
 

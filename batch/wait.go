@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"strings"
 	"time"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
@@ -11,6 +12,8 @@ const (
 	waitCheckEvery = 500 * time.Millisecond
 	// notableShift is the least change in a wait's end that is worth telling.
 	notableShift = time.Second
+	// notablePart is the least share of the limit that others must spend for it to be worth telling.
+	notablePart = 0.2
 )
 
 // Wait is what a running job is waiting for.
@@ -45,11 +48,21 @@ func (r *run) tell(now Wait) {
 }
 
 func (r *run) currentWait() Wait {
+	if away := r.crew.Away; away != nil {
+		return Wait{Reason: "the journal, since " + strings.Join(strings.Fields(away.Error()), " ")}
+	} else if len(r.flights) == 0 && (len(r.parking.byID) > 0 || r.othersInFlight()) {
+		return Wait{Reason: "the other workers"}
+	} else if len(r.flights) == 0 && r.source != nil {
+		return Wait{Reason: "more input"}
+	}
 	var held, retry Wait
+	var slowest throttle.State
 	queued, inFlight := 0, false
 	for _, scope := range r.scopes() {
-		queued += scope.Queued
-		if scope.HeldBy != "" && (held.Reason == "" || scope.HeldUntil.After(held.Until)) {
+		if queued += scope.Queued; scope.QueueTime > slowest.QueueTime {
+			slowest = scope
+		}
+		if !scope.HeldUntil.IsZero() && (held.Reason == "" || scope.HeldUntil.After(held.Until)) {
 			held = Wait{Reason: holdInWords(scope.HeldBy), Until: scope.HeldUntil}
 		}
 	}
@@ -65,6 +78,8 @@ func (r *run) currentWait() Wait {
 		return held
 	case queued > 0 && retry.Reason != "":
 		return Wait{Reason: "its turn under the rate limit, and for refused or failed requests to be tried again"}
+	case queued > 0 && slowest.Others >= notablePart:
+		return Wait{Reason: "its turn under the rate limit, which others are spending too"}
 	case queued > 0:
 		return Wait{Reason: "its turn under the rate limit"}
 	case retry.Reason != "" && !inFlight:

@@ -7,6 +7,8 @@ const (
 	firstWindow        = 16
 	// firstPackWindow is smaller, because one unanswered pack strands many items.
 	firstPackWindow = 4
+	// mostInDoubt is how many items a crash may leave to be looked up, by default.
+	mostInDoubt = 2000
 	// maxHeldBytes bounds the items in progress, whatever their number.
 	maxHeldBytes = 32 << 20
 )
@@ -19,12 +21,18 @@ type window struct {
 	requests, bytes int
 }
 
-func newWindow(c Config) window {
-	size := firstWindow
+// repeatHarms says whether an item whose answer is lost must be looked up by hand.
+func (j *Job) repeatHarms() bool { return !j.harmless(j.config.Method) && !j.paced.KeysHonored() }
+
+func newWindow(c Config, repeatHarms bool) window {
+	size, most := firstWindow, defaultConcurrency
 	if c.Pack != nil {
 		size = max(firstPackWindow, firstWindow/c.Pack.Items)
+		if repeatHarms {
+			most = min(most, max(firstPackWindow, mostInDoubt/c.Pack.Items))
+		}
 	}
-	most := cmp.Or(c.MaxConcurrency, defaultConcurrency)
+	most = cmp.Or(c.MaxConcurrency, most)
 	return window{size: min(size, most), most: most}
 }
 
@@ -32,6 +40,9 @@ func (w *window) full() bool { return w.requests >= w.size || w.bytes >= maxHeld
 
 func (w *window) enter(bytes int) { w.requests, w.bytes = w.requests+1, w.bytes+bytes }
 func (w *window) leave(bytes int) { w.requests, w.bytes = w.requests-1, w.bytes-bytes }
+
+// shrink lets one request go at a time, until answers widen the window again.
+func (w *window) shrink() { w.size = 1 }
 
 // answered adjusts the size, given how many requests are waiting for a slot.
 func (w *window) answered(queued int) {
