@@ -21,8 +21,7 @@ func (r *run) collect(f *flight) {
 		if f.unrecorded || r.ctx.Err() != nil && e.state.Outcome != journal.Done && e.state.Outcome != journal.Rejected {
 			r.cutShort = true
 		}
-		_ = r.decide(e) // a conflict would have kept the item from starting
-		r.emit(e.result())
+		r.conclude(e)
 	}
 	if f.family != nil && f.found.rest.kind == accepted {
 		f.family.accepted = true

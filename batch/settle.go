@@ -34,7 +34,7 @@ func (f *flight) failed(err error) {
 		f.found.rest = event{kind: unanswered, reason: "no answer came: " + f.failure}
 	}
 	if f.sent {
-		f.settle(f.found, f.request)
+		f.settle(f.found, f.request, true)
 		return
 	}
 	for _, e := range f.members {
@@ -54,11 +54,11 @@ func (f *flight) answered(a answer, sent *http.Request) {
 			f.failure += ": " + message
 		}
 	}
-	f.settle(f.found, sent)
+	f.settle(f.found, sent, true)
 }
 
 // settle moves every member on, and stores them in one write.
-func (f *flight) settle(found findings, sent *http.Request) {
+func (f *flight) settle(found findings, sent *http.Request, final bool) {
 	records, first := make([]*journal.Record, len(f.members)), true
 	for i, e := range f.members {
 		happened := found.about(i, first, f.masker(sent))
@@ -70,12 +70,10 @@ func (f *flight) settle(found findings, sent *http.Request) {
 		e.state = next(e.state, happened)
 		records[i] = &e.state.Record
 	}
-	if err := f.run.journal.Settle(records...); err != nil {
-		f.lostRecord(err)
-	}
+	f.store(records, final)
 }
 
 // putOff records that the attempt had no effect, and that another will follow.
 func (f *flight) putOff() {
-	f.settle(findings{rest: event{kind: unprocessed, reason: "it was waiting for another attempt"}}, f.request)
+	f.settle(findings{rest: event{kind: unprocessed, reason: "it was waiting for another attempt"}}, f.request, false)
 }
