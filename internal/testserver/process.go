@@ -27,7 +27,12 @@ func (s *Server) process(call *incoming) *reply {
 	case strikes(faults.Fail):
 		return jsonReply(http.StatusServiceUnavailable, `{"message":"unavailable"}`)
 	}
+	before := s.stats.Applied
 	answer := s.apply(call.request, call.body, call.Write)
+	if faults.LoseEvery > 0 && s.stats.Applied > before {
+		s.applying++
+		answer.lost = s.applying%faults.LoseEvery == 0
+	}
 	switch {
 	case strikes(faults.LoseReply):
 		answer.lost = true

@@ -34,6 +34,8 @@ type Faults struct {
 	FailAfter float64 // applied, then 502
 	Fail      float64 // 503, not applied
 	Hang      float64 // no answer until the client leaves, not applied
+	// LoseEvery loses the reply to one in that many of the requests that apply something.
+	LoseEvery int
 }
 
 // Server is an http.Handler for one imitated API.
@@ -54,6 +56,7 @@ type Server struct {
 	keys      map[storedKey]*storedWrite
 	ledger    []Write
 	stats     Stats
+	applying  int
 	history   []Second
 }
 
@@ -111,10 +114,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		panic(http.ErrAbortHandler)
 	}
 	luck := s.luckOf(r, body)
-	time.Sleep(s.travel(luck))
+	// A request that has left arrives, even if its caller does not wait.
+	pause(r.Context(), s.travel(luck))
 	if s.front != nil {
 		s.serveBehind(w, r, body)
-		time.Sleep(s.travel(luck))
+		pause(r.Context(), s.travel(luck))
 		return
 	}
 	answer := s.handle(r, body, luck)
@@ -124,7 +128,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if answer.finish != nil {
 		answer.finish()
 	}
-	time.Sleep(s.travel(luck))
+	pause(r.Context(), s.travel(luck))
 	if answer.hang {
 		<-r.Context().Done()
 	}
