@@ -17,7 +17,7 @@ const (
 
 var zeros [reserveStep]byte
 
-// appender is the state of writing. After Begin it belongs to the goroutine that commits.
+// appender is the state of writing. After Start it belongs to the goroutine that commits.
 type appender struct {
 	// ready says that the file has a header, and nothing but the reserve past its log.
 	ready bool
@@ -33,7 +33,7 @@ type appender struct {
 }
 
 // prepare gives the file a header of this version, and drops what a crash left past the log.
-func (j *Journal) prepare() error {
+func (j *lockedFile) prepare() error {
 	if j.log.ready {
 		return nil
 	}
@@ -59,7 +59,7 @@ func (j *Journal) prepare() error {
 }
 
 // append makes the pending frames durable, with that much room left after them.
-func (j *Journal) append(reserve int64) error {
+func (j *lockedFile) append(reserve int64) error {
 	log := &j.log
 	if !log.ready {
 		return errors.New("no run has begun")
@@ -80,7 +80,7 @@ func (j *Journal) append(reserve int64) error {
 	return j.writeAt(log.pending.to.header(), 0)
 }
 
-func (j *Journal) writeAt(b []byte, at int64) error {
+func (j *lockedFile) writeAt(b []byte, at int64) error {
 	if j.options.MaxSize > 0 && at+int64(len(b)) > j.options.MaxSize {
 		return syscall.ENOSPC
 	}
@@ -88,15 +88,10 @@ func (j *Journal) writeAt(b []byte, at int64) error {
 	return err
 }
 
-func (j *Journal) sync() error {
-	if j.options.Volatile {
-		return nil
-	}
-	return syncData(j.file)
-}
+func (j *lockedFile) sync() error { return j.syncFile(j.file) }
 
 // finish leaves a signpost, gives back the reserve, and syncs the last header.
-func (j *Journal) finish() error {
+func (j *lockedFile) finish() error {
 	if !j.log.ready {
 		return nil
 	}

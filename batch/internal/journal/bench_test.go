@@ -18,10 +18,10 @@ import (
 func BenchmarkRows(b *testing.B) {
 	for _, inProgress := range []int{1, 16, 256} {
 		b.Run(fmt.Sprint(inProgress, "-in-progress"), func(b *testing.B) {
-			j, err := Open(filepath.Join(b.TempDir(), "journal"), Options{})
+			j, err := openFile(filepath.Join(b.TempDir(), "journal"), Options{})
 			require.NoError(b, err)
 			defer j.Close()
-			require.NoError(b, j.Begin(Job{}, Note{}))
+			require.NoError(b, j.begin(Job{}))
 			var next atomic.Uint64
 			var rows sync.WaitGroup
 			b.ResetTimer()

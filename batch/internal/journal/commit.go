@@ -27,13 +27,8 @@ type write struct {
 	done    chan error
 }
 
-// Begin is Start with a fixed Job.
-func (j *Journal) Begin(job Job, note Note) error {
-	return j.Start(context.Background(), func(Job) (Job, error) { return job, nil }, note)
-}
-
 // Start implements Writer.
-func (j *Journal) Start(_ context.Context, amend func(Job) (Job, error), note Note) error {
+func (j *lockedFile) Start(_ context.Context, amend func(Job) (Job, error), note Note) error {
 	job, err := amend(j.Job)
 	if err != nil {
 		return err
@@ -60,9 +55,9 @@ func encodeHead[T Job | Note](head T) []byte {
 }
 
 // Tell implements Writer. If the file cannot be written, the next request finds that out.
-func (j *Journal) Tell(note Note) { _ = j.tell(note) }
+func (j *lockedFile) Tell(note Note) { _ = j.tell(note) }
 
-func (j *Journal) tell(note Note) error {
+func (j *lockedFile) tell(note Note) error {
 	j.mu.Lock()
 	j.Note = note
 	j.mu.Unlock()
@@ -70,16 +65,16 @@ func (j *Journal) tell(note Note) error {
 }
 
 // Intend implements Writer. After one write has failed, it always fails.
-func (j *Journal) Intend(before int64, records ...*Record) error {
+func (j *lockedFile) Intend(before int64, records ...*Record) error {
 	return j.submit(&write{records: records, intent: true, before: before})
 }
 
 // Settle implements Writer. On a full disk it draws on the reserve.
-func (j *Journal) Settle(records ...*Record) error {
+func (j *lockedFile) Settle(records ...*Record) error {
 	return j.submit(&write{records: records})
 }
 
-func (j *Journal) submit(w *write) error {
+func (j *lockedFile) submit(w *write) error {
 	w.done = make(chan error, 1)
 	j.writes <- w
 	return <-w.done
@@ -87,7 +82,7 @@ func (j *Journal) submit(w *write) error {
 
 // commitLoop commits together whatever arrived during the last commit. It sets
 // no timer, so a lone write waits for nothing.
-func (j *Journal) commitLoop() {
+func (j *lockedFile) commitLoop() {
 	defer close(j.stopped)
 	for first := range j.writes {
 		runtime.Gosched() // writers that are ready to run join this group
@@ -105,7 +100,7 @@ func (j *Journal) commitLoop() {
 }
 
 // turnDownExcess ends the intents that come after too many others, and returns the rest.
-func (j *Journal) turnDownExcess(group []*write) []*write {
+func (j *lockedFile) turnDownExcess(group []*write) []*write {
 	intents := j.intents
 	return slices.DeleteFunc(group, func(w *write) bool {
 		if w.intent && intents >= w.before {
@@ -120,7 +115,7 @@ func (j *Journal) turnDownExcess(group []*write) []*write {
 }
 
 // conclude rescues an answer that could not be written with its group.
-func (j *Journal) conclude(w *write) error {
+func (j *lockedFile) conclude(w *write) error {
 	if j.log.failure == nil || w.intent || w.records == nil || !j.log.ready {
 		return j.log.failure
 	}
@@ -135,7 +130,7 @@ func (j *Journal) conclude(w *write) error {
 	return j.commit([]*write{w}, false)
 }
 
-func (j *Journal) commit(group []*write, keepReserve bool) error {
+func (j *lockedFile) commit(group []*write, keepReserve bool) error {
 	log := &j.log
 	log.pending.reset(j.written)
 	log.placed = log.placed[:0]

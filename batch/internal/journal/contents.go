@@ -15,8 +15,8 @@ import (
 
 func damage(cause error) error { return fmt.Errorf("%w: %w", ErrDamaged, cause) }
 
-// Contents reads a journal that has been checked from end to end.
-type Contents struct {
+// contents reads a journal that has been checked from end to end.
+type contents struct {
 	// Job is zero until a run has begun.
 	Job  Job
 	Note Note
@@ -34,14 +34,14 @@ type Contents struct {
 }
 
 // Head implements Reader.
-func (c *Contents) Head() (Job, Note) {
+func (c *contents) Head() (Job, Note) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.Job, c.Note
 }
 
 // Crew implements Reader.
-func (c *Contents) Crew() Crew {
+func (c *contents) Crew() Crew {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return Crew{End: c.written.end, Intents: c.intents}
@@ -58,7 +58,7 @@ func (p places) add(at int64) { p[at/placeGrain/64] |= 1 << (at / placeGrain % 6
 func (p places) has(at int64) bool { return p[at/placeGrain/64]&(1<<(at/placeGrain%64)) != 0 }
 
 // load checks the whole file. An empty one is a journal that no run has begun.
-func (c *Contents) load() error {
+func (c *contents) load() error {
 	c.written, c.replaced = start, places{}
 	if info, err := c.file.Stat(); err != nil || info.Size() == 0 {
 		return err
@@ -90,7 +90,7 @@ func (c *Contents) load() error {
 }
 
 // takeIn reads on to a mark, which the frames must add up to.
-func (c *Contents) takeIn(to mark) error {
+func (c *contents) takeIn(to mark) error {
 	var flaw error
 	reached, err := scan(c.file, c.written, to.end, func(f frame, before mark) bool {
 		switch f.kind() {
@@ -124,7 +124,7 @@ func (c *Contents) takeIn(to mark) error {
 }
 
 // Get implements Reader.
-func (c *Contents) Get(at int64) (Record, error) {
+func (c *contents) Get(at int64) (Record, error) {
 	c.reading.Lock()
 	defer c.reading.Unlock()
 	f := c.frameAhead(at)
@@ -145,7 +145,7 @@ func (c *Contents) Get(at int64) (Record, error) {
 }
 
 // frameAhead returns a copy of the frame at a place, if all of it has been read and is sound.
-func (c *Contents) frameAhead(at int64) frame {
+func (c *contents) frameAhead(at int64) frame {
 	offset := at - c.aheadAt
 	if offset < 0 || offset+frameHead > int64(len(c.ahead)) {
 		return nil
@@ -158,7 +158,7 @@ func (c *Contents) frameAhead(at int64) frame {
 	return bytes.Clone(rest[:size])
 }
 
-func (c *Contents) readAhead(at int64) error {
+func (c *contents) readAhead(at int64) error {
 	const size = 4 << 10
 	c.mu.Lock()
 	logged := min(size, max(0, c.written.end-at)) // what lies past the log will change
@@ -170,7 +170,7 @@ func (c *Contents) readAhead(at int64) error {
 }
 
 // Records implements Reader.
-func (c *Contents) Records() iter.Seq2[Record, error] {
+func (c *contents) Records() iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		c.mu.Lock()
 		end, replaced := c.written.end, c.replaced
@@ -180,11 +180,11 @@ func (c *Contents) Records() iter.Seq2[Record, error] {
 }
 
 // Changes implements Reader.
-func (c *Contents) Changes(from, to int64) iter.Seq2[Change, error] {
+func (c *contents) Changes(from, to int64) iter.Seq2[Change, error] {
 	return func(yield func(Change, error) bool) { c.eachRecord(max(from, start.end), to, nil, yield) }
 }
 
-func (c *Contents) eachRecord(from, to int64, skip places, yield func(Change, error) bool) {
+func (c *contents) eachRecord(from, to int64, skip places, yield func(Change, error) bool) {
 	_, err := scan(c.file, mark{end: from}, to, func(f frame, before mark) bool {
 		if f.kind() != recordFrame || skip.has(before.end) {
 			return true

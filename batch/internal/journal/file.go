@@ -17,9 +17,9 @@ import (
 // can read it while a run writes.
 type File string
 
-// Journal is a file that this process alone may write.
-type Journal struct {
-	Contents
+// lockedFile is a file that this process alone may write.
+type lockedFile struct {
+	contents
 	path    string
 	options Options
 	locks   []*flock.Flock
@@ -29,20 +29,24 @@ type Journal struct {
 	writes  chan *write
 	stopped chan struct{}
 	log     appender
+	// syncFile makes what was written durable.
+	syncFile func(*os.File) error
 }
 
 // Open implements Store.
 func (path File) Open(options Options) (Writer, error) {
-	j, err := Open(string(path), options)
+	j, err := openFile(string(path), options)
 	if err != nil {
 		return nil, err
 	}
 	return j, nil
 }
 
-// Open locks and checks the journal at path.
-func Open(path string, options Options) (*Journal, error) {
-	j := &Journal{path: path, options: options, writes: make(chan *write, maxGroup), stopped: make(chan struct{})}
+func openFile(path string, options Options) (*lockedFile, error) {
+	j := &lockedFile{path: path, options: options, writes: make(chan *write, maxGroup), stopped: make(chan struct{}), syncFile: syncData}
+	if options.Volatile {
+		j.syncFile = func(*os.File) error { return nil }
+	}
 	if err := j.open(); err != nil {
 		_ = j.release()
 		if errors.Is(err, ErrLocked) {
@@ -58,7 +62,7 @@ func openError(name string, err error) error {
 	return fmt.Errorf("cannot open the journal %s: %w", name, err)
 }
 
-func (j *Journal) open() (err error) {
+func (j *lockedFile) open() (err error) {
 	if !j.options.Existing {
 		if err := touch(j.path); err != nil {
 			return err
@@ -87,7 +91,7 @@ func touch(path string) error {
 	return file.Close()
 }
 
-func (j *Journal) lock(path string) error {
+func (j *lockedFile) lock(path string) error {
 	lock, err := takeLock(path)
 	if err == nil {
 		j.locks = append(j.locks, lock)
@@ -96,16 +100,16 @@ func (j *Journal) lock(path string) error {
 }
 
 // Stop implements Writer. A file stays locked until Close.
-func (j *Journal) Stop() error { return nil }
+func (j *lockedFile) Stop() error { return nil }
 
 // Close implements Writer.
-func (j *Journal) Close() error {
+func (j *lockedFile) Close() error {
 	close(j.writes)
 	<-j.stopped
 	return errors.Join(j.finish(), j.release())
 }
 
-func (j *Journal) release() (err error) {
+func (j *lockedFile) release() (err error) {
 	if j.draft != nil {
 		j.draft.Discard()
 	} else if j.file != nil {

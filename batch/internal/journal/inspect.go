@@ -10,12 +10,8 @@ import (
 )
 
 // Inspect implements Store.
-func (path File) Inspect(look func(r Reader, running bool) error) error {
-	return Inspect(string(path), func(c *Contents, running bool) error { return look(c, running) })
-}
-
-// Inspect is File.Inspect.
-func Inspect(path string, look func(c *Contents, running bool) error) error {
+func (f File) Inspect(look func(r Reader, running bool) error) error {
+	path := string(f)
 	file, err := os.Open(path)
 	if err != nil {
 		return openError(path, err)
@@ -26,7 +22,7 @@ func Inspect(path string, look func(c *Contents, running bool) error) error {
 		return openError(path, err)
 	}
 
-	c := &Contents{file: file}
+	c := &contents{file: file}
 	if format1.Is(file) {
 		converted, err := scratch.NewFile("")
 		if err != nil {

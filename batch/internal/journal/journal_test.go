@@ -3,6 +3,8 @@ package journal
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
+	"errors"
 	"io"
 	"math"
 	"os"
@@ -11,19 +13,19 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
-func begin(t *testing.T, options Options) (*Journal, string) {
+func begin(t *testing.T, options Options) (*lockedFile, string) {
 	path := filepath.Join(t.TempDir(), "journal")
-	j, err := Open(path, options)
+	j, err := openFile(path, options)
 	require.NoError(t, err)
-	require.NoError(t, j.Begin(Job{Name: "test"}, Note{}))
+	require.NoError(t, j.begin(Job{Name: "test"}))
 	return j, path
 }
 
@@ -49,7 +51,7 @@ func fileOf(t *testing.T, content []byte) string {
 
 // recordsAt opens a journal and returns its records by id, without their places.
 func recordsAt(path string) (map[string]Record, error) {
-	j, err := Open(path, Options{})
+	j, err := openFile(path, Options{})
 	if err != nil {
 		return nil, err
 	}
@@ -65,50 +67,53 @@ func recordsAt(path string) (map[string]Record, error) {
 	return records, nil
 }
 
-func TestARecordKeepsEveryFieldAndReplacesItself(t *testing.T) {
-	j, path := begin(t, Options{})
-	record := Record{ID: "é"}
-	require.NoError(t, j.Intend(math.MaxInt64, &record))
-	record = Record{
-		At: record.At, ID: "é", Derived: true, Content: [16]byte{1, 15: 2}, Outcome: Rejected, Attempts: 300, Key: "key",
-		Pack: Seat{500, 499, 1 << 31}, Doubted: time.Unix(1e9, 7).UTC(), Edited: true, Resolved: true, Absent: true,
-		Status: 422, Body: bytes.Repeat([]byte{0xff}, 1000), Truncated: true, Reason: "why",
-	}
-	require.NoError(t, j.Settle(&record))
-	got, err := j.Get(record.At)
-	require.NoError(t, err)
-	assert.Equal(t, record, got)
-	require.NoError(t, j.Close())
-
-	j, err = Open(path, Options{})
-	require.NoError(t, err)
-	defer j.Close()
-	count := 0
-	for got, err := range j.Records() {
-		require.NoError(t, err)
-		assert.Equal(t, record, got)
-		count++
-	}
-	assert.Equal(t, 1, count)
+func (j *lockedFile) begin(job Job) error {
+	return j.Start(context.Background(), func(Job) (Job, error) { return job, nil }, Note{})
 }
 
-func TestASecondOpenIsRefusedButAnOnlookerIsNot(t *testing.T) {
+func TestAFileHasOneWriter(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		j, path := begin(t, Options{})
-		_, err := Open(path, Options{})
+		_, err := openFile(path, Options{})
 		assert.ErrorIs(t, err, ErrLocked)
-		j.Tell(Note{Items: 7, Wait: "a quota"})
-		for _, open := range []bool{true, false} {
-			require.NoError(t, Inspect(path, func(c *Contents, running bool) error {
-				assert.Equal(t, open, running)
-				assert.Equal(t, Note{Items: 7, Wait: "a quota"}, c.Note)
-				return nil
-			}))
-			if open {
-				require.NoError(t, j.Close())
-			}
-		}
+		require.NoError(t, j.Close())
+		_, err = recordsAt(path)
+		assert.NoError(t, err)
 	})
+}
+
+func TestAWriteReturnsOnlyOnceItIsSynced(t *testing.T) {
+	j, path := begin(t, Options{})
+	defer j.Close()
+	var durable []byte
+	j.syncFile = func(*os.File) error {
+		durable = contentOf(t, path)
+		return nil
+	}
+	require.NoError(t, j.Intend(math.MaxInt64, &Record{ID: "a"}))
+	records, err := recordsAt(fileOf(t, durable))
+	require.NoError(t, err)
+	assert.Contains(t, records, "a")
+
+	j.syncFile = func(*os.File) error { return syscall.EIO }
+	assert.ErrorIs(t, j.Intend(math.MaxInt64, &Record{ID: "b"}), syscall.EIO)
+}
+
+// No test can cut the power, but the system refuses to sync a pipe.
+func TestASyncReachesTheSystem(t *testing.T) {
+	in, out, err := os.Pipe()
+	require.NoError(t, err)
+	assert.Error(t, syncData(in))
+	require.NoError(t, errors.Join(in.Close(), out.Close()))
+}
+
+func TestAClosedFileNamesItsJobWithoutItsLog(t *testing.T) {
+	j, path := begin(t, Options{})
+	require.NoError(t, j.begin(Job{Name: "later"}))
+	require.NoError(t, j.Close())
+	content := contentOf(t, path)
+	content[headerSize] ^= 1
+	assert.Equal(t, "later", jobAt(fileOf(t, content)).Name)
 }
 
 func TestAFullDiskRefusesIntentsAndKeepsAnswers(t *testing.T) {
@@ -150,16 +155,16 @@ func TestAFullDiskRefusesIntentsAndKeepsAnswers(t *testing.T) {
 
 func TestADiskThatFillsAsTheJournalIsMadeSpoilsNothing(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "journal")
-	j, err := Open(path, Options{MaxSize: 4096})
+	j, err := openFile(path, Options{MaxSize: 4096})
 	require.NoError(t, err)
-	assert.ErrorContains(t, j.Begin(Job{Name: "test"}, Note{}), "cannot write the journal")
+	assert.ErrorContains(t, j.begin(Job{Name: "test"}), "cannot write the journal")
 	assert.Error(t, j.Intend(math.MaxInt64, &Record{ID: "a"}))
 	require.NoError(t, j.Close())
 
 	for _, path := range []string{path, fileOf(t, fixture(t, "journal-v1-unborn.db.gz"))} {
-		j, err = Open(path, Options{})
+		j, err = openFile(path, Options{})
 		require.NoError(t, err)
-		require.NoError(t, j.Begin(Job{Name: "test"}, Note{}))
+		require.NoError(t, j.begin(Job{Name: "test"}))
 		require.NoError(t, j.Close())
 	}
 }
@@ -224,9 +229,9 @@ func TestAWriteCutByACrashCountsWhollyOrNotAtAll(t *testing.T) {
 			require.Len(t, records, 2, "cut at %d of %d", end, len(whole))
 		}
 
-		j, err := Open(path, Options{Volatile: true})
+		j, err := openFile(path, Options{Volatile: true})
 		require.NoError(t, err)
-		require.NoError(t, j.Begin(j.Job, Note{}))
+		require.NoError(t, j.begin(j.Job))
 		require.NoError(t, j.Intend(math.MaxInt64, &Record{ID: "e"}))
 		require.NoError(t, j.Close())
 		resumed, err := recordsAt(path)
@@ -238,12 +243,12 @@ func TestAWriteCutByACrashCountsWhollyOrNotAtAll(t *testing.T) {
 func TestOtherFilesAreRefused(t *testing.T) {
 	header := start.header()[:headerSize-frameTail]
 	header[len(magic)+3] = 4
-	_, err := Open(fileOf(t, order.AppendUint32(header, checksum(header))), Options{})
+	_, err := openFile(fileOf(t, order.AppendUint32(header, checksum(header))), Options{})
 	assert.ErrorContains(t, err, "it has format 4")
 	assert.NotErrorIs(t, err, ErrDamaged)
 
-	_, err = Open(fileOf(t, []byte("not a journal")), Options{})
+	_, err = openFile(fileOf(t, []byte("not a journal")), Options{})
 	assert.ErrorContains(t, err, "does not begin as a journal does")
-	_, err = Open(filepath.Join(t.TempDir(), "journal"), Options{Existing: true})
+	_, err = openFile(filepath.Join(t.TempDir(), "journal"), Options{Existing: true})
 	assert.ErrorIs(t, err, os.ErrNotExist)
 }

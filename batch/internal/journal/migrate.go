@@ -13,7 +13,7 @@ import (
 // renamed over it only once it is whole and synced. So a kill at any moment
 // leaves one whole journal at the path, in one format or the other.
 
-func (j *Journal) convertIfOld() (err error) {
+func (j *lockedFile) convertIfOld() (err error) {
 	if !format1.Is(j.file) {
 		return nil
 	}
@@ -32,7 +32,7 @@ func (j *Journal) convertIfOld() (err error) {
 	return convert(old, j.file)
 }
 
-func (j *Journal) replaceOld() (err error) {
+func (j *lockedFile) replaceOld() (err error) {
 	if j.draft == nil {
 		return nil
 	}

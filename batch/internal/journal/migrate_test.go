@@ -42,16 +42,17 @@ func TestFormat1OpensWholeAndIsReplacedOnlyByARun(t *testing.T) {
 	old := fixture(t, killedJournal)
 	path := fileOf(t, old)
 	requireWhole(t, path)
-	require.NoError(t, Inspect(path, func(c *Contents, _ bool) error {
-		assert.Equal(t, "nightly", c.Job.Name)
+	require.NoError(t, File(path).Inspect(func(r Reader, _ bool) error {
+		job, _ := r.Head()
+		assert.Equal(t, "nightly", job.Name)
 		return nil
 	}))
 	require.True(t, bytes.Equal(old, contentOf(t, path)))
 
-	j, err := Open(path, Options{})
+	j, err := openFile(path, Options{})
 	require.NoError(t, err)
-	require.NoError(t, j.Begin(j.Job, Note{}))
-	_, err = Open(path, Options{})
+	require.NoError(t, j.begin(j.Job))
+	_, err = openFile(path, Options{})
 	assert.ErrorIs(t, err, ErrLocked, "the lock goes with the new file")
 	require.NoError(t, j.Close())
 	require.True(t, bytes.HasPrefix(contentOf(t, path), []byte(magic)))
@@ -63,7 +64,7 @@ func TestFormat1OpensWholeAndIsReplacedOnlyByARun(t *testing.T) {
 
 func TestAKillCannotSpoilTheMigration(t *testing.T) {
 	old := fixture(t, killedJournal)
-	j, err := Open(fileOf(t, old), Options{})
+	j, err := openFile(fileOf(t, old), Options{})
 	require.NoError(t, err)
 	draft, name := contentOf(t, j.draft.Name()), filepath.Base(j.draft.Name())
 	require.NoError(t, j.Close())
@@ -121,4 +122,22 @@ func TestFormat1CutShortIsDamage(t *testing.T) {
 		_, err := recordsAt(fileOf(t, old[:size]))
 		assert.ErrorIs(t, err, ErrDamaged, size)
 	}
+}
+
+func TestFormat2KeepsItsRecordsAndTakesTheNewVersionWithTheFirstRun(t *testing.T) {
+	old := contentOf(t, "../../testdata/journal-v2.db")
+	path := fileOf(t, old)
+	before, err := recordsAt(path)
+	require.NoError(t, err)
+	require.NotEmpty(t, before)
+	require.True(t, bytes.Equal(old, contentOf(t, path)))
+
+	j, err := openFile(path, Options{})
+	require.NoError(t, err)
+	require.NoError(t, j.begin(j.Job))
+	assert.EqualValues(t, Version, contentOf(t, path)[len(magic)+3])
+	require.NoError(t, j.Close())
+	after, err := recordsAt(path)
+	require.NoError(t, err)
+	assert.Equal(t, before, after)
 }

@@ -61,7 +61,7 @@ func (w *write) appendTo(entry []byte) []byte {
 // mirror is the writes of a shared log that count, in a temporary file. Every
 // mirror of one log has the same records at the same places.
 type mirror struct {
-	Contents
+	contents
 	scratch *scratch.File
 	latest  *index.Index
 	pending frames

@@ -57,7 +57,7 @@ func jobAt(path string) (job Job) {
 		json.Unmarshal(frameAt(int64(order.Uint64(signpost)), jobFrame), &job) == nil {
 		return job
 	}
-	c := &Contents{file: file}
+	c := &contents{file: file}
 	_ = c.load() // as far as it goes
 	return c.Job
 }

@@ -160,7 +160,7 @@ func (f *follower) visit(worker uint64, entry []byte) error {
 		}
 	}
 	slices.Sort(found.Live)
-	crew := f.Contents.Crew()
+	crew := f.contents.Crew()
 	crew.Shared, crew.Self = true, f.self
 	crew.Others = slices.DeleteFunc(slices.Compact(found.Live), func(worker uint64) bool { return worker == f.self })
 	f.crew.Store(&crew)

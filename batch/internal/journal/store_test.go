@@ -121,3 +121,9 @@ func TestAStoppedRunGivesUpOnTheDatabase(t *testing.T) {
 		assert.WithinRange(t, time.Now(), started.Add(time.Hour+10*time.Second), started.Add(time.Hour+30*time.Second))
 	})
 }
+
+func TestFormat3OpensWhole(t *testing.T) {
+	got, want := journaltest.Records(t, journal.File("../../testdata/journal-v3.db"))["é"], journaltest.FullRecord()
+	want.At = got.At
+	assert.Equal(t, want, got)
+}
