@@ -1,7 +1,9 @@
-// Package limit models what a server will admit. It is arithmetic only: no
-// clock, lock, goroutine or I/O. Each model has a file, which begins with its
-// rule. A Set is the models that guard one scope. Their exported fields are the
-// state that a fleet shares.
+// Package limit is the vocabulary of pacing: what a request asks, what came of
+// it, and the interface of a model, which is one rule on when requests may leave.
+//
+// The models are in the packages below, and none imports another. Package set
+// composes those that guard one scope. All of it is arithmetic, with no clock,
+// lock or I/O. A model's exported fields are what a fleet stores.
 package limit
 
 // Config is what is known of a limit before the first response.
@@ -28,6 +30,28 @@ type Config struct {
 	Lag Seconds
 }
 
+// RampRule is a limit on how fast traffic may grow. Its rates are per second,
+// and its steps per Period. A Floor of zero means no ramp.
+type RampRule struct {
+	Floor, Growth, MinStep, Fall, Burst float64
+	Period                              Seconds
+	// Provisional marks a guess, which gives way to a limit that the server states.
+	Provisional bool
+}
+
+// PublishedRule holds the figures from a manual. Each may be zero.
+type PublishedRule struct {
+	// Calls may leave in any stretch of length Per.
+	Calls int
+	Per   Seconds
+	// LongCalls and LongPer are a second such limit, over a longer time.
+	LongCalls int
+	LongPer   Seconds
+	// FirstAlone sends one request at a time until one is answered, where the
+	// answer is sure to state a quota that may be small or spent.
+	FirstAlone bool
+}
+
 // Demand is what one request asks of a set.
 type Demand struct {
 	// Call is the same for all the attempts of one call, or zero if it is not known.
@@ -38,6 +62,33 @@ type Demand struct {
 	Urgent   int
 	Priority Priority
 	Cost     Cost
+	// Outranked is the rate of other members' more urgent calls, for which room must be left.
+	Outranked float64
+}
+
+const (
+	// spareCalls may come together, however rare such calls are.
+	spareCalls = 3.0
+	// spareTime is about the longest that a member takes to come for its room.
+	spareTime Seconds = 0.25
+)
+
+// Spare is how many requests a bucket leaves untaken for the calls that outrank
+// this one. It goes on refilling while they lie in it, so they cost no speed.
+func (d Demand) Spare() float64 {
+	if d.Outranked == 0 {
+		return 0
+	}
+	return spareCalls + spareTime.At(d.Outranked)
+}
+
+// Cost is what is known, before it is sent, of what a request will be charged
+// in other units than requests. The zero Cost stands for a typical call.
+type Cost struct {
+	// Given is the caller's own figure, or zero.
+	Given float64
+	// Bytes is the length of the body, and MaxTokens the longest answer that it asks of an LLM.
+	Bytes, MaxTokens float64
 }
 
 // Priority orders the calls that wait. The lowest value goes first.
@@ -102,14 +153,5 @@ type Outcome struct {
 	RoundTrip Seconds
 }
 
-// Traffic counts a set's requests. Refused, free and unsent ones drop out.
-type Traffic struct {
-	InFlight float64
-	Settled  float64 // known to have been counted by the server
-	Doubtful float64 // lost, and perhaps counted
-	Unread   float64 // settled or lost with no reading
-	// FastestTrip is close to the shortest recent round trip.
-	FastestTrip Seconds
-}
-
-func clamp[Number ~float64](value, low, high Number) Number { return max(low, min(value, high)) }
+// Abandoned says that the caller gave up on the answer, which says nothing of the server.
+func (o *Outcome) Abandoned() bool { return o.Result == Lost && o.Excused }

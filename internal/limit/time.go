@@ -14,6 +14,9 @@ type Seconds float64
 // Forever is a wait that only an event can end.
 var Forever = Seconds(math.Inf(1))
 
+// LongestReset is the furthest reset that is believed: a day, and a change of clocks.
+const LongestReset Seconds = 25 * 3600
+
 // longestDuration stands for any longer wait, so that sums cannot overflow.
 const longestDuration = 100 * 365 * 24 * time.Hour
 
@@ -31,11 +34,14 @@ func (d Seconds) Duration() time.Duration {
 	return time.Duration(math.Ceil(min(float64(d), longestDuration.Seconds()) * 1e9))
 }
 
-// at is how many requests go by in d, at a rate.
-func (d Seconds) at(perSecond float64) float64 { return float64(d) * perSecond }
+// At is how many requests go by in d, at a rate.
+func (d Seconds) At(perSecond float64) float64 { return float64(d) * perSecond }
 
-// timeFor is how long count requests take at a rate.
-func timeFor(count, perSecond float64) Seconds { return Seconds(count / perSecond) }
+// TimeFor is how long count requests take at a rate.
+func TimeFor(count, perSecond float64) Seconds { return Seconds(count / perSecond) }
 
-// rateOf is the rate at which count requests take d.
-func rateOf(count float64, d Seconds) float64 { return count / float64(d) }
+// RateOf is the rate at which count requests take d.
+func RateOf(count float64, d Seconds) float64 { return count / float64(d) }
+
+// Clamp keeps a value between two others.
+func Clamp[Number ~float64](value, low, high Number) Number { return max(low, min(value, high)) }

@@ -1,6 +1,8 @@
 package limit
 
 import (
+	"encoding/json"
+	"errors"
 	"math"
 	"time"
 
@@ -10,9 +12,9 @@ import (
 const (
 	// grain is the number of rate.Limiter's whole tokens in one of ours.
 	grain = 1000
-	// rounding forgives the error of float arithmetic, which would otherwise
+	// Epsilon forgives the error of float arithmetic, which would otherwise
 	// leave a waiter just short of a token when its timer fires.
-	rounding = 1e-6
+	Epsilon = 1e-6
 )
 
 // Tokens is a rate.Limiter that holds fractions, can be set, and can be stored.
@@ -29,7 +31,7 @@ func grains(count float64) int { return int(math.Round(min(count*grain, math.Max
 
 // NewTokens returns a bucket that holds level at that moment. A level below zero is a debt.
 func NewTokens(now Instant, perSecond, depth, level float64) Tokens {
-	held, owed := grains(clamp(level, 0, depth)), grains(max(0, -level))
+	held, owed := grains(Clamp(level, 0, depth)), grains(max(0, -level))
 	// A limiter starts full and has no setter, so spend down to the level.
 	size := max(held, owed)
 	limiter := rate.NewLimiter(rate.Limit(perSecond*grain), size)
@@ -39,39 +41,62 @@ func NewTokens(now Instant, perSecond, depth, level float64) Tokens {
 	return Tokens{limiter, now, perSecond, float64(grains(depth)) / grain}
 }
 
-func (t *Tokens) rate() float64  { return t.perSecond }
-func (t *Tokens) depth() float64 { return t.most }
+// Rate is what it gains in a second.
+func (t *Tokens) Rate() float64 { return t.perSecond }
 
-func (t *Tokens) level(now Instant) float64 { return t.limiter.TokensAt(instant(now)) / grain }
+// Depth is the most that it holds.
+func (t *Tokens) Depth() float64 { return t.most }
 
-func (t *Tokens) set(now Instant, level float64) { *t = NewTokens(now, t.rate(), t.depth(), level) }
+// Level is what it holds at a moment.
+func (t *Tokens) Level(now Instant) float64 { return t.limiter.TokensAt(instant(now)) / grain }
 
-func (t *Tokens) add(now Instant, count float64) { t.set(now, t.level(now)+count) }
+// Set replaces the level.
+func (t *Tokens) Set(now Instant, level float64) { *t = NewTokens(now, t.Rate(), t.Depth(), level) }
 
-func (t *Tokens) spend(now Instant, count float64) {
+// Add raises the level, up to the depth, or lowers it.
+func (t *Tokens) Add(now Instant, count float64) { t.Set(now, t.Level(now)+count) }
+
+// Spend takes tokens, and may run into debt.
+func (t *Tokens) Spend(now Instant, count float64) {
 	// Time that runs backwards would mint tokens.
 	t.at = max(t.at, now)
 	if !t.limiter.ReserveN(instant(t.at), grains(count)).OK() {
-		t.add(t.at, -count)
+		t.Add(t.at, -count)
 	}
 }
 
-func (t *Tokens) reshape(now Instant, perSecond, depth float64) {
+// Reshape changes the rate and the depth from now on.
+func (t *Tokens) Reshape(now Instant, perSecond, depth float64) {
 	t.at, t.perSecond, t.most = max(t.at, now), perSecond, float64(grains(depth))/grain
 	t.limiter.SetLimitAt(instant(t.at), rate.Limit(perSecond*grain))
 	t.limiter.SetBurstAt(instant(t.at), grains(depth))
 }
 
-// above is the supply of the tokens beyond a reserve.
-func (t *Tokens) above(now Instant, reserve float64) supply {
-	room := t.level(now) - reserve + rounding
+// Above is the supply of the tokens beyond a reserve.
+func (t *Tokens) Above(now Instant, reserve float64) Supply {
+	room := t.Level(now) - reserve + Epsilon
 	if room >= 1 {
-		return supply{room: room}
+		return Supply{Room: room}
 	}
-	return supply{room: max(0, room), wait: timeFor(1+rounding-room, t.rate())}
+	return Supply{Room: max(0, room), Wait: TimeFor(1+Epsilon-room, t.Rate())}
 }
 
-// Figures returns what NewTokens needs to make the same bucket again.
-func (t *Tokens) Figures() (at Instant, perSecond, depth, level float64) {
-	return t.at, t.rate(), t.depth(), t.level(t.at)
+type storedTokens struct {
+	At                 Instant
+	Rate, Depth, Level float64
+}
+
+// MarshalJSON stores what NewTokens needs to make the same bucket again.
+func (t Tokens) MarshalJSON() ([]byte, error) {
+	return json.Marshal(storedTokens{t.at, t.perSecond, t.most, t.Level(t.at)})
+}
+
+// UnmarshalJSON refuses a bucket that could never hold a token.
+func (t *Tokens) UnmarshalJSON(data []byte) error {
+	var s storedTokens
+	if err := json.Unmarshal(data, &s); err != nil || s.Depth <= 0 || s.Rate < 0 {
+		return errors.Join(errors.New("not a token bucket"), err)
+	}
+	*t = NewTokens(s.At, s.Rate, s.Depth, s.Level)
+	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
+	"github.com/evenpace-go/evenpace/internal/limit/set"
 )
 
 const (
@@ -29,7 +30,7 @@ type Limiter interface {
 }
 
 // local is a Limiter in this process.
-type local struct{ *limit.Set }
+type local struct{ *set.Set }
 
 func (l local) Check(now limit.Instant, demand limit.Demand) (limit.Hold, error) {
 	return l.Set.Check(now, demand), nil
@@ -83,7 +84,7 @@ func (g *Gate) scopeFor(now limit.Instant, claim Claim, host string) *scope {
 		switch limits := s.limits; {
 		case limits == nil:
 		case g.config.Share == nil:
-			s.limiter = local{limit.NewSet(now, limits)}
+			s.limiter = local{set.New(now, limits)}
 		default:
 			s.limiter = g.config.Share(name.String(), s.label, s.host, limits, func() { g.wake(s) })
 		}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
+	"github.com/evenpace-go/evenpace/internal/limit/set"
 )
 
 // State describes one scope.
@@ -78,7 +79,7 @@ func (g *Gate) Forecast(calls int, fresh *limit.Config) time.Duration {
 	defer g.mu.Unlock()
 	now := g.Now()
 	if g.lastUsed[0] == nil {
-		return limit.NewSet(now, fresh).Forecast(now, calls).Duration()
+		return set.New(now, fresh).Forecast(now, calls).Duration()
 	}
 	var longest limit.Seconds
 	for _, s := range g.lastUsed {

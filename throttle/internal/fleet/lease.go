@@ -1,10 +1,11 @@
 package fleet
 
 import (
-	"math/rand/v2"
 	"slices"
 
+	"github.com/evenpace-go/evenpace/internal/chance"
 	"github.com/evenpace-go/evenpace/internal/limit"
+	"github.com/evenpace-go/evenpace/internal/limit/cost"
 )
 
 const (
@@ -31,7 +32,7 @@ type lease struct {
 	first  limit.Cost
 	budget float64
 	// deposit is what the whole lease was charged.
-	deposit limit.Deposit
+	deposit cost.Deposit
 	// gated says that it was cut short by something that opens at a stroke.
 	gated bool
 	// The permits leave from nextAt, with spacing between them.
@@ -66,7 +67,7 @@ func (m *Member) checkLease(now limit.Instant, demand limit.Demand) limit.Hold {
 // affords always admits the call that a lease was taken for, though prices move.
 func (m *Member) affords(cost limit.Cost) bool {
 	l := &m.lease
-	return cost == l.first && len(m.need.spent) == 0 || m.view.Limits.Worth(cost) <= max(0, l.budget)
+	return cost == l.first && len(m.need.spent) == 0 || m.view.Limits.Costs.Worth(cost) <= max(0, l.budget)
 }
 
 // awaitLease arranges the next visit, and says what the member knows of the wait.
@@ -81,7 +82,7 @@ func (m *Member) awaitLease(now limit.Instant, demand limit.Demand) limit.Hold {
 		m.visitBy(now, m.syncedAt.Add(gap))
 	case m.lease.gated:
 		// It comes as the gate opens, but not at the same instant as all the others.
-		stagger := limit.Seconds(rand.Float64() * float64(m.members()-1) * leaseTimePerMember)
+		stagger := limit.Seconds(chance.Float64() * float64(m.members()-1) * leaseTimePerMember)
 		m.visitBy(now, max(now.Add(hold.Wait), m.syncedAt.Add(gap)).Add(stagger))
 	}
 	if m.hurries(now, demand) {
@@ -108,7 +109,7 @@ func (m *Member) spendLease(now limit.Instant, demand limit.Demand) limit.Ticket
 	} else {
 		l.permits, l.usable = l.permits-1, l.usable-1
 	}
-	l.budget -= m.view.Limits.Worth(demand.Cost)
+	l.budget -= m.view.Limits.Costs.Worth(demand.Cost)
 	l.nextAt = max(l.nextAt, now.Add(-catchUp)).Add(l.spacing)
 	if demand.Priority == limit.Urgent {
 		turn := limit.Seconds(1 / m.rate(now))
@@ -149,7 +150,7 @@ func (m *Member) startLease(now limit.Instant, v *visit, g grant) (length limit.
 	l := &m.lease
 	l.permits, l.usable, l.ticket, l.nextAt = g.permits, g.permits, g.ticket, now
 	l.othersOpen, l.gated = max(0, g.ticket.Open-float64(v.inFlight)), g.gated
-	l.first, l.budget = g.first, float64(g.permits-1)+m.view.Limits.Worth(g.first)
+	l.first, l.budget = g.first, float64(g.permits-1)+m.view.Limits.Costs.Worth(g.first)
 	l.deposit = g.deposit
 	l.shortfalls = countRun(l.shortfalls, g.permits < v.need.wanted())
 	l.letdowns = countRun(l.letdowns, g.permits < v.need.urgent)
@@ -158,7 +159,7 @@ func (m *Member) startLease(now limit.Instant, v *visit, g grant) (length limit.
 	if m.members() > 1 {
 		// Jitter keeps members out of step, and gives each its turn at the front.
 		// It would only make the flow uneven for one that has the limit to itself.
-		length *= limit.Seconds(shortestLease + rand.Float64()*(longerLease-shortestLease))
+		length *= limit.Seconds(shortestLease + chance.Float64()*(longerLease-shortestLease))
 	}
 	l.spacing = length / limit.Seconds(max(1, l.permits))
 	if l.shortfalls == 0 || l.gated {

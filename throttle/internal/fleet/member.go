@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
+	"github.com/evenpace-go/evenpace/internal/limit/set"
 	"github.com/evenpace-go/evenpace/throttle/internal/ledger"
 )
 
@@ -54,11 +55,12 @@ type Member struct {
 
 	mu sync.Mutex
 	// own keeps this process within its own options, whatever the store says.
-	own *limit.Set
+	own *set.Set
 	// view is the ledger as of the last visit, plus this member's outcomes since.
 	view *ledger.Ledger
-	// stored is that ledger as it was written.
+	// stored is that ledger as it was written, and notes the evidence that went with it.
 	stored []byte
+	notes  set.Notes
 	// offset turns the local clock into the ledger's.
 	offset   limit.Seconds
 	syncedAt limit.Instant

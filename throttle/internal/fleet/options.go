@@ -4,6 +4,9 @@ import (
 	"cmp"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
+	"github.com/evenpace-go/evenpace/internal/limit/known"
+	"github.com/evenpace-go/evenpace/internal/limit/ramp"
+	"github.com/evenpace-go/evenpace/internal/limit/set"
 	"github.com/evenpace-go/evenpace/throttle/internal/ledger"
 )
 
@@ -12,15 +15,15 @@ import (
 // and each also keeps to its own. A member that lacks it leaves that model alone.
 
 // ownOptions returns the models that hold one process to its own figures.
-func ownOptions(now limit.Instant, config limit.Config) *limit.Set {
-	return limit.NewSet(now, &limit.Config{Rate: config.Rate, Burst: config.Burst, MaxRate: config.MaxRate, Slack: config.Slack})
+func ownOptions(now limit.Instant, config limit.Config) *set.Set {
+	return set.New(now, &limit.Config{Rate: config.Rate, Burst: config.Burst, MaxRate: config.MaxRate, Slack: config.Slack})
 }
 
 // setAside holds the stored models that belong to other members' options.
 type setAside struct {
-	known   *limit.KnownRate
+	known   *known.Rate
 	ceiling *limit.Pacer
-	ramp    *limit.Ramp
+	ramp    *ramp.Ramp
 }
 
 // configure gives the ledger's models a member's options, which it claims
@@ -32,8 +35,7 @@ func configure(l *ledger.Ledger, config limit.Config, until limit.Instant) setAs
 	if config.Rate > 0 {
 		var theirs, burst float64
 		if limits.Known != nil && now < claims.Known {
-			_, theirs, _, _ = limits.Known.Tokens.Figures()
-			burst = limits.Known.Burst
+			theirs, burst = limits.Known.Tokens.Rate(), limits.Known.Burst
 		}
 		if theirs > config.Rate || theirs == config.Rate && int(burst) > config.Burst {
 			config.Rate, config.Burst = theirs, int(burst)
@@ -44,7 +46,7 @@ func configure(l *ledger.Ledger, config limit.Config, until limit.Instant) setAs
 	if config.MaxRate > 0 {
 		var theirs float64
 		if limits.Ceiling != nil && now < claims.Ceiling {
-			_, theirs, _, _ = limits.Ceiling.Tokens.Figures()
+			theirs = limits.Ceiling.Rate()
 		}
 		if theirs > config.MaxRate {
 			config.MaxRate = theirs

@@ -103,13 +103,16 @@ func rateOf(flow ledger.Calls, now limit.Instant) float64 {
 }
 
 // outranking returns the rate of the calls that a priority must leave room for, if any.
-func outranking(l *ledger.Ledger, now limit.Instant, priority limit.Priority) (perSecond float64, leaveRoom bool) {
+func outranking(l *ledger.Ledger, now limit.Instant, priority limit.Priority) (perSecond float64) {
 	for _, flow := range []ledger.Calls{l.Urgent, l.Normal}[:priority] {
 		if seenLately(flow, now) {
-			perSecond, leaveRoom = perSecond+rateOf(flow, now), true
+			perSecond += rateOf(flow, now)
 		}
 	}
-	return perSecond, leaveRoom && perSecond < floodShare*l.Limits.Status(now).Rate
+	if perSecond > 0 && perSecond >= floodShare*l.Limits.Status(now).Rate {
+		return 0
+	}
+	return perSecond
 }
 
 // hurries says that an urgent call waits, and that such calls are not a flood.

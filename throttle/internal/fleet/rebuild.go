@@ -24,8 +24,11 @@ func (v *visit) open(storeNow limit.Instant, data []byte) (l *ledger.Ledger, res
 	if l == nil {
 		l = ledger.New(storeNow, &v.config)
 	}
+	if l.Born == v.born {
+		l.Limits.Recall(v.notes)
+	}
 	if remembered != nil || v.down {
-		l.Limits.ForgetHistory()
+		l.Limits.Quotas.ForgetHistory()
 	}
 	l.Skew = max(l.Skew, l.Clock.Sub(storeNow))
 	now := storeNow.Add(l.Skew)
@@ -52,8 +55,8 @@ func (v *visit) remembered(stored *ledger.Ledger) *ledger.Ledger {
 // rejoin sets the ramp from the shares that members bring back from an outage.
 // The server has seen those, and not their guesses at the whole.
 func (v *visit) rejoin(l *ledger.Ledger) {
-	if v.down && l.RebuiltAt >= v.downSince && l.Clock < l.RebuiltAt+freshFor {
+	if v.down && l.Limits.Ramp != nil && l.RebuiltAt >= v.downSince && l.Clock < l.RebuiltAt+freshFor {
 		l.Rejoined += v.share
-		l.Limits.SetRampRate(l.Clock, l.Rejoined)
+		l.Limits.Ramp.MoveTo(l.Clock, l.Rejoined)
 	}
 }

@@ -1,8 +1,7 @@
 package fleet
 
 import (
-	"math/rand/v2"
-
+	"github.com/evenpace-go/evenpace/internal/chance"
 	"github.com/evenpace-go/evenpace/internal/limit"
 	"github.com/evenpace-go/evenpace/throttle/internal/ledger"
 )
@@ -27,7 +26,7 @@ func (m *Member) goAlone(now limit.Instant, v *visit) *solo {
 		s.size = max(s.size, guessedSize)
 	}
 	// Members must not all take the first request.
-	s.owed = rand.IntN(s.size)
+	s.owed = int(chance.Float64() * float64(s.size))
 	limits := s.ledger.Limits
 	limits.Configure(now.Add(m.offset), &m.config.Limits)
 	limits.Abandon(max(0, int(limits.Traffic.InFlight)-m.inFlight))

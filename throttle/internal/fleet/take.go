@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
+	"github.com/evenpace-go/evenpace/internal/limit/cost"
+	"github.com/evenpace-go/evenpace/internal/limit/set"
 	"github.com/evenpace-go/evenpace/throttle/internal/ledger"
 )
 
@@ -11,12 +13,13 @@ import (
 type grant struct {
 	ledger  *ledger.Ledger
 	encoded []byte
+	notes   set.Notes
 	permits int
 	ticket  limit.Ticket
 	// first is what the first permit was charged. The rest were typical calls.
 	first limit.Cost
 	// deposit is what all the permits were charged.
-	deposit limit.Deposit
+	deposit cost.Deposit
 	// wait is the time until there is another permit, if too few were granted.
 	wait limit.Seconds
 	// spared says that room was left for higher priorities.
@@ -37,7 +40,7 @@ func (v *visit) take(l *ledger.Ledger) grant {
 		return g
 	}
 	if l.Turn.Member != "" {
-		defer l.Limits.SetAside(l.Clock, l.Turn.Cost)()
+		defer l.Limits.Costs.SetAside(l.Clock, l.Turn.Cost)()
 	}
 	if v.takeQueued(&g, n.queued-n.urgent, limit.Demand{Priority: n.rest(), Backlog: n.queued}) {
 		v.takeSome(&g, n.expected(), limit.Demand{Priority: n.rest(), Backlog: n.wanted()})
@@ -49,7 +52,7 @@ func (v *visit) take(l *ledger.Ledger) grant {
 // turned down it claims the turn, or the others' small calls could starve it.
 func (v *visit) takeQueued(g *grant, calls int, demand limit.Demand) (all bool) {
 	l, first := g.ledger, demand
-	if first.Cost = v.need.cost; calls == 0 || g.permits > 0 || l.Limits.Worth(first.Cost) == 0 {
+	if first.Cost = v.need.cost; calls == 0 || g.permits > 0 || l.Limits.Costs.Worth(first.Cost) == 0 {
 		return v.takeSome(g, calls, demand)
 	}
 	if v.takeSome(g, 1, first) {
@@ -68,7 +71,7 @@ func (v *visit) takeQueued(g *grant, calls int, demand limit.Demand) (all bool) 
 // for itself. It would otherwise send its whole backlog past them.
 func (v *visit) mostPermits(l *ledger.Ledger) int {
 	rule := v.config.Ramp
-	if v.answered || !rule.Provisional || l.Limits.Ramp != nil || len(l.Limits.Quotas) > 0 {
+	if v.answered || !rule.Provisional || l.Limits.Ramp != nil || len(l.Limits.Quotas.List) > 0 {
 		return v.most
 	}
 	share := max(rule.Floor, v.config.StartRate) / float64(len(l.Members)+1)
@@ -82,13 +85,11 @@ func (v *visit) takeSome(g *grant, calls int, demand limit.Demand) (all bool) {
 	if wanted == 0 {
 		return true
 	}
-	if perSecond, leaveRoom := outranking(l, l.Clock, demand.Priority); leaveRoom {
-		granted, _, g.wait = l.Limits.TakeSparing(l.Clock, wanted, demand, perSecond)
-		g.spared = true
-	} else {
-		granted, _, g.wait = l.Limits.Take(l.Clock, wanted, demand)
-	}
+	demand.Outranked = outranking(l, l.Clock, demand.Priority)
+	granted, _, g.wait = l.Limits.Take(l.Clock, wanted, demand)
+	g.spared = g.spared || demand.Outranked > 0
 	if g.permits += granted; granted < calls {
+		demand.Outranked = 0
 		g.gated = l.Limits.FellShort(l.Clock, demand)
 	}
 	return granted == wanted

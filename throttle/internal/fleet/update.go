@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
+	"github.com/evenpace-go/evenpace/internal/limit/cost"
+	"github.com/evenpace-go/evenpace/internal/limit/set"
 	"github.com/evenpace-go/evenpace/throttle/internal/ledger"
 )
 
@@ -20,7 +22,7 @@ type visit struct {
 	unused    int
 	unusedFor limit.Demand
 	// deposit is what the last lease was charged.
-	deposit limit.Deposit
+	deposit cost.Deposit
 	need    need
 	// most is as many permits as the member's own options let it spend.
 	most     int
@@ -34,6 +36,8 @@ type visit struct {
 	// is that copy's Born, and clock the member's idea of the ledger's time.
 	memory      []byte
 	born, clock limit.Instant
+	// notes is the evidence that the member has gathered on that ledger.
+	notes set.Notes
 	// down says that it has been pacing alone, at its share of the ramp.
 	down      bool
 	downSince limit.Instant
@@ -48,7 +52,7 @@ type report struct {
 	outcome limit.Outcome
 }
 
-func (r report) feed(now limit.Instant, limits *limit.Set) {
+func (r report) feed(now limit.Instant, limits *set.Set) {
 	if r.ticket.Joined {
 		r.ticket = limits.Join(now, r.ticket.At, r.ticket.Demand)
 	}
@@ -67,12 +71,12 @@ func (v *visit) apply(storeNow limit.Instant, data []byte) (grant, error) {
 	if v.inFlight == 0 {
 		l.Limits.Resume(l.Clock, rested)
 	}
-	l.Limits.Recount()
 	v.rejoin(l)
 	v.settle(l)
 	granted := v.take(l)
-	granted.deposit = l.Limits.DepositFor(granted.permits, granted.first)
+	granted.deposit = l.Limits.Costs.DepositFor(granted.permits, granted.first)
 	l.Members[v.id] = ledger.Seat{Until: until, Holding: v.inFlight + granted.permits}
+	granted.notes = l.Limits.Notes()
 	granted.encoded, err = aside.encode(l)
 	return granted, err
 }
@@ -105,7 +109,7 @@ func (v *visit) settle(l *ledger.Ledger) {
 	for _, r := range v.reports {
 		r.feed(now, limits)
 	}
-	limits.AllowForUnseen(now)
+	limits.Costs.AllowForUnseen(now)
 	limits.ForgetUnsentProbe()
 	v.need.publish(l)
 }

@@ -16,8 +16,8 @@ var everyModel = limit.Config{
 }
 
 func TestNewerFormatIsLeftAlone(t *testing.T) {
-	_, err := (&visit{config: everyModel, need: need{queued: 1}, most: 100}).apply(0, []byte(`{"Version":2,"Limits":"of another shape"}`))
-	assert.ErrorContains(t, err, "format 2")
+	_, err := (&visit{config: everyModel, need: need{queued: 1}, most: 100}).apply(0, []byte(`{"Version":3,"Limits":"of another shape"}`))
+	assert.ErrorContains(t, err, "format 3")
 }
 
 func TestStoredPauseHoldsANewcomer(t *testing.T) {

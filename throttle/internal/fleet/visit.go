@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
+	"github.com/evenpace-go/evenpace/internal/limit/cost"
+	"github.com/evenpace-go/evenpace/internal/limit/set"
 )
 
 const (
@@ -90,19 +92,20 @@ func (m *Member) begin() *visit {
 		unused: m.lease.permits, unusedFor: m.lease.ticket.Demand, deposit: m.lease.deposit,
 		most: m.spendable(now), answered: m.answered, ttl: m.keepFor(now),
 		patience: 2 + 2*m.interval(),
-		clock:    now.Add(m.offset), born: m.view.Born,
+		clock:    now.Add(m.offset), born: m.view.Born, notes: m.notes,
 	}
 	v.config.Slack, v.config.Lag = 2*m.interval(), m.interval()
 	switch {
 	case m.alone != nil:
 		m.view.Clock = v.clock
 		v.memory, _ = m.view.Encode()
+		v.notes = m.view.Limits.Notes()
 		v.down, v.downSince, v.share = true, m.alone.since, m.alone.share()
 	case now < m.syncedAt+freshFor:
 		v.memory = m.stored
 	}
 	m.visiting, m.reports, m.need = v, nil, need{}
-	m.lease.permits, m.lease.usable, m.lease.first, m.lease.deposit = 0, 0, limit.Cost{}, limit.Deposit{}
+	m.lease.permits, m.lease.usable, m.lease.first, m.lease.deposit = 0, 0, limit.Cost{}, cost.Deposit{}
 	m.outstanding++
 	return v
 }
@@ -114,7 +117,7 @@ func (m *Member) keepFor(now limit.Instant) time.Duration {
 	if now > m.syncedAt+freshFor || m.view.Limits.Learned() {
 		return rememberFor
 	}
-	return min(rememberFor, max(limit.StaleAfter, m.view.Limits.BusyUntil(at).Sub(at)).Duration())
+	return min(rememberFor, max(set.StaleAfter, m.view.Limits.BusyUntil(at).Sub(at)).Duration())
 }
 
 // spendable bounds the permits that the member's own options let it use in one lease.
@@ -145,7 +148,7 @@ func (m *Member) finish(v *visit, granted grant, appliedAt limit.Instant, err er
 }
 
 func (m *Member) accept(now limit.Instant, v *visit, granted grant, appliedAt limit.Instant) {
-	m.view, m.stored, m.alone = granted.ledger, granted.encoded, nil
+	m.view, m.stored, m.notes, m.alone = granted.ledger, granted.encoded, granted.notes, nil
 	m.syncedAt, m.offset = now, granted.ledger.Clock.Sub(appliedAt)
 	m.visitTime += (now.Sub(appliedAt) - m.visitTime) / 4
 	if length := m.startLease(now, v, granted); v.need.wanted() > 0 || m.inFlight > 0 {

@@ -1,0 +1,38 @@
+package cost
+
+import (
+	"slices"
+
+	"github.com/evenpace-go/evenpace/internal/limit"
+	"github.com/evenpace-go/evenpace/internal/limit/stated"
+)
+
+// Quotas is all those of one scope. Each is a model.
+type Quotas []*Quota
+
+// Observe hands a response's readings to the quotas that they speak of, and says
+// whether one was too low for a request that was refused.
+func (all *Quotas) Observe(seen *stated.Sighting, outcome limit.Outcome) (explained bool) {
+	for _, q := range *all {
+		if seen.Refused || outcome.Result == limit.Free || outcome.Excused && !outcome.Abandoned() {
+			q.Refund(seen.Now, 1, seen.Ticket.Demand)
+		} else if outcome.Succeeded {
+			q.Unnamed++
+		}
+	}
+	for _, seen.Reading = range outcome.Readings {
+		if !seen.Unit.IsCost() || seen.PolicyOnly {
+			continue
+		}
+		i := slices.IndexFunc(*all, func(q *Quota) bool { return q.Name == seen.Name && q.Unit == seen.Unit })
+		if i < 0 {
+			if i = len(*all); i == stated.MostQuotas {
+				continue
+			}
+			*all = append(*all, newQuota(seen))
+		}
+		explained = (*all)[i].observe(seen) || explained
+	}
+	*all = slices.DeleteFunc(*all, func(q *Quota) bool { return q.Unnamed >= forgottenAfter })
+	return explained
+}
