@@ -10,8 +10,7 @@
 //
 // A failed call's error matches retry.ErrNotSent or retry.ErrUnknown.
 //
-// http.Client.Timeout counts the time spent queueing, and replaces those
-// errors with its own. Leave it at zero, and use WithAttemptTimeout.
+// A context's deadline bounds a whole call, and WithAttemptTimeout each attempt.
 package client
 
 import (
@@ -32,8 +31,12 @@ import (
 func New(opts ...Option) (*http.Client, error) { return Wrap(&http.Client{}, opts...) }
 
 // Wrap returns a copy of existing that paces and retries over its transport.
+// Its Timeout becomes the bound on each attempt, unless WithAttemptTimeout sets one.
 func Wrap(existing *http.Client, opts ...Option) (*http.Client, error) {
 	wrapped := *cmp.Or(existing, &http.Client{})
+	if wrapped.Timeout > 0 {
+		opts, wrapped.Timeout = []Option{WithAttemptTimeout(wrapped.Timeout), Combine(opts...)}, 0
+	}
 	var err error
 	if wrapped.Transport, err = NewTransport(wrapped.Transport, opts...); err != nil {
 		return nil, err
@@ -65,7 +68,7 @@ func NewTransport(base http.RoundTripper, opts ...Option) (http.RoundTripper, er
 	}
 	return &transport{
 		Transport: idempotency.Transport{Base: retrier, KeyHeader: s.retry.KeyHeader},
-		base:      base, pacer: pacer, keysHonored: s.retry.KeysHonored, repeatable: s.retry.RepeatableWrites,
+		base:      base, pacer: pacer, keysHonored: s.retry.KeysHonored, repeatable: s.retry.RepeatableWrites, judge: s.throttle.Judge,
 	}, nil
 }
 
@@ -93,6 +96,7 @@ type transport struct {
 	pacer       *throttle.Transport
 	keysHonored bool
 	repeatable  bool
+	judge       throttle.Judge
 }
 
 var _ call.Paced = (*transport)(nil)
@@ -102,5 +106,7 @@ func (t *transport) CloseIdleConnections() { (&http.Client{Transport: t.base}).C
 func (t *transport) KeysHonored() bool { return t.keysHonored }
 
 func (t *transport) RepeatableWrites() bool { return t.repeatable }
+
+func (t *transport) Judge() throttle.Judge { return t.judge }
 
 func (t *transport) KeyHeader() string { return t.Transport.KeyHeader }

@@ -6,8 +6,9 @@ import (
 	"math"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
+
+	"golang.org/x/net/http/httpguts"
 
 	"github.com/evenpace-go/evenpace/idempotency"
 	"github.com/evenpace-go/evenpace/retry"
@@ -169,8 +170,8 @@ func WithFleetSize(processes int) Option {
 }
 
 // WithMaxAttempts bounds the attempts that end in a 408, a 5xx or a network
-// error. The default is 4, or 10 after a bare 503 while other calls are
-// answered. Refusals do not count.
+// error. The default is 4, or 10 while an overloaded server answers other
+// calls. Refusals do not count.
 func WithMaxAttempts(attempts int) Option {
 	return checked("WithMaxAttempts", attempts >= 1, "the number must be at least 1", func(s *settings) { s.retry.MaxAttempts = attempts })
 }
@@ -214,7 +215,5 @@ func WithRepeatableWrites() Option {
 
 // WithKeyHeader names the header for idempotency keys. The default is Idempotency-Key.
 func WithKeyHeader(name string) Option {
-	const tokenCharacters = "!#$%&'*+-.^_`|~0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-	valid := name != "" && strings.Trim(name, tokenCharacters) == ""
-	return checked("WithKeyHeader", valid, "not a header name", func(s *settings) { s.retry.KeyHeader = name })
+	return checked("WithKeyHeader", httpguts.ValidHeaderFieldName(name), "not a header name", func(s *settings) { s.retry.KeyHeader = name })
 }

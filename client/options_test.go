@@ -50,7 +50,7 @@ func TestWrapLeavesTheOriginalAlone(t *testing.T) {
 	require.NoError(t, err)
 	assert.Same(t, base, original.Transport)
 	assert.NotEqual(t, original.Transport, wrapped.Transport)
-	assert.Equal(t, time.Hour, wrapped.Timeout)
+	assert.Equal(t, time.Hour, original.Timeout)
 }
 
 func TestAnOptionWinsOverAProfile(t *testing.T) {

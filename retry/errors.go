@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"time"
 
 	"github.com/evenpace-go/evenpace/internal/call"
 )
@@ -26,7 +27,8 @@ type Error struct {
 	// Err is the last cause.
 	Err error
 
-	uncertain bool
+	// settled is ErrNotSent or ErrUnknown. In an Error that is made by hand, Err decides.
+	settled error
 }
 
 func (e *Error) Error() string {
@@ -36,7 +38,7 @@ func (e *Error) Error() string {
 // Unwrap returns the cause, so that context errors still match.
 func (e *Error) Unwrap() error {
 	// What the cause says of one attempt must not be taken for the whole call.
-	if e.uncertain && errors.Is(e.Err, ErrNotSent) || !e.uncertain && errors.Is(e.Err, ErrUnknown) {
+	if unknown := e.Is(ErrUnknown); unknown && errors.Is(e.Err, ErrNotSent) || !unknown && errors.Is(e.Err, ErrUnknown) {
 		return nil
 	}
 	return e.Err
@@ -54,10 +56,30 @@ func (e *Error) Is(target error) bool {
 func (e *Error) Timeout() bool { return call.IsTimeout(e.Err) }
 
 func (e *Error) kind() error {
-	if e.uncertain {
+	switch {
+	case e.settled != nil:
+		return e.settled
+	case errors.Is(e.Err, ErrUnknown):
 		return ErrUnknown
 	}
 	return ErrNotSent
+}
+
+// After says how long to wait before a call that failed with err is worth
+// making again. It knows that of a call that could not make its deadline, of
+// one whose server is shut, and of a refusal from client.ResponseError. It
+// returns false for any other error, and for any that matches ErrUnknown.
+func After(err error) (time.Duration, bool) {
+	var at time.Time
+	if late, is := errors.AsType[call.Late](err); is {
+		at = late.ReadyAt
+	} else if shut, is := errors.AsType[call.Shut](err); is {
+		at = shut.Reopens
+	}
+	if at.IsZero() || errors.Is(err, ErrUnknown) {
+		return 0, false
+	}
+	return max(0, time.Until(at)), true
 }
 
 // bare removes the wrappers that add nothing, or that would quote a URL and its query.

@@ -27,9 +27,8 @@ type exchange struct {
 
 	number, failures int
 	schedule         *backoff.ExponentialBackOff
-	giveUpAt         time.Time
-	// answerBefore is the latest answer to any call at the time of this one's first failure.
-	answerBefore time.Time
+	// started is when the latest attempt began to queue.
+	started, firstFailed, giveUpAt time.Time
 
 	resp    *http.Response
 	err     error
@@ -62,10 +61,7 @@ func (t *Transport) newExchange(req *http.Request) *exchange {
 func (e *exchange) attempt() {
 	e.number++
 	e.state.Report = call.Report{}
-	var started time.Time
-	if e.config.OnAttempt != nil {
-		started = time.Now()
-	}
+	e.started = time.Now()
 	hopeless := e.send()
 
 	e.pause = 0
@@ -78,7 +74,7 @@ func (e *exchange) attempt() {
 	if e.config.OnAttempt != nil {
 		report := Attempt{
 			Number: e.number, Method: e.req.Method, Host: e.req.URL.Host, Scope: e.state.Scope, Outcome: e.outcome,
-			Err: e.err, Duration: max(0, time.Since(started)-e.state.Waited), RetryIn: e.pause,
+			Err: e.err, Duration: max(0, time.Since(e.started)-e.state.Waited), RetryIn: e.pause,
 		}
 		if e.resp != nil {
 			report.Status = e.resp.StatusCode
@@ -165,7 +161,8 @@ func (e *exchange) keyInUse() bool {
 }
 
 func (e *exchange) result() (*http.Response, error) {
-	if e.resp == nil && e.held != nil && e.outcome == NotSent && !errors.Is(e.req.Context().Err(), context.Canceled) {
+	stopped := errors.Is(e.req.Context().Err(), context.Canceled) || errors.Is(e.err, call.ErrShutDown)
+	if e.resp == nil && e.held != nil && e.outcome == NotSent && !stopped {
 		e.resp, e.outcome = e.held, e.heldOutcome
 		e.state.Verdict = *e.heldVerdict
 	}
@@ -185,5 +182,13 @@ func (e *exchange) result() (*http.Response, error) {
 	if cause := e.req.Context().Err(); cause != nil && !errors.Is(err, cause) {
 		err = fmt.Errorf("%w: %w", cause, err)
 	}
-	return nil, &Error{Key: e.state.Key, Attempts: e.state.Attempts, Err: err, uncertain: e.state.Uncertain}
+	return nil, e.failure(err)
+}
+
+func (e *exchange) failure(cause error) *Error {
+	failure := &Error{Key: e.state.Key, Attempts: e.state.Attempts, Err: cause, settled: ErrNotSent}
+	if e.state.Uncertain {
+		failure.settled = ErrUnknown
+	}
+	return failure
 }

@@ -1,6 +1,7 @@
 package retry
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/hashicorp/go-retryablehttp"
 
+	"github.com/evenpace-go/evenpace/internal/call"
 	"github.com/evenpace-go/evenpace/internal/verdict"
 )
 
@@ -22,11 +24,16 @@ func (e *exchange) loop() {
 		CheckRetry: func(context.Context, *http.Response, error) (bool, error) { return e.pause > 0, nil },
 		Backoff:    func(_, _ time.Duration, _ int, _ *http.Response) time.Duration { return e.pause },
 	}
-	standIn := (&http.Request{URL: &url.URL{}, Header: http.Header{}}).WithContext(e.req.Context())
+	pausing, stop := context.WithCancel(e.req.Context())
+	defer stop()
+	if e.state.Open != nil {
+		defer context.AfterFunc(e.state.Open, stop)()
+	}
+	standIn := (&http.Request{URL: &url.URL{}, Header: http.Header{}}).WithContext(pausing)
 	last, err := client.Do(&retryablehttp.Request{Request: standIn})
 	if err != nil {
-		// The context ended during a pause.
-		e.err, e.outcome = err, NotSent
+		// Only a pause ends so.
+		e.err, e.outcome = cmp.Or(e.req.Context().Err(), call.ErrShutDown), NotSent
 		return
 	}
 	_ = last.Body.Close()

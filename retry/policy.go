@@ -3,21 +3,24 @@ package retry
 import (
 	"crypto/tls"
 	"errors"
-	"math/rand/v2"
 	"net/http"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
 
 	"github.com/evenpace-go/evenpace/internal/call"
+	"github.com/evenpace-go/evenpace/internal/chance"
 )
 
 const (
 	defaultAttempts = 4
 	// overloadAttempts take about a minute and a half: time for the pacer to
-	// find a limit that is enforced with bare 503s, and still an end for a call
-	// that always draws one.
+	// find what an overloaded server can take, and still an end for a call
+	// that always fails.
 	overloadAttempts = 10
+	// stillServing is how long before an attempt left an answer shows that its
+	// server is overloaded and not down. It is short, since it waives the budget.
+	stillServing = 3 * time.Second
 
 	firstBackoff   = 250 * time.Millisecond
 	longestBackoff = 30 * time.Second
@@ -39,21 +42,22 @@ func (e *exchange) choosePause() time.Duration {
 	if e.schedule == nil {
 		e.giveUpAt = time.Now().Add(e.config.WaitLimit)
 		e.schedule = backoff.NewExponentialBackOff(backoff.WithInitialInterval(firstBackoff), backoff.WithMultiplier(2),
-			backoff.WithMaxInterval(longestBackoff), backoff.WithMaxElapsedTime(0))
+			backoff.WithMaxInterval(longestBackoff), backoff.WithMaxElapsedTime(0), backoff.WithRandomizationFactor(0))
 	}
 	left := time.Until(e.giveUpAt)
 	if deadline, ok := ctx.Deadline(); ok {
-		left = min(left, time.Until(deadline))
+		left = min(left, time.Until(deadline)-e.state.AnswerTime)
 	}
 
 	// Everything is added on top, so that no jitter can make a retry early.
-	extra := e.schedule.NextBackOff() + rand.N(min(v.Wait/10, longestSpread)+1)
+	step := e.schedule.NextBackOff()
+	extra := step/2 + chance.UpTo(step+min(v.Wait/10, longestSpread))
 	pause := v.Wait + extra
 	if pause >= left {
 		if v.Wait >= left || v.Wait < extra {
 			return 0
 		}
-		pause = v.Wait + rand.N((left-v.Wait)/2+1)
+		pause = v.Wait + chance.UpTo((left-v.Wait)/2)
 	}
 	if !turnedAway && e.suggestsOutage() && !e.budget.draw() {
 		return 0
@@ -64,23 +68,27 @@ func (e *exchange) choosePause() time.Duration {
 
 // mayFailAgain counts a failure, and says whether the call has attempts left.
 func (e *exchange) mayFailAgain() bool {
-	lastAnswer := e.budget.lastAnswer()
 	if e.failures++; e.failures == 1 {
-		e.answerBefore = lastAnswer
+		e.firstFailed = time.Now()
 	}
-	if e.state.Verdict.Overloaded && lastAnswer.After(e.answerBefore) {
+	if e.overloaded() && e.budget.answeredSince(e.firstFailed) {
 		return e.failures < e.overloadAttempts
 	}
 	return e.failures < e.config.MaxAttempts
 }
 
+// overloaded says whether the attempt failed as calls do when a server has too many.
+func (e *exchange) overloaded() bool {
+	return e.state.Verdict.Overloaded || e.outcome == Unknown && call.IsTimeout(e.err)
+}
+
 // suggestsOutage is false of a server that only recycles a connection, or that
-// sheds some calls with a bare 503 while it answers others.
+// sheds some calls while it answers others.
 func (e *exchange) suggestsOutage() bool {
-	if e.err != nil {
-		return !turnedBack(e.err)
+	if e.overloaded() {
+		return !e.budget.answeredSince(e.started.Add(e.state.Waited - stillServing))
 	}
-	return !e.state.Verdict.Overloaded || time.Since(e.budget.lastAnswer()) > stillServing
+	return e.err == nil || !turnedBack(e.err)
 }
 
 // isPermanent recognises the network errors that waiting does not cure.

@@ -71,7 +71,7 @@ func TestBare503sWhileOtherCallsAreAnswered(t *testing.T) {
 		"a read gets more attempts, outside the budget": {retry.Config{}, http.MethodGet, 503, 10},
 		"a stated bound holds":                          {retry.Config{MaxAttempts: 3}, http.MethodGet, 503, 3},
 		"a write is not resent":                         {retry.Config{}, http.MethodPost, 503, 1},
-		"another failure gets no more":                  {retry.Config{}, http.MethodGet, 502, 4},
+		"another failure gets no more":                  {retry.Config{}, http.MethodGet, 500, 4},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var attempts atomic.Int64

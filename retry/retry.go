@@ -26,7 +26,7 @@ import (
 // Config describes a Transport. Name the fields, as more may be added.
 type Config struct {
 	// MaxAttempts bounds the attempts that end in a failure. Refusals do not
-	// count. Zero means 4, or 10 after a bare 503 while other calls are answered.
+	// count. Zero means 4, or 10 while an overloaded server answers other calls.
 	MaxAttempts int
 	// WaitLimit bounds the time from a call's first refusal or failure to its
 	// last attempt. Zero means 15 minutes.
@@ -105,7 +105,7 @@ func New(base http.RoundTripper, config Config) (*Transport, error) {
 	config.WaitLimit = cmp.Or(config.WaitLimit, 15*time.Minute)
 	config.BodyBuffer = cmp.Or(config.BodyBuffer, 1<<20)
 	config.KeyHeader = cmp.Or(config.KeyHeader, "Idempotency-Key")
-	t.config = config
+	t.config, t.budget.epoch = config, time.Now()
 	return t, nil
 }
 

@@ -43,7 +43,7 @@ func (t *Transport) newAttempt(req *http.Request) *attempt {
 	if state == nil || state.Paced {
 		state = &call.State{}
 	}
-	state.Paced = true
+	state.Paced, state.Open = true, t.gate.Open()
 	userName := ""
 	if t.config.Scope != nil {
 		userName = t.config.Scope(req)
@@ -139,6 +139,7 @@ func (a *attempt) finish(resp *http.Response) {
 			a.apply(t.routes.Learn(a.root, a.req, a.outcome, a.state.Verdict.Division))
 		}
 		receipt = t.gate.Report(&a.Attempt, a.outcome)
+		a.state.AnswerTime = receipt.AnswerTime
 	}
 	closeBody := a.closeBody
 	switch {

@@ -41,6 +41,10 @@ type Report struct {
 	Paced  bool
 	Scope  string
 	Waited time.Duration
+	// AnswerTime is how long before a deadline an attempt must leave, to be answered.
+	AnswerTime time.Duration
+	// Open ends when the pacer is shut down.
+	Open context.Context
 	// Traced says, after an error, that the base transport reports each connection it uses.
 	Traced  bool
 	Judged  bool

@@ -21,6 +21,9 @@ type Watch struct {
 	// Retrying runs when an attempt has ended and another will follow the pause.
 	// uncertain says whether any attempt so far may have been processed.
 	Retrying func(uncertain bool, pause time.Duration)
+	// Journaled says that the caller keeps its own record of unknown writes, and
+	// sends one again only on purpose. The client then remembers none of them.
+	Journaled bool
 }
 
 type watchKey struct{}
