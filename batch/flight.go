@@ -2,6 +2,7 @@ package batch
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -15,6 +16,9 @@ import (
 	"github.com/evenpace-go/evenpace/internal/secret"
 )
 
+// mostHops is net/http's own bound on redirects.
+const mostHops = 10
+
 var errKeyExpired = errors.New("the idempotency key is too old for a safe resend")
 
 // flight takes one request through the client. It turns what happens to the
@@ -23,6 +27,8 @@ type flight struct {
 	*load
 	run     *run
 	request *http.Request
+	// firstHop is the request as it was sent, with its credentials, if it drew a redirect that was followed.
+	firstHop *http.Request
 	// held is the memory that the window counts for it.
 	held int
 	// rerun says that an earlier run left its members unknown.
@@ -93,14 +99,26 @@ func (f *flight) fly() {
 	if scope := f.members[0].Scope; scope != "" {
 		ctx = context.WithValue(ctx, scopeKey{}, scope)
 	}
-	ctx = call.WithWatch(ctx, &call.Watch{BeforeSend: f.beforeSend, Retrying: f.retrying})
-	resp, err := f.run.client.Do(f.request.WithContext(ctx)) //nolint:bodyclose // receive closes it.
+	ctx = call.WithWatch(ctx, &call.Watch{BeforeSend: f.beforeSend, Retrying: f.retrying, Journaled: true})
+	hc := f.run.client
+	hc.CheckRedirect = f.followRead
+	resp, err := hc.Do(f.request.WithContext(ctx)) //nolint:bodyclose // receive closes it.
 	f.leaveQueue()
 	if err == nil {
-		f.answered(f.receive(resp), resp.Request)
+		f.answered(f.receive(resp), cmp.Or(f.firstHop, resp.Request))
 	} else if f.sent || !f.bounced {
 		f.failed(secret.WithoutURL(err))
 	}
+}
+
+// followRead follows no redirect of a write, which could turn it into a GET.
+func (f *flight) followRead(next *http.Request, via []*http.Request) error {
+	if !call.IsRead(via[0].Method) || len(via) >= mostHops {
+		return http.ErrUseLastResponse
+	}
+	f.firstHop = cmp.Or(f.firstHop, next.Response.Request)
+	f.retrying(false, 0)
+	return nil
 }
 
 func (f *flight) leaveQueue() {
