@@ -88,3 +88,17 @@ func BenchmarkMillionScopes(b *testing.B) {
 		b.ReportMetric(late/early, "ratio-to-100000")
 	}
 }
+
+// BenchmarkCall is the pacer's own work for a call that has no wait.
+func BenchmarkCall(b *testing.B) {
+	ramp := throttle.KardRamp()
+	ramp.Provisional = true
+	pacer, err := throttle.New(&gate{}, throttle.Config{Ramp: ramp, StartRate: 1e12})
+	require.NoError(b, err)
+	req := &http.Request{Method: http.MethodPost, URL: &url.URL{Host: "api.test", Path: "/v1/accounts/17/payments"}}
+	b.ReportAllocs()
+	for b.Loop() {
+		resp, _ := pacer.RoundTrip(req)
+		_ = resp.Body.Close()
+	}
+}

@@ -157,7 +157,10 @@ func segments(path string) iter.Seq[string] {
 			if segment == "" || depth == 0 && isVersion(segment) {
 				continue
 			}
-			if depth++; !yield(withoutID(segment)) || depth == maxDepth {
+			if strings.ContainsAny(segment, "0123456789") {
+				segment = "#"
+			}
+			if depth++; !yield(segment) || depth == maxDepth {
 				return
 			}
 		}
