@@ -111,6 +111,13 @@ func (a *Attempt) countWaiting(change int) {
 	}
 }
 
+func (a *Attempt) countInFlight() {
+	s := a.principal()
+	if s.inFlight++; s.inFlight == 1 {
+		s.busySince = a.admittedAt
+	}
+}
+
 func (a *Attempt) unstake() {
 	for i := range a.stakes {
 		a.stakes[i].scope.users--

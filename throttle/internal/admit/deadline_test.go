@@ -12,6 +12,7 @@ import (
 
 	"github.com/evenpace-go/evenpace/internal/call"
 	"github.com/evenpace-go/evenpace/internal/limit"
+	"github.com/evenpace-go/evenpace/internal/limit/set"
 )
 
 // fate is how and when a wait ended, in seconds from its start. readyIn is
@@ -84,11 +85,13 @@ func TestACallThatWaitsNeedsTimeForItsAnswer(t *testing.T) {
 		"too little":                {3.4, 1, 0, answered, fate{false, 0, 1}},
 		"another route":             {2.1, 2, 0, answered, fate{true, 1, 0}},
 		"an old figure":             {2.1, 1, time.Minute, answered, fate{true, 1, 0}},
+		"a refusal is not the work": {2.1, 1, 0, limit.Outcome{Result: limit.Refused}, fate{true, 1, 0}},
 		"a failure is not the work": {2.1, 1, 0, limit.Outcome{Failed: true}, fate{true, 1, 0}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			onBench(t, Config{}, func(b *bench) {
-				claim := atRate("", 1, Everything)
+				claim := atRate("", 1, Quotas)
+				time.Sleep(time.Hour)
 				b.trip(ofKind(1, claim), 2, row.outcome)
 				time.Sleep(row.age)
 				b.queue(1, claim)
@@ -135,6 +138,10 @@ func TestARetryHasWaited(t *testing.T) {
 		b.trip(attemptOn(claim), 2, answered)
 		b.ends(fate{false, 0, 0}, b.within(1, retry()))
 
+		timely := retry()
+		timely.AdmitBy = time.Now().Add(time.Second)
+		b.ends(fate{true, 0, 0}, b.within(60, timely))
+
 		stale := retry()
 		stale.AdmitBy = time.Now()
 		b.ends(fate{false, 0, 0}, b.within(60, stale))
@@ -170,6 +177,30 @@ func TestAForecastEndsALateCallAtOnce(t *testing.T) {
 	}
 }
 
+func TestASweepCountsThoseAheadInEveryLine(t *testing.T) {
+	onBench(t, Config{}, func(b *bench) {
+		host, left, right := atRate("", 1, Bans), atRate("left", 100, Quotas), atRate("right", 100, Quotas)
+		b.queue(2, host)
+		b.call("", attemptOn(host, left))
+		third := b.within(4, attemptOn(host, right))
+		for range 10 {
+			b.call("", attemptOn(host, left))
+		}
+		b.ends(fate{true, 3, 0}, third)
+	})
+}
+
+func TestOpenRequestsSayNothingOfAWaitForTheRate(t *testing.T) {
+	onBench(t, Config{}, func(b *bench) {
+		claim := atRate("", 10, Everything)
+		b.trip(ofKind(1, claim), 10, answered)
+		b.running.Go(func() { b.trip(ofKind(1, claim), 10, answered) })
+		synctest.Wait()
+		b.queue(4, claim)
+		b.ends(fate{true, 0.5, 0}, b.within(5, ofKind(2, claim)))
+	})
+}
+
 func TestAnotherPartitionsQueueIsNoObstacle(t *testing.T) {
 	onBench(t, Config{}, func(b *bench) {
 		host, slow := atRate("", 1, Bans), atRate("slow", 0.01, Quotas)
@@ -196,14 +227,23 @@ func TestACapOnOpenRequestsIsForecastFromTheirTrips(t *testing.T) {
 }
 
 func TestAGuessEndsNoCallBeforeTheFirstResponse(t *testing.T) {
-	onBench(t, Config{}, func(b *bench) {
-		claim := atRate("", 1, Everything)
-		claim.Rules.Limits.Ramp = limit.RampRule{Floor: 100, Period: 1, Provisional: true}
-		b.running.Go(func() { b.trip(attemptOn(claim), 0.5, answered) })
-		synctest.Wait()
-		b.queue(20, claim)
-		b.ends(fate{false, 0.5, 21}, b.within(5, attemptOn(claim)))
-	})
+	inStore := func(_, _, _ string, limits *limit.Config, _ func()) Limiter { return local{set.New(0, limits)} }
+	for name, guess := range map[string]func(*Config, *limit.Config){
+		"the default ramp": func(_ *Config, l *limit.Config) { l.Ramp = limit.RampRule{Floor: 100, Period: 1, Provisional: true} },
+		"assumed figures":  func(_ *Config, l *limit.Config) { l.Assume = limit.Reading{Limit: 1000, Window: 1} },
+		"a fleet's limit":  func(c *Config, _ *limit.Config) { c.Share = inStore },
+	} {
+		t.Run(name, func(t *testing.T) {
+			config, claim := Config{}, atRate("", 1, Everything)
+			guess(&config, claim.Rules.Limits)
+			onBench(t, config, func(b *bench) {
+				b.running.Go(func() { b.trip(attemptOn(claim), 0.5, answered) })
+				synctest.Wait()
+				b.queue(20, claim)
+				b.ends(fate{false, 0.5, 21}, b.within(5, attemptOn(claim)))
+			})
+		})
+	}
 }
 
 func TestAPauseEndsTheCallsThatCannotOutlastIt(t *testing.T) {
@@ -239,6 +279,7 @@ func TestTrips(t *testing.T) {
 	assert.InDelta(t, 1.25, after(1, 1, 1, 1, 1, 1, 1, 1), 0.01, "steady")
 	assert.InDelta(t, 3.3, after(0.5, 1.5, 0.5, 1.5, 0.5, 1.5, 0.5, 1.5), 0.2, "varying")
 	assert.InDelta(t, 3, after(1, 1, 1, 1, 1, 1, 1, 1, 60), 0.1, "one that hung")
+	assert.Greater(t, after(0, 0, 0, 0, 0, 0, 0, 0, 1), 1.0, "after some that took no time")
 	assert.Greater(t, after(0.001, 1, 1), 1.0, "a first that was quick")
 }
 
@@ -247,6 +288,7 @@ func TestAbandonedCallsShowThatTheServerHasSlowed(t *testing.T) {
 		onBench(t, Config{}, func(b *bench) {
 			claim := atRate("", 100, Everything)
 			b.trip(attemptOn(claim), 1, answered)
+			b.trip(attemptOn(claim), 0, limit.Outcome{Result: limit.Unsent})
 			b.trip(attemptOn(claim), takes, limit.Outcome{Result: limit.Lost, Excused: true})
 			assert.InDelta(b.t, float64(want), float64(b.kinds[0].answerTime()), 0.01)
 		})

@@ -2,7 +2,6 @@ package admit
 
 import (
 	"slices"
-	"time"
 
 	"github.com/evenpace-go/evenpace/internal/call"
 	"github.com/evenpace-go/evenpace/internal/limit"
@@ -70,10 +69,7 @@ func (g *Gate) decide(now limit.Instant, a *Attempt, err error) {
 			}
 		}
 		a.phase, a.admittedAt = inFlight, now
-		s := a.principal()
-		if s.inFlight++; s.inFlight == 1 {
-			s.busySince = now
-		}
+		a.countInFlight()
 	} else {
 		g.leave(a)
 	}
@@ -149,14 +145,11 @@ func (g *Gate) serve(now limit.Instant, s *scope, pending []*scope) []*scope {
 			s.queue.remove(l)
 			l.heldBy = blocker
 			blocker.queue.add(l)
-			if len(pending) == 0 || pending[len(pending)-1] != blocker {
-				pending = append(pending, blocker)
-			}
+			pending = append(pending, blocker)
 		}
 	}
-	if s.hold.Wait, s.heldAt = 0, now; s.timer != nil {
-		s.timer.Stop()
-	}
+	s.hold.Wait, s.heldAt = 0, now
+	g.wakeIn(s, limit.Forever)
 	return pending
 }
 
@@ -195,22 +188,4 @@ func (g *Gate) blocker(now limit.Instant, a *Attempt, from *scope) (*scope, limi
 		}
 	}
 	return nil, limit.Hold{}, nil
-}
-
-func (g *Gate) wakeIn(s *scope, wait limit.Seconds) {
-	switch {
-	case wait == limit.Forever:
-	case s.timer != nil:
-		s.timer.Reset(wait.Duration())
-	default:
-		s.timer = time.AfterFunc(wait.Duration(), func() { g.wake(s) })
-	}
-}
-
-func (g *Gate) wake(scopes ...*scope) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for _, s := range scopes {
-		g.dispatch(g.Now(), s)
-	}
 }

@@ -1,5 +1,5 @@
 // Package admit decides when each request may leave. It has the queues, the
-// timers and the lock, and knows nothing of HTTP.
+// timer and the lock, and knows nothing of HTTP.
 //
 // An attempt claims a list of scopes, and is admitted when all of them allow
 // it at the same moment. Until then it is charged to none. Nobody holds a
@@ -42,6 +42,8 @@ type Gate struct {
 	scopes map[Name]*scope
 	recent list.List // of *scope, the latest used first
 	lines  map[lineKey]*line
+	alarms ranking[*scope]
+	timer  *time.Timer
 	latest *Attempt
 	calls  uint64
 	queued int
@@ -149,9 +151,6 @@ func (g *Gate) await(ctx context.Context, a *Attempt) {
 // sitOut holds one call back, outside any queue, so that it holds up no other.
 func (g *Gate) sitOut(ctx context.Context, a *Attempt) error {
 	now, until := g.Now(), a.History.NotBefore
-	if now >= until {
-		return nil
-	}
 	if until >= a.deadline {
 		return call.Late{ReadyAt: g.timeOf(until), Deadline: true}
 	}

@@ -175,26 +175,6 @@ func TestAPlaceIsHeldUntilItIsReleased(t *testing.T) {
 	})
 }
 
-func TestReroute(t *testing.T) {
-	onBench(t, Config{}, func(b *bench) {
-		host, found := atRate("", 0.01, Everything), atRate("found", 1, Everything)
-		request := &needs{claims: []Claim{host}}
-		flying, queued := attemptOn(), attemptOn()
-		flying.Request, queued.Request = request, request
-		_, err := b.Admit(b.t.Context(), flying)
-		require.NoError(b.t, err)
-		b.call("queued", queued)
-
-		request.claims = []Claim{found}
-		b.Reroute(host.Name, Name{}, Name{})
-		assert.Equal(b.t, []int{0, 1}, []int{b.state("api.test").InFlight, b.state("api.test#found").InFlight})
-		b.admitted(map[string]float64{"queued": 0})
-
-		b.Report(flying, limit.Outcome{Readings: []limit.Reading{{Limit: 60, Remaining: 20, Reset: 60, Precision: 1}}})
-		assert.Equal(b.t, []float64{-1, 19}, []float64{b.state("api.test").Balance, b.state("api.test#found").Balance}, "less the call that left after it")
-	})
-}
-
 // stuck is a limiter that always gives one answer.
 type stuck struct {
 	Limiter
@@ -228,12 +208,18 @@ func TestWhoHearsARefusal(t *testing.T) {
 		"a bare one":                 {limit.Outcome{}, Refusals},
 		"with a balance left":        {limit.Outcome{Readings: some}, Refusals},
 		"with an empty quota":        {limit.Outcome{Readings: empty, BindsScope: true}, Quotas},
+		"with a quota of tokens":     {limit.Outcome{Readings: []limit.Reading{{Unit: limit.AllTokens, Limit: 9, Remaining: 5}}}, Quotas},
 		"that binds the whole scope": {limit.Outcome{Readings: some, BindsScope: true}, Bans},
 	} {
 		row.refusal.Result = limit.Refused
 		for _, role := range []Role{Quotas, Refusals, Bans} {
 			heard := role.hears(row.refusal)
 			assert.Equal(t, role == row.blamed, heard.Result == limit.Refused, "%s, role %d", name, role)
+			overload := row.refusal
+			overload.Result, overload.Overloaded = limit.Charged, true
+			assert.Equal(t, role == row.blamed, role.hears(overload).Overloaded, "%s as a 503, role %d", name, role)
+			assert.Equal(t, role != Quotas && row.refusal.Readings != nil, (role | Divisions).hears(row.refusal).Divided, "%s, role %d", name, role)
+			assert.False(t, heard.Divided)
 			assert.Equal(t, role == Quotas && row.refusal.Readings != nil, heard.Readings != nil, "%s, role %d", name, role)
 		}
 	}

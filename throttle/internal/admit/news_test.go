@@ -44,8 +44,10 @@ func TestALimitThatDoublesIsNews(t *testing.T) {
 
 func TestBusyLeavesOutIdleScopes(t *testing.T) {
 	onBench(t, Config{}, func(b *bench) {
-		b.queue(1, atRate("idle", 1, Everything))
-		b.queue(4, atRate("held", 1, Everything))
+		for range 4 {
+			b.call("", attemptOn(atRate("held", 1, Bans), atRate("idle", 1000, Quotas), atRate("idle too", 1000, 0)))
+			time.Sleep(10 * time.Millisecond)
+		}
 		b.running.Go(func() { b.trip(attemptOn(atRate("flying", 1, Everything)), 1, answered) })
 		synctest.Wait()
 		queued := map[string]int{}
@@ -69,4 +71,30 @@ func TestNames(t *testing.T) {
 	} {
 		assert.Equal(t, want, [2]string{name.String(), name.label("first")}, "the store's key, and what people see")
 	}
+}
+
+func TestANewCauseIsNewsOnceItHasLasted(t *testing.T) {
+	var causes []limit.Cause
+	slowly := func(s State) { time.Sleep(time.Minute); causes = append(causes, s.HeldBy) }
+	withPurses(t, Config{OnHold: slowly}, func(b *bench, purses map[string]*purse) {
+		holdFor := func(d time.Duration, cause limit.Cause) {
+			p := purses["api.test"]
+			p.change(func() { p.short.Cause = cause })
+			time.Sleep(d)
+			p.add(0)
+		}
+		b.call("", costing(1))
+		holdFor(time.Second/2, limit.ByQuota)
+		purses["api.test"].add(1)
+		time.Sleep(5 * time.Second)
+
+		b.call("", costing(1))
+		holdFor(time.Second/2, limit.ByQuota)
+		holdFor(2*time.Second, limit.ByRamp)
+		holdFor(2*time.Second, limit.ByPause)
+		purses["api.test"].add(1)
+		time.Sleep(time.Hour)
+		synctest.Wait()
+	})
+	assert.Equal(t, []limit.Cause{limit.ByRamp, limit.ByPause}, causes, "in order, though the hook is slow")
 }

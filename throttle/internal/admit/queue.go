@@ -24,7 +24,7 @@ type rank struct {
 
 func (r *rank) ranked() *rank { return r }
 
-// ranking is a heap of attempts or of lines.
+// ranking is a heap of attempts, lines or scopes.
 type ranking[T interface{ ranked() *rank }] []T
 
 func (h *ranking[T]) add(item T)    { heap.Push(h, item) }

@@ -44,6 +44,17 @@ func TestTurns(t *testing.T) {
 	}
 }
 
+func TestAClassEarnsNoTurnsWhileItIsAway(t *testing.T) {
+	var q queue
+	for range patience {
+		q.served(limit.Urgent)
+	}
+	for _, priority := range []limit.Priority{limit.Urgent, limit.Background} {
+		q.add(&line{lineKey: lineKey{priority: priority}, attempts: ranking[*Attempt]{{}}})
+	}
+	assert.Equal(t, limit.Urgent, q.next().priority)
+}
+
 func TestAnEmptyHeapLetsItsMemoryGo(t *testing.T) {
 	var attempts ranking[*Attempt]
 	for order := range 2 * spareCapacity {

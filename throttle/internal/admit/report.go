@@ -1,7 +1,6 @@
 package admit
 
 import (
-	"math"
 	"time"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
@@ -73,7 +72,7 @@ func (g *Gate) Report(a *Attempt, outcome limit.Outcome) (receipt Receipt) {
 
 func (s *scope) appendRateChange(now limit.Instant, changes []RateChange) []RateChange {
 	from, to := s.reportedRate, s.limiter.Status(now).Rate
-	if from == to || math.Abs(to-from) < notableChange*min(from, to) {
+	if max(from, to) <= (1+notableChange)*min(from, to) {
 		return changes
 	}
 	s.reportedRate = to

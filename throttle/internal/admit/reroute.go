@@ -2,7 +2,6 @@ package admit
 
 import (
 	"slices"
-	"time"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
 )
@@ -33,13 +32,9 @@ func (g *Gate) Reroute(near, from, to Name) {
 
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	var touched []*scope
-	now, seen := g.Now(), map[*scope]bool{}
-	touch := func(s *scope) {
-		if !seen[s] {
-			seen[s], touched = true, append(touched, s)
-		}
-	}
+	now := g.Now()
+	// Not at once: the response that changed the routing is yet to be reported.
+	touch := func(s *scope) { g.wakeIn(s, settleTime) }
 	for i, a := range slices.Backward(attempts) {
 		switch a.pins--; {
 		case len(claims[i]) == 0:
@@ -65,12 +60,10 @@ func (g *Gate) Reroute(near, from, to Name) {
 		touch(giver)
 		touch(taker)
 	}
-	// Not at once: the response that changed the routing is yet to be reported.
-	time.AfterFunc(settleTime, func() { g.wake(touched...) })
 }
 
 // settleTime is ample for the Report that follows a Reroute.
-const settleTime = time.Millisecond
+const settleTime limit.Seconds = 0.001
 
 // join leaves an attempt in its old scopes, which hear only that it was answered.
 func (g *Gate) join(now limit.Instant, a *Attempt, claims []Claim) {
@@ -89,5 +82,5 @@ func (g *Gate) join(now limit.Instant, a *Attempt, claims []Claim) {
 		}
 		a.stakes[i].role, a.stakes[i].cost, a.stakes[i].ticket.Demand.Cost = claim.Role, claim.Cost, claim.Cost
 	}
-	a.principal().inFlight++
+	a.countInFlight()
 }

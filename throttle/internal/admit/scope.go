@@ -3,7 +3,6 @@ package admit
 import (
 	"container/list"
 	"strings"
-	"time"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
 	"github.com/evenpace-go/evenpace/internal/limit/set"
@@ -46,7 +45,9 @@ type scope struct {
 	limiter Limiter
 
 	queue queue
-	timer *time.Timer
+	// rank is its place among the gate's alarms, while it is alarmed.
+	rank
+	alarmed bool
 	// hold is why the head of the queue waits, as of heldAt. Its cause has held calls since heldSince.
 	hold              limit.Hold
 	heldAt, heldSince limit.Instant

@@ -89,7 +89,7 @@ func (b *blame) partitionName(route routeID) string {
 // Arrive notes a new request. One on a new route can start a trial, so that it
 // does not wait out another route's pause.
 func (t *Table) Arrive(root admit.Name, req *http.Request) Change {
-	if t.shared || !t.routes.add(req) || !t.learned.Load() {
+	if !t.routes.add(req) || !t.learned.Load() {
 		return Change{}
 	}
 	t.mu.Lock()
