@@ -117,6 +117,9 @@ type Item struct {
 	// came. An item stays NotSent while the one before it is Unknown or NotSent.
 	// It is no part of the item's content.
 	Order string
+	// Flaw, if set, says why no request could be made for the item. It is recorded
+	// as Rejected, with this for its Reason, and is not sent.
+	Flaw string
 
 	_ [0]func()
 }
@@ -215,6 +218,6 @@ var (
 	// ErrIdenticalItems means that two items with no ids are the same request.
 	ErrIdenticalItems = identity.ErrIdenticalItems
 	// ErrSameWork means that another journal, in the same folder or database, has
-	// sent this input to this target and account.
+	// sent this input to this target and account, or items of it that have ids.
 	ErrSameWork = identity.ErrSameWork
 )

@@ -139,10 +139,11 @@ func TestTheSameWorkInAnotherJournal(t *testing.T) {
 		first.config.MaxItems = 0
 		first.reviewAndRun(t.Context(), rows("1=a 2=bad")...)
 		first.reviewAndRun(t.Context(), rows("1=a 2=b")...)
-		for _, same := range []string{"1=a 2=bad", "2=b 1=a", "a b"} {
+		for _, same := range []string{"1=a 2=bad", "2=b 1=a", "a b", "3=c 1=a"} {
 			assert.ErrorIs(t, second.review(rows(same)...).err, batch.ErrSameWork, same)
 		}
-		assert.NoError(t, second.review(rows("1=a 2=c")...).err, "the next month's")
+		assert.NoError(t, second.review(rows("1=x 2=y")...).err, "the same ids, for other work")
+		assert.NoError(t, second.review(rows("a c")...).err, "the next month's")
 
 		live, elsewhere := second, second
 		live.config.Header, elsewhere.config.URL = http.Header{"Authorization": {"Bearer live"}}, target+"/2"
@@ -207,5 +208,20 @@ func TestAListOfMissingItemsCountsOnce(t *testing.T) {
 		r.run(rows("1=a")...)
 		_, err := batch.Resolve(r.config.Journal, nil, []string{"1"})
 		assert.ErrorIs(t, err, batch.ErrUsedList)
+	})
+}
+
+func TestAFlawedItemIsRejectedUnsent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, server := noryoRig(t)
+		items := rows("1=a 2=b c")
+		items[1].Flaw, items[2].Flaw = "no amount", "no id"
+		got := r.reviewAndRun(t.Context(), items...)
+		assert.Equal(t, []any{batch.Rejected, "no amount", 0}, []any{got.byID["2"].Outcome, got.byID["2"].Reason, got.byID["2"].Attempts})
+		assert.Equal(t, 2, r.inspect().Rejected)
+		assert.Len(t, server.Ledger(), 1)
+
+		assert.Equal(t, counts{batch.Done: 4}, r.reviewAndRun(t.Context(), rows("1=a 2=b 3=c 4=d")...).counts)
+		assert.ErrorIs(t, r.review(items...).err, batch.ErrItemChanged, "a done item stays done")
 	})
 }

@@ -35,7 +35,6 @@ type entry struct {
 	// filed is what the job's own books say of the item, which lag while it is in flight.
 	filed filing
 	turn
-	amendment
 }
 
 func (e *entry) changed() bool { return e.state.At != 0 && e.state.Content != e.content }
@@ -114,7 +113,9 @@ func (j *Job) complete(e *entry) (err error) {
 		}
 	}
 	e.Method, e.URL, e.Header = cmp.Or(e.Method, j.config.Method), j.last.full, canonical(e.Header)
-	e.content = digest(e.Method, j.last.address, e.Header, e.Body)
+	if e.content = digest(e.Method, j.last.address, e.Header, e.Body); e.Flaw != "" {
+		e.content = digest("flawed", "", nil, e.Body) // so that mending the flaw alone is a change
+	}
 	return nil
 }
 

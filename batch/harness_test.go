@@ -73,7 +73,9 @@ func (r *rig) gather(results func(*batch.Job) iter.Seq2[batch.Result, error]) re
 			got.err = err
 			continue
 		}
-		require.NotContains(r.t, got.byID, result.ID, "two results for one item")
+		if _, again := got.byID[result.ID]; again {
+			r.t.Fatalf("two results for the item %q", result.ID)
+		}
 		got.byID[result.ID] = result
 		got.counts[result.Outcome]++
 	}

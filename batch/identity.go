@@ -87,23 +87,3 @@ func (j *Job) sign(ctx context.Context, input identity.Input) error {
 	}
 	return err
 }
-
-// sameWork returns an ErrSameWork if a neighbouring job has sent some of this input, or is about to.
-func (j *Job) sameWork(input identity.Input) error {
-	neighbours, err := j.config.Store.Neighbours()
-	if err != nil {
-		return err
-	}
-	for _, other := range neighbours {
-		// A job with this one's salt is a copy of its journal, such as a backup.
-		stamp, err := identity.Decode(other.Job.Identity)
-		if err != nil || !bytes.Equal(other.Job.Target, j.identity.Target) || !stamp.HadWork(input) ||
-			bytes.Equal(stamp.Salt, j.stamp.Salt) || stamp.CheckAccount(j.account) != nil {
-			continue
-		}
-		if status, err := InspectStore(other.Store, nil); err != nil || status.Running || status.Done+status.Unknown+status.Absent > 0 {
-			return fmt.Errorf("%w: the job %s has the same requests, for the same account", ErrSameWork, other.Name)
-		}
-	}
-	return nil
-}

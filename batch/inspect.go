@@ -18,6 +18,8 @@ type Status struct {
 	// Running says that a process has the job open.
 	Running bool
 	Wait    Wait
+	// Budgets are the last run's, and Totals what all runs have spent of each.
+	Budgets, Totals map[string]float64
 
 	_ [0]func()
 }
@@ -58,7 +60,9 @@ func InspectStore(store Store, each func(Result)) (status Status, err error) {
 		} else if running {
 			status.Wait = Wait{Reason: note.Wait, Until: note.Until}
 		}
-		return nil
+		status.Budgets = note.Budgets
+		status.Totals, err = totalsOf(contents, note.Budgets)
+		return err
 	})
 	return status, err
 }

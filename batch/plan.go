@@ -40,6 +40,9 @@ func (e *entry) result() Result {
 
 // decide sets an item's plan, given the journal's record of it.
 func (j *Job) decide(e *entry) error {
+	if e.Flaw != "" {
+		return e.rejectFlawed()
+	}
 	if hold, err := j.reread(e); hold || err != nil {
 		e.plan = leave
 		return err
@@ -64,6 +67,19 @@ func (j *Job) decide(e *entry) error {
 	}
 	if err := j.config.Pack.admits(e, j.paced.KeyHeader()); err != nil {
 		return e.locateError(err)
+	}
+	return nil
+}
+
+// rejectFlawed settles an item that makes no request, unless it made one before that may have been applied.
+func (e *entry) rejectFlawed() error {
+	record := &e.state.Record
+	if e.plan = leave; mayBeApplied(record) {
+		return e.locateError(fmt.Errorf("the id %q is %s in the journal, but %w: %s", e.ID, outcomes[record.Outcome], ErrItemChanged, e.Flaw))
+	}
+	if record.At == 0 || e.changed() || record.Reason != e.Flaw {
+		e.state, e.amended = e.state.ending(journal.Rejected, event{reason: e.Flaw}), true
+		e.state.Content = e.content
 	}
 	return nil
 }

@@ -27,6 +27,10 @@ func (j *Job) Review(items iter.Seq2[Item, error]) iter.Seq2[Result, error] {
 		j.pass++
 		review, position, flawed := &review{Job: j, comparison: identity.NewComparison(j.dir, j.stored == 0)}, 0, false
 		defer review.comparison.Close()
+		if err := review.findNeighbours(); err != nil {
+			yield(Result{}, err)
+			return
+		}
 		for item, err := range items {
 			var result Result
 			if position++; err == nil {
@@ -58,6 +62,7 @@ func (j *Job) Review(items iter.Seq2[Item, error]) iter.Seq2[Result, error] {
 type review struct {
 	*Job
 	comparison *identity.Comparison
+	neighbours []neighbour
 	// met counts the items that the journal has a record of.
 	met int
 	// harmful says that the input has a write that would do harm twice.
@@ -78,6 +83,9 @@ func (r *review) standing(item Item, position int) (Result, error) {
 	}
 	if err := r.decide(e); err != nil {
 		return Result{}, err
+	}
+	if e.Flaw != "" {
+		e.derived, e.copyOf, fresh = false, 0, false // it is no request, so it casts no doubt
 	}
 	r.harmful = r.harmful || !r.harmless(e.Method)
 	r.comparison.Present(identity.Item{
@@ -136,8 +144,8 @@ func (r *review) doubts() []error {
 	case !r.harmful, unchanged && r.comparison.AnyApplied():
 		return nil
 	case unchanged:
-		return []error{r.sameWork(input)}
+		return []error{r.sameWork()}
 	default:
-		return []error{r.comparison.Edits(r.stamp, last.Items), r.comparison.Copies(), r.sameWork(input)}
+		return []error{r.comparison.Edits(r.stamp, last.Items), r.comparison.Copies(), r.sameWork()}
 	}
 }

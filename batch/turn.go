@@ -58,7 +58,9 @@ func (r *run) spent() bool {
 // consider concludes an item, packs it, or lets it wait for its turn.
 func (r *run) consider(e *entry) {
 	if e.amended {
-		r.amend(e)
+		if r.amend(e); e.Flaw != "" {
+			r.countRejected()
+		}
 	}
 	if e.plan == force && r.parking.met[e.state.Worker] {
 		e.plan = leave // or each worker would resend it in its turn

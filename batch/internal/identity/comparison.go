@@ -3,6 +3,7 @@ package identity
 import (
 	"cmp"
 	"fmt"
+	"slices"
 )
 
 // Item is one item of the input or of the journal.
@@ -33,6 +34,9 @@ type Comparison struct {
 	// byContent says that some item has no id of its own.
 	byContent bool
 
+	// sought says, of other jobs' samples, whether the input has them.
+	sought map[Mark]bool
+
 	copies    int
 	firstCopy Item
 	aliases   aliases
@@ -40,15 +44,30 @@ type Comparison struct {
 
 // NewComparison keeps its temporary files in dir. blank says that the journal has no records.
 func NewComparison(dir string, blank bool) *Comparison {
-	return &Comparison{aliases: aliases{dir: dir, idle: blank}}
+	return &Comparison{sought: map[Mark]bool{}, aliases: aliases{dir: dir, idle: blank}}
 }
 
 // Close removes the temporary files.
 func (c *Comparison) Close() { c.aliases.close() }
 
+// Seek readies [Comparison.Overlaps] for another job. It comes before any item.
+func (c *Comparison) Seek(other Stamp) {
+	for _, mark := range other.Samples {
+		c.sought[mark] = false
+	}
+}
+
+// Overlaps says whether the input has an item, by id and content, that the other job sampled.
+func (c *Comparison) Overlaps(other Stamp) bool {
+	return slices.ContainsFunc(other.Samples, func(mark Mark) bool { return c.sought[mark] })
+}
+
 // Present takes an item of the input.
 func (c *Comparison) Present(item Item) {
-	c.Input.add(item.ID, item.Content)
+	mark := c.Input.add(item)
+	if _, sought := c.sought[mark]; sought {
+		c.sought[mark] = true
+	}
 	c.byContent = c.byContent || item.Derived
 	if item.Applied {
 		c.kept++

@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math/bits"
 	"slices"
 )
 
@@ -25,8 +26,8 @@ const (
 	version = 1
 	// printSize is the bytes in a salt and in a fingerprint.
 	printSize = 16
-	// keptWorks bounds a stamp, which every run stores again, if the input changes each time.
-	keptWorks = 32
+	// These bound a stamp, which every run stores again, if the input changes each time.
+	keptWorks, keptSamples = 32, 128
 )
 
 // Print is a salted fingerprint. It shows nothing of what it was made from, and
@@ -45,6 +46,8 @@ type Stamp struct {
 	Input Print `json:"input,omitempty"`
 	// Works is the contents alone, of that input and of those before it.
 	Works []Print `json:"works,omitempty"`
+	// Samples marks a few items of those inputs that have ids.
+	Samples []Mark `json:"samples,omitempty"`
 	// Lists is the lists of ids on whose word items were reopened.
 	Lists []Print `json:"lists,omitempty"`
 }
@@ -82,17 +85,30 @@ func (s *Set) AddID(id string) {
 	s.add([16]byte(sum[:]))
 }
 
+// Mark stands for an item's id and content. It has no salt, so that other jobs
+// can look for it, and shows no more than the item's own record does.
+type Mark uint64
+
 // Input sums up a job's items.
-type Input struct{ items, contents Set }
+type Input struct {
+	items, contents Set
+	// samples marks items 1, 2, 4, 8 and so on, if they have ids.
+	samples []Mark
+}
 
 // Size is how many items there are.
 func (in Input) Size() int { return int(in.items.size) }
 
-func (in *Input) add(id string, content [16]byte) {
+func (in *Input) add(item Item) Mark {
 	var short [96]byte // spares most ids an allocation
-	sum := sha256.Sum256(append(append(short[:0], content[:]...), id...))
+	sum := sha256.Sum256(append(append(short[:0], item.Content[:]...), item.ID...))
 	in.items.add([16]byte(sum[:]))
-	in.contents.add(content)
+	in.contents.add(item.Content)
+	mark := Mark(binary.BigEndian.Uint64(sum[:]))
+	if bits.OnesCount64(in.items.size) == 1 && !item.Derived {
+		in.samples = append(in.samples, mark)
+	}
+	return mark
 }
 
 func (s Stamp) print(set Set) Print {
@@ -113,8 +129,17 @@ func (s Stamp) HadWork(in Input) bool {
 // SetInput notes the input of a run.
 func (s *Stamp) SetInput(in Input) {
 	if s.Input = s.print(in.items); !s.HadWork(in) {
-		s.Works = append(slices.Clip(s.Works[max(0, len(s.Works)-keptWorks+1):]), s.print(in.contents))
+		s.Works = latest(keptWorks, s.Works, s.print(in.contents))
 	}
+	for _, mark := range in.samples {
+		if !slices.Contains(s.Samples, mark) {
+			s.Samples = latest(keptSamples, s.Samples, mark)
+		}
+	}
+}
+
+func latest[T any](most int, list []T, last T) []T {
+	return append(slices.Clip(list[max(0, len(list)-most+1):]), last)
 }
 
 // UseList notes a list of ids, and says whether it had been used before.

@@ -1,0 +1,60 @@
+package batch
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/evenpace-go/evenpace/batch/internal/identity"
+	"github.com/evenpace-go/evenpace/batch/internal/journal"
+)
+
+// neighbour is another job with the same target, in the same folder or database.
+type neighbour struct {
+	journal.Neighbour
+	stamp identity.Stamp
+}
+
+func (r *review) findNeighbours() error {
+	if r.begun || r.tempDir != "" {
+		return nil
+	}
+	found, err := r.config.Store.Neighbours()
+	for _, other := range found {
+		// A job with this one's salt is a copy of its journal, such as a backup.
+		stamp, err := identity.Decode(other.Job.Identity)
+		if err == nil && bytes.Equal(other.Job.Target, r.identity.Target) && !bytes.Equal(stamp.Salt, r.stamp.Salt) {
+			r.neighbours = append(r.neighbours, neighbour{other, stamp})
+			r.comparison.Seek(stamp)
+		}
+	}
+	return err
+}
+
+// sameWork returns an ErrSameWork if a neighbour has sent some of this input on this account, or is about to.
+// With no ids only the whole input counts, since next month's may repeat a part of this month's.
+func (r *review) sameWork() error {
+	for _, other := range r.neighbours {
+		whole := other.stamp.HadWork(r.comparison.Input)
+		if !whole && !r.comparison.Overlaps(other.stamp) || other.stamp.CheckAccount(r.account) != nil {
+			continue
+		}
+		sent := false
+		err := other.Store.Inspect(func(contents journal.Reader, running bool) error {
+			sent = running
+			for record, err := range contents.Records() {
+				if err != nil || sent {
+					return err
+				}
+				if mayBeApplied(&record) {
+					met, err := r.index.Get(itemName(record.ID))
+					sent = whole || met.Pass == r.pass || err != nil
+				}
+			}
+			return nil
+		})
+		if sent || err != nil {
+			return fmt.Errorf("%w: the job %s has some or all of the same requests, for the same account", ErrSameWork, other.Name)
+		}
+	}
+	return nil
+}
