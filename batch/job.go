@@ -56,8 +56,8 @@ type Job struct {
 }
 
 // Open locks the job's journal until Close. hc must come from package client,
-// with no other transport on top. Its redirect policy is ignored: a job follows
-// no redirects, since they can turn a write into a GET.
+// with no other transport on top. Only reads follow redirects, since one can
+// turn a write into a GET.
 func Open(hc *http.Client, config Config) (*Job, error) {
 	j := &Job{config: config}
 	if hc != nil {
@@ -68,7 +68,6 @@ func Open(hc *http.Client, config Config) (*Job, error) {
 		return nil, errors.New("batch: the client's transport is not evenpace's; pass the client through client.Wrap last")
 	}
 	j.client.Transport = locationGuard{hc.Transport}
-	j.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	if err := j.configure(); err != nil {
 		return nil, err
 	}
