@@ -47,13 +47,21 @@ func Unexpand(text, source string) string {
 	return text
 }
 
+// Reference returns the first ${NAME} in text, or nothing.
+func Reference(text string) string { return variable.FindString(text) }
+
+// Values returns those of all the variables in texts. Any in a header may be a credential.
+func Values(texts ...string) []string { return valuesOf(texts, func(string) bool { return true }) }
+
 // Secrets returns the values of the variables in texts that are named like
-// credentials. Masking any other, such as an API version, would spoil responses.
-func Secrets(texts ...string) (secrets []string) {
+// credentials. In a URL the others are hosts, accounts and dates, and masking them would spoil responses.
+func Secrets(texts ...string) []string { return valuesOf(texts, secret.VariableNamesCredential) }
+
+func valuesOf(texts []string, wanted func(name string) bool) (values []string) {
 	for _, reference := range variable.FindAllStringSubmatch(strings.Join(texts, " "), -1) {
-		if name := reference[1]; secret.VariableNamesCredential(name) {
-			secrets = append(secrets, strings.TrimSpace(os.Getenv(name)))
+		if name := reference[1]; wanted(name) {
+			values = append(values, strings.TrimSpace(os.Getenv(name)))
 		}
 	}
-	return secrets
+	return values
 }

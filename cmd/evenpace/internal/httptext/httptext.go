@@ -7,14 +7,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
+	"slices"
 	"strings"
+
+	"golang.org/x/net/http/httpguts"
 )
-
-var headerName = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
-
-// IsHeaderName says whether HTTP allows name for a header.
-func IsHeaderName(name string) bool { return headerName.MatchString(name) }
 
 // IsHarmless says whether a canonical name is one of the few that never hold a credential.
 func IsHarmless(name string) bool {
@@ -24,7 +21,7 @@ func IsHarmless(name string) bool {
 // SplitHeader reads "Name: value", and returns the name in its canonical form.
 func SplitHeader(text string) (name, value string, err error) {
 	name, value, found := strings.Cut(text, ":")
-	if name = strings.TrimSpace(name); !found || !IsHeaderName(name) {
+	if name = strings.TrimSpace(name); !found || !httpguts.ValidHeaderFieldName(name) {
 		return "", "", errors.New("write it as 'Name: value'")
 	}
 	return http.CanonicalHeaderKey(name), strings.TrimSpace(value), nil
@@ -36,7 +33,36 @@ func ParseURL(text string) (*url.URL, error) {
 	if err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
 		return nil, errors.New("not a valid URL that begins with http:// or https:// and a host")
 	}
+	KeepEscapes(parsed)
 	return parsed, nil
+}
+
+// KeepEscapes escapes the characters that a parsed path should not have held,
+// such as { and |. Given one, net/url would encode the whole path afresh, and
+// turn %2F into a slash.
+func KeepEscapes(u *url.URL) {
+	if strings.Contains(u.RawPath, "%") {
+		u.RawPath = Escape(u.RawPath, "[]")
+	}
+}
+
+// Escape percent-encodes what a path cannot hold, but for alsoAllowed. It leaves escapes as they are.
+func Escape(text, alsoAllowed string) string {
+	var escaped strings.Builder
+	for i := range len(text) {
+		if char := text[i : i+1]; strings.Contains("/%!$&'()*+,;=:@"+alsoAllowed, char) {
+			escaped.WriteString(char)
+		} else {
+			escaped.WriteString(url.PathEscape(char))
+		}
+	}
+	return escaped.String()
+}
+
+// Origin returns a URL's scheme, host and port, in one spelling.
+func Origin(u *url.URL) string {
+	usualPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
+	return u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Host), usualPort)
 }
 
 // JoinQueries joins two encoded queries, either of which may be empty.
@@ -55,7 +81,7 @@ func ExpandHeaders(texts []string, expand func(string) (string, error)) (http.He
 		if err == nil {
 			value, err = expand(value)
 		}
-		if err == nil && strings.ContainsFunc(value, IsControl) {
+		if err == nil && !httpguts.ValidHeaderFieldValue(value) {
 			err = ErrControl
 		}
 		if err != nil {
@@ -66,8 +92,18 @@ func ExpandHeaders(texts []string, expand func(string) (string, error)) (http.He
 	return header, nil
 }
 
-// ErrControl is the fault of a header's value that holds a character for which IsControl is true.
+// ErrControl is the fault of a value that cannot stand in a header.
 var ErrControl = errors.New("the value holds a line break or another control character")
 
-// IsControl says whether a character cannot stand in a header's value.
-func IsControl(char rune) bool { return char < ' ' && char != '\t' || char == 0x7f }
+// WithoutParameters drops from an encoded query each parameter that another one names.
+func WithoutParameters(query, other string) string {
+	if other == "" {
+		return query
+	}
+	named, _ := url.ParseQuery(other)
+	return strings.Join(slices.DeleteFunc(strings.Split(query, "&"), func(parameter string) bool {
+		name, _, _ := strings.Cut(parameter, "=")
+		name, _ = url.QueryUnescape(name)
+		return named.Has(name)
+	}), "&")
+}

@@ -1,19 +1,16 @@
-// Package idlist reads and writes lists of ids, one to a line.
+// Package idlist reads and writes lists of ids, one to a line, and reads providers' exports.
 package idlist
 
 import (
 	"bufio"
-	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/input"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/plain"
 )
 
@@ -44,26 +41,35 @@ func Format(id string) string {
 
 // Read skips blank lines and the spaces around an id. An id may be in quotes,
 // as JSON or CSV would write it.
-func Read(file io.Reader) (entries []Entry, _ error) {
-	lines := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+func Read(file io.Reader) (entries []Entry, spoilt error) {
+	text, err := input.Leniently(file)
+	if err != nil {
+		return nil, err
+	}
+	err = readLines(text, func(entry Entry) bool {
+		entries, spoilt = append(entries, entry), Cell{Text: entry.ID, Line: entry.Line}.Spoilt()
+		return spoilt == nil
+	})
+	return entries, cmp.Or(spoilt, err)
+}
+
+func readLines(text io.Reader, yield func(Entry) bool) error {
+	lines := bufio.NewScanner(text)
 	lines.Buffer(nil, longestLine)
-	lines.Split(anyLineEnd)
 	number := 1
-	for ; lines.Scan(); number++ {
-		// Files that were joined have a mark at the start of each.
-		text := trim(strings.TrimPrefix(lines.Text(), "\uFEFF"))
-		if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
-			return nil, fmt.Errorf("line %d: this is not UTF-8 text; save the file as UTF-8, with one id on each line", number)
-		}
-		if id := unquote(text); id != "" {
-			entries = append(entries, Entry{id, number})
+	for ; lines.Scan() && lines.Err() == nil; number++ {
+		if id := unquote(trim(trimMark(lines.Text()))); id != "" && !yield(Entry{id, number}) {
+			return nil
 		}
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return nil, fmt.Errorf("line %d: this is too long for an id; put one id on each line", number)
+		return fmt.Errorf("line %d: this is too long for an id; put one id on each line", number)
 	}
-	return entries, lines.Err()
+	return lines.Err()
 }
+
+// trimMark drops the byte-order mark that files keep at each seam when they are joined.
+func trimMark(text string) string { return strings.TrimSpace(strings.TrimPrefix(text, "\uFEFF")) }
 
 // trim also drops the empty cells that a spreadsheet saves beside a column.
 func trim(line string) string { return strings.TrimSpace(strings.TrimRight(line, ",; \t")) }
@@ -81,20 +87,6 @@ func unquote(text string) string {
 		return text // several cells
 	}
 	return strings.ReplaceAll(inner, `""`, `"`)
-}
-
-// anyLineEnd splits at \n, \r\n and \r.
-func anyLineEnd(data []byte, atEOF bool) (advance int, line []byte, _ error) {
-	end := bytes.IndexAny(data, "\r\n")
-	switch {
-	case end < 0 || data[end] == '\n':
-		return bufio.ScanLines(data, atEOF)
-	case bytes.HasPrefix(data[end:], []byte("\r\n")):
-		return end + 2, data[:end], nil
-	case end == len(data)-1 && !atEOF:
-		return 0, nil, nil
-	}
-	return end + 1, data[:end], nil
 }
 
 // Hint guesses why a line is no id of the job. first says that it is the file's first.

@@ -4,86 +4,178 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // Field finds a column or a member, whatever its letter case and stray spaces.
 // In JSON, "a.b" also reaches into nested objects.
 func (r *Row) Field(name string) (Value, error) {
 	if r.table == nil {
-		return fieldOf(r.Members(), name)
+		return r.parted().field(name)
 	}
-	i, err := r.table.column(name)
+	at, err := r.table.find(name)
 	if err != nil {
 		return Value{}, err
+	} else if r.misshapen {
+		return Value{}, errors.New("the row does not fit the header")
 	}
-	return Value{Text: r.cells[i], DecimalComma: r.table.delimiter == ';'}, nil
+	return Value{Text: r.cells[at], DecimalComma: r.table.decimalComma}, nil
 }
 
 // First returns the field of the first of the names that the row has, and that name's index.
 func (r *Row) First(names Names) (value Value, index int, err error) {
 	for index = range names {
-		value, err = r.Field(names[index])
-		if _, missing := errors.AsType[*missingError](err); !missing {
+		if value, err = r.Field(names[index]); !isMissing(err) {
 			break
 		}
 	}
 	return value, index, err
 }
 
-func fieldOf(members []Member, name string) (Value, error) {
-	names := make([]string, len(members))
-	for i, member := range members {
-		names[i] = member.Name
-	}
-	i, err := find(names, name, "field")
-	if err == nil {
-		return ValueOf(members[i].Value), nil
-	}
-	if outer, inner, nested := strings.Cut(name, "."); nested {
-		if i, outerErr := find(names, outer, "field"); outerErr == nil {
-			return fieldOf(membersOf(members[i].Value), inner)
+// object is a JSON object in parts. A map would lose their order, and hide a repeated name.
+type object struct {
+	index
+	members []Member
+	nested  map[int]*object
+}
+
+// objectOf takes valid JSON, and finds no members in any but an object.
+func objectOf(text []byte) *object {
+	o := &object{index: index{noun: "field"}}
+	if parsed := gjson.ParseBytes(text); parsed.IsObject() {
+		for name, value := range parsed.ForEach {
+			end := value.Index + len(value.Raw)
+			o.members = append(o.members, Member{name.Str, text[value.Index:end:end]})
 		}
 	}
-	return Value{}, err
+	return o
+}
+
+func (o *object) named() *index {
+	if o.names == nil {
+		o.names = make([]string, len(o.members))
+		for i, member := range o.members {
+			o.names[i] = member.Name
+		}
+	}
+	return &o.index
+}
+
+func (o *object) field(name string) (Value, error) {
+	at, err := o.named().find(name)
+	if err == nil {
+		return ValueOf(o.members[at].Value), nil
+	}
+	outer, inner, nested := strings.Cut(name, ".")
+	if !nested {
+		return Value{}, err
+	}
+	at, outerErr := o.find(outer)
+	if outerErr != nil {
+		return Value{}, err
+	}
+	if o.nested == nil {
+		o.nested = map[int]*object{}
+	}
+	if o.nested[at] == nil {
+		o.nested[at] = objectOf(o.members[at].Value)
+	}
+	return o.nested[at].field(inner)
 }
 
 // ValueOf takes valid JSON.
 func ValueOf(raw json.RawMessage) Value {
-	if raw[0] == '"' {
-		return Value{Text: textOf(raw), JSON: raw}
+	switch {
+	case raw[0] != '"':
+		return Value{Text: string(raw), JSON: raw}
+	case !slices.Contains(raw, '\\'):
+		return Value{Text: string(raw[1 : len(raw)-1]), JSON: raw}
 	}
-	return Value{Text: string(raw), JSON: raw}
+	var text string
+	_ = json.Unmarshal(raw, &text)
+	return Value{Text: text, JSON: raw}
 }
 
-func sameName(a, b string) bool {
-	return strings.EqualFold(a, b) || strings.EqualFold(strings.Join(strings.Fields(a), " "), strings.Join(strings.Fields(b), " "))
+// fewNames are searched faster one by one than a map of them is made.
+const fewNames = 32
+
+// index finds a name among a table's columns or an object's members.
+type index struct {
+	noun  string
+	names []string
+	// alike holds the places of the names, by their folded spelling.
+	alike map[string][]int
+}
+
+func fold(name string) string {
+	if strings.ContainsFunc(name, func(char rune) bool { return char <= ' ' || char > '~' }) {
+		name = strings.ToUpper(strings.Join(strings.Fields(name), " "))
+	}
+	return strings.ToLower(name)
 }
 
 // find prefers the exact name to one that is only spelt alike.
-func find(names []string, name, noun string) (int, error) {
-	for _, matches := range []func(a, b string) bool{func(a, b string) bool { return a == b }, sameName} {
-		found := -1
-		for i, candidate := range names {
-			if !matches(candidate, name) {
-				continue
-			}
-			if found >= 0 {
-				return 0, fmt.Errorf("more than one %s is named %q", noun, name)
-			}
-			found = i
-		}
-		if found >= 0 {
-			return found, nil
+func (x *index) find(name string) (int, error) {
+	if len(x.names) <= fewNames {
+		if at := slices.Index(x.names, name); at >= 0 && !slices.Contains(x.names[at+1:], name) {
+			return at, nil
 		}
 	}
-	return 0, &missingError{noun, name, names}
+	if x.alike == nil {
+		x.alike = make(map[string][]int, len(x.names))
+		for at, own := range x.names {
+			folded := fold(own)
+			x.alike[folded] = append(x.alike[folded], at)
+		}
+	}
+	places := x.alike[fold(name)]
+	if len(places) > 1 {
+		if exact := slices.DeleteFunc(slices.Clone(places), func(at int) bool { return x.names[at] != name }); len(exact) > 0 {
+			places = exact
+		}
+	}
+	switch len(places) {
+	case 0:
+		return 0, &missingError{x.noun, name, x.names}
+	case 1:
+		return places[0], nil
+	}
+	return 0, fmt.Errorf("more than one %s is named %q", x.noun, name)
+}
+
+// first is find for the first of the names that is there.
+func (x *index) first(names Names) (at int, err error) {
+	for _, name := range names {
+		if at, err = x.find(name); !isMissing(err) {
+			break
+		}
+	}
+	return at, err
+}
+
+// placesOf finds the fields that are there. For "a.b" it settles for "a".
+func (x *index) placesOf(fields []Names) (places []int) {
+	for _, names := range fields {
+		outer, _, _ := strings.Cut(names[0], ".")
+		if at, err := x.first(append(slices.Clip(names), outer)); err == nil {
+			places = append(places, at)
+		}
+	}
+	return places
 }
 
 // missingError is worded only when it is shown, since First passes over most.
 type missingError struct {
 	noun, name string
 	found      []string
+}
+
+func isMissing(err error) bool {
+	_, missing := errors.AsType[*missingError](err)
+	return missing
 }
 
 func (e *missingError) Error() string {

@@ -39,10 +39,19 @@ type Options struct {
 
 	Delimiter  rune
 	HeaderLine int
-	// AllRows accepts CSV rows that look like totals, units or notes.
+	// Header names the columns of a CSV file that has no header of its own.
+	Header []string
+	// ShortRows takes the cells that a CSV row lacks at its end as empty.
+	ShortRows bool
+	// AllRows accepts CSV rows that look like totals, comments or rounded numbers.
 	AllRows bool
-	// Columns are those that the CSV header is expected to hold.
-	Columns []Names
+
+	// Columns are those that the CSV header is expected to hold. With
+	// OnlyColumns no other is sent, so the others need no name of their own.
+	Columns     []Names
+	OnlyColumns bool
+	// Credentials are the fields that Row.Columns masks.
+	Credentials []Names
 	// OnLayout, if set, is told in words how the file was understood.
 	OnLayout func(string)
 }
@@ -65,24 +74,23 @@ func faultAt(line int, format string, args ...any) error {
 
 var errTooLong = fmt.Errorf("the row is larger than the limit of %d MiB", MaxRow>>20)
 
-// Rows yields the rows of a file. It goes on after an error that spoils one row
-// only. A Row is valid until the next is yielded.
+// Rows yields the rows of a file. An error that spoils one row only comes with
+// that Row, and reading goes on. A Row is valid until the next is yielded.
 func Rows(file io.Reader, options Options) iter.Seq2[*Row, error] {
 	return func(yield func(*Row, error) bool) {
-		if err := read(file, options, yield); err != nil {
+		if err := read(file, &options, yield); err != nil {
 			yield(nil, err)
 		}
 	}
 }
 
-func read(file io.Reader, options Options, yield func(*Row, error) bool) error {
+func read(file io.Reader, options *Options, yield func(*Row, error) bool) error {
 	decoded, err := decode(file, options.Encoding)
 	if err != nil {
 		return err
 	}
-	text := bufio.NewReaderSize(decoded, sampleSize)
-	sample, err := text.Peek(sampleSize)
-	if err != nil && !errors.Is(err, io.EOF) {
+	text, sample, err := Sample(decoded)
+	if err != nil {
 		return err
 	}
 	if options.OnLayout == nil {
@@ -91,20 +99,33 @@ func read(file io.Reader, options Options, yield func(*Row, error) bool) error {
 	if start := bytes.TrimLeft(sample, lineSpace); isFence(start) && options.HeaderLine == 0 {
 		return &LineError{1 + bytes.Count(sample[:len(sample)-len(start)], []byte("\n")), errFence}
 	}
-	switch formatOf(options, sample) {
+	format := formatOf(options, sample)
+	if options.Header != nil && (format != CSV || options.HeaderLine != 0) {
+		return errors.New("--columns is for a CSV file with no header, so it cannot go with JSON or with --header-line")
+	}
+	switch format {
 	case JSONLines:
 		options.OnLayout("JSON Lines")
-		return readLines(text, yield)
+		return readLines(text, options, yield)
 	case JSONArray:
 		options.OnLayout("a JSON array")
-		return readArray(text, yield)
+		return readArray(text, options, yield)
 	case CSV:
 		return readTable(text, sample, options, yield)
 	}
 	return fmt.Errorf("--format %q is not csv, json or jsonl", options.Format)
 }
 
-func formatOf(options Options, sample []byte) Format {
+// Sample looks at the start of a text, which is still there to be read.
+func Sample(decoded io.Reader) (text *bufio.Reader, sample []byte, err error) {
+	text = bufio.NewReaderSize(decoded, sampleSize)
+	if sample, err = text.Peek(sampleSize); errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return text, sample, err
+}
+
+func formatOf(options *Options, sample []byte) Format {
 	if options.Format != "" {
 		return options.Format
 	}

@@ -150,24 +150,13 @@ func TestTotalsUnitsAndNotesAreNotSentUnasked(t *testing.T) {
 	}
 }
 
-func TestARowThatFitsIsDataThoughItBeginsLikeAComment(t *testing.T) {
-	rows, _, faults := readAll(strings.NewReader("order,sum\na,1\n# 17,2\n# 18,3\n"), Options{})
-	assert.Empty(t, faults)
-	assert.Equal(t, []string{`{"order":"a","sum":"1"}`, `{"order":"# 17","sum":"2"}`, `{"order":"# 18","sum":"3"}`}, rows)
-
-	var layout string
-	for range Rows(strings.NewReader("order,sum\na,1\n# 17,2\n# 18,3\n"), Options{OnLayout: func(found string) { layout = found }}) {
-	}
-	assert.Contains(t, layout, "on line 1. Line 3 begins like a comment")
-}
-
 func TestAQuoteInsideACellIsText(t *testing.T) {
-	const text = "size,name\n27\",Screen 27\" black\n\n\"a\n\"\"b\"\"\",say \"hi\"\n#12,\"\"\n"
+	const text = "size,name\n27\",Screen 27\" black\n\n\"a\n\"\"b\"\"\",say \"hi\"\nNo 12,\"\"\n"
 	for _, delimiter := range []string{",", "\t", ", "} {
 		rows, _, faults := readAll(strings.NewReader(strings.ReplaceAll(text, ",", delimiter)), Options{})
 		assert.Empty(t, faults)
 		assert.Equal(t, []string{
-			`{"size":"27\"","name":"Screen 27\" black"}`, `{"size":"a\n\"b\"","name":"say \"hi\""}`, `{"size":"#12","name":""}`,
+			`{"size":"27\"","name":"Screen 27\" black"}`, `{"size":"a\n\"b\"","name":"say \"hi\""}`, `{"size":"No 12","name":""}`,
 		}, rows)
 	}
 }
@@ -249,4 +238,10 @@ func TestField(t *testing.T) {
 		_, err = row.Field("user.age")
 		assert.ErrorContains(t, err, `there is no field "age"`)
 	}
+}
+
+func TestMembersKeepTheirOrderAndTheirText(t *testing.T) {
+	const row = `{ "\u00e9\"" : "\\" ,"b:,":[ {"c":"]}"} ],"a":-1.5e3,"a":null}`
+	assert.Equal(t, []Member{{`é"`, []byte(`"\\"`)}, {"b:,", []byte(`[ {"c":"]}"} ]`)}, {"a", []byte("-1.5e3")}, {"a", []byte("null")}},
+		objectOf([]byte(row)).members)
 }

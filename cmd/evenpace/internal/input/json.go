@@ -17,7 +17,7 @@ const (
 
 var errScalar = errors.New("a row must be a JSON object or array")
 
-func readLines(text io.Reader, yield func(*Row, error) bool) error {
+func readLines(text io.Reader, options *Options, yield func(*Row, error) bool) error {
 	lines := bufio.NewScanner(text)
 	lines.Buffer(nil, MaxRow+1)
 	number := 1
@@ -29,7 +29,7 @@ func readLines(text io.Reader, yield func(*Row, error) bool) error {
 		if len(line) == 0 {
 			continue
 		}
-		if !yield(jsonRow(number, line)) {
+		if !yield(jsonRow(number, line, options)) {
 			return nil
 		}
 	}
@@ -39,21 +39,27 @@ func readLines(text io.Reader, yield func(*Row, error) bool) error {
 	return lines.Err()
 }
 
-func jsonRow(line int, text []byte) (*Row, error) {
+func jsonRow(line int, text []byte, options *Options) (*Row, error) {
+	row := &Row{Line: line, options: options, written: text}
+	if err := checkJSON(text); err != nil {
+		row.misshapen = true
+		return row, &LineError{line, orMarkup(text, err)}
+	}
+	return row, nil
+}
+
+func checkJSON(text []byte) error {
 	if !json.Valid(text) {
-		if markup := orMarkup(text, nil); markup != nil {
-			return nil, &LineError{line, markup}
-		}
 		var syntax *json.SyntaxError
 		if errors.As(json.Unmarshal(text, new(json.RawMessage)), &syntax) && int(syntax.Offset) < len(text) {
-			return nil, faultAt(line, "not valid JSON at byte %d: %w", syntax.Offset, syntax)
+			return fmt.Errorf("not valid JSON at byte %d: %w", syntax.Offset, syntax)
 		}
-		return nil, faultAt(line, "not valid JSON: %w; JSON Lines takes one whole value on each line, with no comma after it", syntax)
+		return fmt.Errorf("not valid JSON: %w; JSON Lines takes one whole value on each line, with no comma after it", syntax)
 	}
 	if text[0] != '{' && text[0] != '[' {
-		return nil, &LineError{line, errScalar}
+		return errScalar
 	}
-	return &Row{Line: line, json: text}, nil
+	return nil
 }
 
 // arrayReader follows a json.Decoder through the text, to know its line.
@@ -66,7 +72,7 @@ type arrayReader struct {
 }
 
 // readArray compacts each element, so that indentation does not change a request.
-func readArray(text io.Reader, yield func(*Row, error) bool) error {
+func readArray(text io.Reader, options *Options, yield func(*Row, error) bool) error {
 	a := &arrayReader{line: 1}
 	a.leash = &leash{Reader: io.TeeReader(text, &a.ahead)}
 	a.decoder = json.NewDecoder(a.leash)
@@ -88,7 +94,7 @@ func readArray(text io.Reader, yield func(*Row, error) bool) error {
 		if err := json.Compact(&compact, element); err != nil {
 			return a.fault(err)
 		}
-		if !yield(jsonRow(a.line, compact.Bytes())) {
+		if !yield(jsonRow(a.line, compact.Bytes(), options)) {
 			return nil
 		}
 	}

@@ -14,6 +14,13 @@ func isFence(line []byte) bool {
 	return bytes.HasPrefix(line, []byte("```"))
 }
 
+// isComment is for a CSV row that fits the table. hashed says that its first
+// column holds names such as #1001.
+func isComment(line []byte, hashed bool) bool {
+	line = bytes.TrimLeft(line, " ")
+	return bytes.HasPrefix(line, []byte("# ")) || bytes.HasPrefix(line, []byte("// ")) || !hashed && bytes.HasPrefix(line, []byte("#"))
+}
+
 // orMarkup returns the fault of a line that could not be read, unless the line
 // is a comment or a fence, which is then the better explanation.
 func orMarkup(line []byte, fault error) error {

@@ -5,19 +5,32 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/evenpace-go/evenpace/internal/secret"
 )
 
 // Row is one record of the input.
 type Row struct {
-	Line int
+	Line    int
+	options *Options
+	written []byte
+	// misshapen says that the row is not valid JSON, or does not fit the header.
+	misshapen bool
+	dismissed bool
 
-	json    []byte
-	members []Member
+	object *object
 
 	table *table
 	cells []string
 }
+
+// Written returns the row as the file has it.
+func (r *Row) Written() []byte { return r.written }
+
+// Dismiss says that the row has been found at fault, and so needs no second report as a stray.
+func (r *Row) Dismiss() { r.dismissed = true }
 
 // Value is a field of a row.
 type Value struct {
@@ -49,7 +62,7 @@ type Member struct {
 // JSON returns a JSON row as it was written, and a CSV row as an object of strings.
 func (r *Row) JSON() []byte {
 	if r.table == nil {
-		return r.json
+		return r.written
 	}
 	size := len("{}")
 	for i, name := range r.table.names {
@@ -68,17 +81,27 @@ func (r *Row) JSON() []byte {
 	return append(object, '}')
 }
 
-// Columns returns a CSV row's named cells, or the Text of a JSON object's members, in order.
+// Columns returns what a report shows of the row: a CSV row's cells, the Text
+// of a JSON object's members, or any other row whole. Credentials are masked.
 func (r *Row) Columns() (names, cells []string) {
-	if r.table == nil {
+	var hidden []int
+	switch {
+	case r.table != nil:
+		names, hidden = r.table.names, r.table.hidden
+		cells = make([]string, len(names))
+		copy(cells, r.cells)
+	case r.misshapen || r.written[0] != '{':
+		names, cells = []string{"row"}, []string{string(r.written)}
+	default:
+		names, hidden = r.parted().named().names, r.object.placesOf(r.options.Credentials)
 		for _, member := range r.Members() {
-			names, cells = append(names, member.Name), append(cells, ValueOf(member.Value).Text)
+			cells = append(cells, ValueOf(member.Value).Text)
 		}
-		return names, cells
 	}
-	for i, name := range r.table.names {
-		if name != "" {
-			names, cells = append(names, name), append(cells, r.cells[i])
+	for at := range cells {
+		// In a misshapen row the credential may be anywhere.
+		if slices.Contains(hidden, at) || r.misshapen && len(r.options.Credentials) > 0 {
+			cells[at] = secret.Mask
 		}
 	}
 	return names, cells
@@ -105,9 +128,18 @@ func AppendString(to []byte, text string) []byte {
 
 // Members returns the members of a JSON object in order, and nil for any other row.
 func (r *Row) Members() []Member {
-	if r.members == nil {
-		// A copy, since a request may keep a member after the reader has moved on.
-		r.members = membersOf(bytes.Clone(r.json))
+	if r.table != nil {
+		return nil
 	}
-	return r.members
+	return r.parted().members
+}
+
+func (r *Row) parted() *object {
+	if r.object == nil && r.misshapen {
+		r.object = objectOf(nil)
+	} else if r.object == nil {
+		// A copy, since a request may keep a member after the reader has moved on.
+		r.object = objectOf(bytes.Clone(r.written))
+	}
+	return r.object
 }

@@ -11,6 +11,14 @@ const strayHint = "remove it, or pass --all-rows to send it"
 
 var totalLabel = regexp.MustCompile(`^(?i)(grand |sub[- ]?)?(totals?|sum|summe|gesamt|totaal|totale)\s*:?$`)
 
+// footer matches the count of rows that a database's shell prints, and a rule of dashes.
+var footer = regexp.MustCompile(`^(?i)(\([0-9]+ rows?( affected)?\)|[0-9]+ rows? (selected|in set).*|-{3}[-+ ]*)$`)
+
+func isFooter(cells []string) bool {
+	first := strings.TrimSpace(cells[0])
+	return (strings.Contains(first, " row") || strings.HasPrefix(first, "---")) && footer.MatchString(first)
+}
+
 func isBlank(cell string) bool { return strings.TrimSpace(cell) == "" }
 
 // isTotal recognises a label such as "Total" with nothing but figures beside it.
@@ -34,7 +42,7 @@ func (e *edges) add(row *Row) {
 	case e.first == nil:
 		e.first, e.gappy = row, make([]bool, len(row.table.names))
 		return
-	case e.last != nil:
+	case e.last != nil && !e.last.dismissed:
 		e.inner++
 		for i := range e.gappy {
 			e.gappy[i] = e.gappy[i] || isBlank(e.last.cells[i])
@@ -58,7 +66,7 @@ func (e *edges) stray() error {
 				}
 			}
 		}
-		if 2*missing > usual || !e.gappy[0] && isBlank(row.cells[0]) {
+		if !row.dismissed && (2*missing > usual || !e.gappy[0] && isBlank(row.cells[0])) {
 			return faultAt(row.Line, "this row lacks cells that the others have, so it may be a sum, units or a note; %s", strayHint)
 		}
 	}

@@ -2,178 +2,167 @@ package input
 
 import (
 	"bufio"
-	"bytes"
-	"encoding/csv"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 )
 
 const headerHint = "if the column names are on another line, pass --header-line"
 
-// table is a CSV file's header.
+// table is a CSV file's header, and what its rows have shown so far.
 type table struct {
 	layout
-	names   []string // empty for an unused column
-	columns map[string]int
-	misses  map[string]error
-	allRows bool
-	edges   edges
-	// comment is the line of the first row that begins as a comment does.
-	comment int
+	options *Options
+	index
+	// width counts the header's cells, with the unnamed ones at its end that names leaves out.
+	width int
+	// sent and hidden are the columns that go into a request, and that hold a credential.
+	sent, hidden []int
+	isReport     bool
+	edges        edges
 }
 
-func newCSVReader(text io.Reader, delimiter rune) *csv.Reader {
-	reader := csv.NewReader(text)
-	reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes = delimiter, -1, true
-	return reader
-}
-
-func filled(cells []string) (count int) {
-	for _, cell := range cells {
-		if !isBlank(cell) {
-			count++
-		}
-	}
-	return count
-}
-
-func readTable(text *bufio.Reader, sample []byte, options Options, yield func(*Row, error) bool) error {
+func readTable(text *bufio.Reader, sample []byte, options *Options, yield func(*Row, error) bool) error {
 	found, err := findLayout(sample, options)
 	if err != nil || found.headerLine == 0 {
 		return err
 	}
-	// What stands above the header need not be valid CSV.
-	above := found.headerLine - 1
-	for skipped := 0; skipped < above; {
-		if _, err := text.ReadSlice('\n'); err == nil {
-			skipped++
-		} else if !errors.Is(err, bufio.ErrBufferFull) {
-			return err
+	var t *table
+	if options.Header != nil {
+		if t, err = newTable(found, options.Header, options); err != nil {
+			return fmt.Errorf("--columns: %w", err)
 		}
 	}
-	var unparsed bytes.Buffer
-	leashed := &leash{Reader: io.TeeReader(text, &unparsed)}
-	reader := newCSVReader(leashed, found.delimiter)
-	reader.TrimLeadingSpace = found.spaced
-	var t *table
-	for next := found.headerLine; ; leashed.rowStart = reader.InputOffset() {
-		cells, err := reader.Read()
-		if errors.Is(err, io.EOF) && t != nil {
-			if t.comment > 0 {
-				options.OnLayout(fmt.Sprintf("%s. Line %d begins like a comment, but fits the columns and counts as a row", t, t.comment))
-			}
-			return t.edges.stray()
-		} else if err != nil {
-			return csvFault(err, next)
-		}
-		line, _ := reader.FieldPos(0)
-		lastLine, _ := reader.FieldPos(len(cells) - 1)
-		line, next = above+line, above+lastLine+strings.Count(cells[len(cells)-1], "\n")+1
-		written := bytes.TrimLeft(unparsed.Next(int(reader.InputOffset()-leashed.rowStart)), "\n")
-		if err := found.checkQuotes(written, cells); err != nil {
-			return &LineError{line, orMarkup(written, err)}
-		}
+	for record, err := range found.records(text) {
 		switch {
-		case reader.InputOffset()-leashed.rowStart > MaxRow+1:
-			return &LineError{line, errTooLong}
-		case filled(cells) == 0:
+		case err != nil:
+			return err
 		case t == nil:
-			if t, err = newTable(found, cells, options); err != nil {
-				return &LineError{line, err}
+			if t, err = newTable(found, record.Cells, options); err != nil {
+				return &LineError{record.Line, err}
 			}
-			options.OnLayout(t.String())
-		case !yield(t.row(line, written, cells)):
+		case !yield(t.row(record)):
 			return nil
 		}
 	}
-}
-
-func csvFault(err error, line int) error {
-	switch {
-	case errors.Is(err, io.EOF):
+	if t == nil {
 		return nil
-	case errors.Is(err, errTooLong):
-		return faultAt(line, "%w; is a quote left open?", errTooLong)
 	}
-	return err
+	return t.edges.stray()
 }
 
-func newTable(found layout, header []string, options Options) (*table, error) {
-	t := &table{layout: found, columns: map[string]int{}, misses: map[string]error{}, allRows: options.AllRows}
-	for i, cell := range header {
-		name := strings.TrimSpace(cell)
-		if _, repeated := t.columns[name]; repeated {
-			return nil, fmt.Errorf("more than one column is named %q; %s", name, headerHint)
-		}
-		if t.names = append(t.names, name); name != "" {
-			t.columns[name] = i
-		}
+func newTable(found layout, header []string, options *Options) (*table, error) {
+	t := &table{layout: found, options: options, index: index{noun: "column"}, width: len(header)}
+	for _, cell := range header[:width(header)] {
+		t.names = append(t.names, strings.TrimSpace(cell))
 	}
-	for t.names[len(t.names)-1] == "" {
-		t.names = t.names[:len(t.names)-1]
+	if t.isReport = isReportHeader(t.names); t.isReport {
+		for i, name := range t.names {
+			t.names[i] = Unescape(name)
+		}
 	}
 	for _, names := range options.Columns {
-		if _, _, err := (&Row{table: t, cells: header}).First(names); err != nil {
+		at, err := t.first(names)
+		if err != nil {
 			return nil, err
 		}
+		t.sent = append(t.sent, at)
 	}
+	for at, name := range t.names {
+		if options.OnlyColumns || name == "" {
+			continue
+		}
+		if _, err := t.find(name); err != nil {
+			return nil, fmt.Errorf("%w; rename one, or choose the columns to send with --body; %s", err, headerHint)
+		}
+		t.sent = append(t.sent, at)
+	}
+	t.hidden = t.placesOf(options.Credentials)
+	options.OnLayout(fmt.Sprintf("CSV, with columns %s %s", listOf(t.names), t.source()))
 	return t, nil
 }
 
-func (t *table) String() string {
-	return fmt.Sprintf("CSV, with columns %s on line %d", listOf(t.names), t.headerLine)
+func (t *table) source() string {
+	if t.options.Header != nil {
+		return "from --columns"
+	}
+	return fmt.Sprintf("on line %d", t.headerLine)
 }
 
-func (t *table) column(name string) (int, error) {
-	if i, known := t.columns[name]; known {
-		return i, nil
+func (t *table) row(record Record) (*Row, error) {
+	if missing := len(t.names) - len(record.Cells); missing > 0 && t.options.ShortRows {
+		record.Cells = append(record.Cells, make([]string, missing)...)
 	}
-	if err := t.misses[name]; err != nil {
-		return 0, err
+	row := &Row{Line: record.Line, options: t.options, table: t, cells: record.Cells, written: record.Written}
+	if t.isReport {
+		for i, cell := range row.cells {
+			row.cells[i] = Unescape(cell)
+		}
 	}
-	i, err := find(t.names, name, "column")
-	if err == nil {
-		t.columns[name] = i
-	} else {
-		t.misses[name] = err
+	err := t.checkShape(row.cells)
+	if row.misshapen = err != nil; row.misshapen {
+		err = orMarkup(record.Written, err)
+	} else if !t.options.AllRows {
+		err = t.doubt(row)
 	}
-	return i, err
+	if err != nil {
+		return row, &LineError{record.Line, err}
+	}
+	t.decimalComma = t.decimalComma || slices.ContainsFunc(row.cells, hasDecimalComma)
+	return row, nil
 }
 
-func (t *table) row(line int, written []byte, cells []string) (*Row, error) {
-	if len(cells) < len(t.names) || filled(cells[len(t.names):]) > 0 {
-		return nil, &LineError{line, orMarkup(written, fmt.Errorf(
-			"the header on line %d has %d cells and this row has %d; a cell that holds %q needs quotes, and %s",
-			t.headerLine, len(t.names), len(cells), t.delimiter, headerHint))}
+func (t *table) checkShape(cells []string) error {
+	mismatch := func(advice string) error {
+		return fmt.Errorf("the header %s has %d cells and this row has %d; %s, and %s", t.source(), len(t.names), len(cells), advice, headerHint)
+	}
+	switch {
+	case len(cells) < len(t.names):
+		return mismatch("to take the missing cells as empty pass --short-rows")
+	case filled(cells[len(t.names):]) > 0 && (!t.options.OnlyColumns || len(cells) != t.width):
+		return mismatch(fmt.Sprintf("a cell that holds %q needs quotes", t.delimiter))
 	}
 	for i, name := range t.names {
-		if name == "" && !isBlank(cells[i]) {
-			return nil, faultAt(line, "column %d has a value but no name on line %d; %s", i+1, t.headerLine, headerHint)
+		if name == "" && !t.options.OnlyColumns && !isBlank(cells[i]) {
+			return fmt.Errorf("column %d has a value but no name %s; name it, or choose the columns to send with --body; %s", i+1, t.source(), headerHint)
 		}
 	}
 	isName := func(cell, name string) bool {
 		return strings.EqualFold(strings.TrimSpace(strings.TrimPrefix(cell, "\ufeff")), name)
 	}
 	if slices.EqualFunc(cells[:len(t.names)], t.names, isName) {
-		return nil, faultAt(line, "the header is repeated here; remove it")
+		return errors.New("the header is repeated here; remove it")
 	}
-	row := &Row{Line: line, table: t, cells: cells}
-	if t.allRows {
-		return row, nil
-	}
-	if isFence(written) {
-		return nil, faultAt(line, "%w, or pass --all-rows to send it", errFence)
-	}
-	// A row that fits the table is data, but the user should hear of one that may not be.
-	if t.comment == 0 && bytes.HasPrefix(written, []byte("# ")) {
-		t.comment = line
-	}
-	if isTotal(cells) {
-		return nil, faultAt(line, "this row looks like a total; %s", strayHint)
+	return nil
+}
+
+// doubt refuses a row that fits the table, but that the user is unlikely to mean as it stands.
+func (t *table) doubt(row *Row) error {
+	switch {
+	case t.isReport: // it has a row for each row of its job, and no others
+		return nil
+	case isFence(row.written):
+		return fmt.Errorf("%w, or pass --all-rows to send it", errFence)
+	case isComment(row.written, t.hashed):
+		return fmt.Errorf("%w, or pass --all-rows to send it", errComment)
+	case isTotal(row.cells) || isFooter(row.cells):
+		return errors.New("this row looks like a total or a rule; " + strayHint)
 	}
 	t.edges.add(row)
-	return row, nil
+	return nil
+}
+
+// CheckDigits refuses a CSV row in which a spreadsheet may have rounded a cell that is sent.
+func (r *Row) CheckDigits() error {
+	if r.table == nil || r.options.AllRows {
+		return nil
+	}
+	for _, at := range r.table.sent {
+		if (Value{Text: r.cells[at]}).Rounded() {
+			return fmt.Errorf("%.40q is %q, which a spreadsheet may have rounded; format the column as text, or pass --all-rows to send it as it is",
+				r.table.names[at], r.cells[at])
+		}
+	}
+	return nil
 }

@@ -1,6 +1,9 @@
 package input
 
 import (
+	"bufio"
+	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"unicode/utf8"
@@ -22,7 +25,40 @@ func decode(file io.Reader, label string) (io.Reader, error) {
 			decoder = encoding.NewDecoder()
 		}
 	}
-	return transform.NewReader(transform.NewReader(file, unicode.BOMOverride(decoder)), check), nil
+	return chain(file, unicode.BOMOverride(decoder), check)
+}
+
+// Leniently decodes a file as Rows would, but gives U+FFFD for each byte that is not UTF-8.
+func Leniently(file io.Reader) (io.Reader, error) {
+	return chain(file, unicode.BOMOverride(transform.Nop), unicode.UTF8.NewDecoder(), &textCheck{line: 1, allowReplacement: true})
+}
+
+// packed gives the first bytes of the files that are most often mistaken for text.
+var packed = map[string]string{
+	"\x1f\x8b":         "compressed with gzip; unpack it, or pipe it through gzip -dc and give - as its name",
+	"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it first",
+	"\xfd7zX":          "compressed with xz; unpack it first",
+	"BZh9":             "compressed with bzip2; unpack it first",
+	"PK\x03\x04":       "a workbook or a zip archive; save it as CSV, or unpack it",
+	"\xd0\xcf\x11\xe0": "a workbook; save it as CSV",
+}
+
+func chain(raw io.Reader, steps ...transform.Transformer) (io.Reader, error) {
+	buffered := bufio.NewReader(raw)
+	start, err := buffered.Peek(4)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	for mark, kind := range packed {
+		if bytes.HasPrefix(start, []byte(mark)) {
+			return nil, errors.New("the file is " + kind)
+		}
+	}
+	var file io.Reader = buffered
+	for _, step := range steps {
+		file = transform.NewReader(file, step)
+	}
+	return file, nil
 }
 
 // textCheck stops at the first byte that is not text, and ends every line with \n.
@@ -48,7 +84,7 @@ func (c *textCheck) Transform(dst, src []byte, atEOF bool) (written, read int, e
 		}
 		switch {
 		case char == 0:
-			return written, read, faultAt(c.line, "this is not text: save a workbook as CSV, and for UTF-16 with no byte-order mark pass --encoding utf-16le")
+			return written, read, faultAt(c.line, "this is not UTF-8 text; save the file as UTF-8 or, for an input in UTF-16 with no byte-order mark, pass --encoding utf-16le")
 		case char == utf8.RuneError && size == 1:
 			return written, read, faultAt(c.line, "byte 0x%X is not valid UTF-8; name the file's encoding, as in --encoding windows-1252", src[read])
 		case char == utf8.RuneError && !c.allowReplacement:

@@ -39,6 +39,10 @@ func (r *Recipe) Describe(item batch.Item, withToken bool) string {
 		}
 		fmt.Fprintf(&text, "%s: %s\n", name, value)
 	}
+	// A row that is its own body takes its credential there too.
+	if address, err := url.Parse(item.URL); err == nil {
+		item.Body = secret.Scrub(item.Body, &http.Request{URL: address, Header: header})
+	}
 	if len(item.Body) > previewedBody {
 		fmt.Fprintf(&text, "\n%s... (%d bytes)\n", strings.ToValidUTF8(string(item.Body[:previewedBody]), ""), len(item.Body))
 	} else if len(item.Body) > 0 {

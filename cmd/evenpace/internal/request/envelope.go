@@ -118,10 +118,12 @@ func resolve(base *url.URL, reference string) (string, error) {
 	if reference == "" {
 		return "", errors.New("is empty")
 	}
-	resolved, err := base.JoinPath("/").Parse(reference)
+	relative, err := url.Parse(reference)
 	if err != nil {
 		return "", secret.WithoutURL(err)
 	}
+	httptext.KeepEscapes(relative)
+	resolved := base.JoinPath("/").ResolveReference(relative)
 	under := strings.TrimSuffix(base.Path, "/") + "/"
 	if resolved.Scheme != base.Scheme || !strings.EqualFold(resolved.Host, base.Host) ||
 		!strings.HasPrefix(path.Clean("/"+resolved.Path)+"/", under) {

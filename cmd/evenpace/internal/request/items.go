@@ -1,6 +1,7 @@
 package request
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"iter"
@@ -20,6 +21,10 @@ type Entry struct {
 
 // Rows reads file once. onLayout, if not nil, is told in words how the file was
 // understood. It may be told again, with more to say.
+//
+// An error that spoils one row only comes with that Row, and with an Item that
+// must not be sent: it has the line, the id if that could be read, and as its
+// Body the row's text, to be known by. Any other error has a nil Row.
 func (r *Recipe) Rows(file io.Reader, onLayout func(string)) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		options, layout, first := r.options.Input, "", true
@@ -28,6 +33,7 @@ func (r *Recipe) Rows(file io.Reader, onLayout func(string)) iter.Seq2[Entry, er
 				onLayout(found)
 			}
 		}
+		options.OnlyColumns, options.Credentials = !r.sendsWholeRow(), r.credentialFields()
 		var kind envelopeChoice
 		if r.options.Envelopes != nil {
 			kind = envelopeChoice{chosen: true, envelopes: *r.options.Envelopes}
@@ -43,6 +49,10 @@ func (r *Recipe) Rows(file io.Reader, onLayout func(string)) iter.Seq2[Entry, er
 					err = &input.LineError{Line: row.Line, Err: err}
 				}
 			}
+			if err != nil && row != nil {
+				row.Dismiss()
+				entry.Item = batch.Item{ID: r.idIn(row, kind.envelopes), Line: row.Line, Body: row.Written()}
+			}
 			if !yield(entry, err) {
 				return
 			}
@@ -50,16 +60,21 @@ func (r *Recipe) Rows(file io.Reader, onLayout func(string)) iter.Seq2[Entry, er
 	}
 }
 
-// Items is Rows with the requests alone.
-func (r *Recipe) Items(file io.Reader, onLayout func(string)) iter.Seq2[batch.Item, error] {
-	return func(yield func(batch.Item, error) bool) {
-		for entry, err := range r.Rows(file, onLayout) {
-			if !yield(entry.Item, err) {
-				return
-			}
-		}
+// idIn returns what can be read of the id of a row that is at fault.
+func (r *Recipe) idIn(row *input.Row, enveloped bool) string {
+	name := r.options.ID
+	if name == "" && enveloped {
+		name = "custom_id"
 	}
+	value, err := row.Field(name)
+	if name == "" || err != nil {
+		return ""
+	}
+	id, _ := idOf(value)
+	return id
 }
+
+func (r *Recipe) sendsWholeRow() bool { return r.options.Body == nil && !call.IsRead(r.options.Method) }
 
 func (r *Recipe) item(row *input.Row, kind *envelopeChoice) (item batch.Item, err error) {
 	enveloped, err := kind.isEnvelope(row)
@@ -88,7 +103,7 @@ func (r *Recipe) item(row *input.Row, kind *envelopeChoice) (item batch.Item, er
 		}
 	}
 	item.Header, err = r.headerOf(row)
-	return item, err
+	return item, cmp.Or(err, row.CheckDigits())
 }
 
 func (r *Recipe) fill(row *input.Row) (item batch.Item, err error) {
@@ -100,7 +115,7 @@ func (r *Recipe) fill(row *input.Row) (item batch.Item, err error) {
 	switch {
 	case r.body != nil:
 		item.Body, err = r.body.Fill(row)
-	case r.options.Body == nil && !call.IsRead(r.options.Method):
+	case r.sendsWholeRow():
 		item.Body = row.JSON()
 	}
 	return item, err

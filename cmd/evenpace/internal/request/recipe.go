@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -45,6 +46,9 @@ type Recipe struct {
 	form, formText bool
 }
 
+// unwritten matches the media types under which a server would not take JSON.
+var unwritten = regexp.MustCompile(`(?i)^multipart/|[/+](xml|csv)\s*$`)
+
 type rowHeader struct {
 	name  string
 	value *template.Template
@@ -65,6 +69,9 @@ func NewRecipe(o Options) (*Recipe, error) {
 	r.form = strings.EqualFold(strings.TrimSpace(mediaType), formType)
 	if err := r.parseBody(o.Body); err != nil {
 		return nil, fmt.Errorf("--body: %w", err)
+	}
+	if unwritten.MatchString(mediaType) && (r.body != nil || r.sendsWholeRow()) {
+		return nil, fmt.Errorf("--header: a body is written as JSON or as %s, and cannot be %s", formType, mediaType)
 	}
 	if r.shared.Get("User-Agent") == "" {
 		r.shared.Set("User-Agent", "evenpace")
@@ -141,6 +148,10 @@ func (r *Recipe) parseBody(given *string) (err error) {
 		}
 	}
 	text = strings.TrimSpace(text)
+	if reference := environ.Reference(text); reference != "" {
+		return fmt.Errorf("%s is not taken from the environment here, since a credential belongs in -H or --url; "+
+			`for any other value let the shell fill it in, and for the text itself write the $ as \u0024, or in a form as %%24`, reference)
+	}
 	if r.body, err = template.Body(text); err == nil || !formLike.MatchString(text) {
 		return err
 	}
@@ -176,6 +187,26 @@ func (r *Recipe) fields() []input.Names {
 	return names
 }
 
+// credentialFields returns those that fill a header or a query parameter that
+// is named like a credential. The id is none, since the results show it.
+func (r *Recipe) credentialFields() (fields []input.Names) {
+	for _, header := range r.rowHeaders {
+		for _, names := range header.value.Fields() {
+			if secret.NamesCredential(header.name) || secret.NamesCredential(names[0]) {
+				fields = append(fields, names)
+			}
+		}
+	}
+	_, query, _ := strings.Cut(r.options.URL, "?")
+	for parameter := range strings.SplitSeq(query, "&") {
+		name, value, _ := strings.Cut(parameter, "=")
+		if parsed, err := template.Form(value); err == nil && secret.NamesCredential(name) {
+			fields = append(fields, parsed.Fields()...)
+		}
+	}
+	return slices.DeleteFunc(fields, func(names input.Names) bool { return strings.EqualFold(names[0], r.options.ID) })
+}
+
 // IsForm says whether bodies are form-encoded, and so are not JSON.
 func (r *Recipe) IsForm() bool { return r.form }
 
@@ -190,5 +221,5 @@ func (r *Recipe) SecretQuery() string { return r.secretQuery }
 
 // Secrets are the credentials that the URL and the headers take from the environment.
 func (r *Recipe) Secrets() []string {
-	return append(environ.Secrets(r.options.Headers...), environ.Secrets(r.options.URL)...)
+	return append(environ.Values(r.options.Headers...), environ.Secrets(r.options.URL)...)
 }

@@ -2,6 +2,8 @@ package request
 
 import (
 	"cmp"
+	"fmt"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -12,6 +14,7 @@ import (
 type job struct {
 	file, url, body string
 	form            bool
+	header          string
 }
 
 // build returns each row's body, or the first error.
@@ -23,15 +26,18 @@ func (j job) build() (bodies []string, layout string, err error) {
 	if j.form {
 		options.Headers = []string{"content-type: Application/X-WWW-Form-Urlencoded; charset=utf-8"}
 	}
+	if j.header != "" {
+		options.Headers = []string{j.header}
+	}
 	recipe, err := NewRecipe(options)
 	if err != nil {
 		return nil, "", err
 	}
-	for item, err := range recipe.Items(strings.NewReader(j.file), func(found string) { layout = found }) {
+	for entry, err := range recipe.Rows(strings.NewReader(j.file), func(found string) { layout = found }) {
 		if err != nil {
 			return nil, "", err
 		}
-		body, err := recipe.wireBody(item.Body)
+		body, err := recipe.wireBody(entry.Item.Body)
 		if err != nil {
 			return nil, "", err
 		}
@@ -76,24 +82,29 @@ func TestBodies(t *testing.T) {
 func TestErrorsSayHowToAsk(t *testing.T) {
 	large := `{"n":"` + strings.Repeat("x", 1<<20) + `"}`
 	for want, j := range map[string]job{
-		"add |json to the placeholder": {file: "id,n\na,[1]\n", body: `{"n":{{n}}}`},
-		"add |null to the placeholder": {file: "id,n\na,\n", body: `{"n":{{n|json}}}`},
-		"is not one JSON value:":       {file: "id;n\na;[1],\"admin\":true\n", body: `{"n":{{n|json}}}`},
-		"text needs double quotes":     {file: "id,n\na,SE\n", body: `{"n":{{n|json}}}`},
-		"may have rounded":             {file: "id,n\na,1.23457E+15\n", body: `{"n":{{n|json}}}`},
-		"remove the quotes":            {file: "id,n\na,[1]\n", body: `{"n":"{{n|json}}"}`},
-		"in the middle of a string":    {file: "id,n\na,\n", body: `{"n":"a{{n|null}}"}`},
-		"belong in --body":             {file: "id,n\na,\n", url: "https://api.test/?n={{n|null}}"},
-		`there is no column "m"`:       {file: "id,n\na,\n", body: `[{{m|null}}]`},
-		"to send a form, add -H":       {file: message, body: "to={{phone}}"},
-		"write %2B for a plus sign":    {file: message, form: true, body: "from=+1555&to={{phone}}"},
-		"write %25":                    {file: message, form: true, body: "off=5%{{phone}}"},
-		"cannot be null in a form":     {file: message, form: true, body: "to={{phone|null}}"},
-		"made from a JSON object":      {file: "[[1]]", form: true},
-		"limit of 16 levels":           {file: `{"a":` + strings.Repeat("[", 99) + strings.Repeat("]", 99) + "}", form: true},
-		"form is larger than":          {file: `{"` + strings.Repeat("n", 1<<20) + `":[` + strings.Repeat("null,", 300) + "1]}", form: true},
-		"body is larger than":          {file: large, body: "[" + strings.Repeat("{{n}},", 300) + "1]"},
-		"URL is longer than":           {file: large, url: "https://api.test/" + strings.Repeat("{{n}}", 300)},
+		"add |json to the placeholder":   {file: "id,n\na,[1]\n", body: `{"n":{{n}}}`},
+		"add |null to the placeholder":   {file: "id,n\na,\n", body: `{"n":{{n|json}}}`},
+		"is not one JSON value:":         {file: "id;n\na;[1],\"admin\":true\n", body: `{"n":{{n|json}}}`},
+		"text needs double quotes":       {file: "id,n\na,SE\n", body: `{"n":{{n|json}}}`},
+		"may have rounded":               {file: "id,n\na,1.23457E+15\n", body: `{"n":{{n|json}}}`},
+		"line 2: \"n\" is \"1.2E+11\"":   {file: "id,n\na,1.2E+11\n", url: "https://api.test/{{n}}", body: "{}"},
+		"could mean 1250":                {file: "n\tfee\n1.250\t0,50\n", body: `[{{n}}]`},
+		"${K} is not taken from the env": {file: message, body: `{"key":"${K}"}`},
+		"cannot be multipart/form-data":  {file: message, header: "Content-Type: multipart/form-data"},
+		"{{k}} holds a control":          {file: `{"k":"a\nb"}`, header: "X-Key: {{k}}"},
+		"remove the quotes":              {file: "id,n\na,[1]\n", body: `{"n":"{{n|json}}"}`},
+		"in the middle of a string":      {file: "id,n\na,\n", body: `{"n":"a{{n|null}}"}`},
+		"belong in --body":               {file: "id,n\na,\n", url: "https://api.test/?n={{n|null}}"},
+		`there is no column "m"`:         {file: "id,n\na,\n", body: `[{{m|null}}]`},
+		"to send a form, add -H":         {file: message, body: "to={{phone}}"},
+		"write %2B for a plus sign":      {file: message, form: true, body: "from=+1555&to={{phone}}"},
+		"write %25":                      {file: message, form: true, body: "off=5%{{phone}}"},
+		"cannot be null in a form":       {file: message, form: true, body: "to={{phone|null}}"},
+		"made from a JSON object":        {file: "[[1]]", form: true},
+		"limit of 16 levels":             {file: `{"a":` + strings.Repeat("[", 99) + strings.Repeat("]", 99) + "}", form: true},
+		"form is larger than":            {file: `{"` + strings.Repeat("n", 1<<20) + `":[` + strings.Repeat("null,", 300) + "1]}", form: true},
+		"body is larger than":            {file: large, body: "[" + strings.Repeat("{{n}},", 300) + "1]"},
+		"URL is longer than":             {file: large, url: "https://api.test/" + strings.Repeat("{{n}}", 300)},
 	} {
 		_, _, err := j.build()
 		assert.ErrorContains(t, err, want)
@@ -105,7 +116,7 @@ func TestEscapeCodesFromTheFileAreShownAsText(t *testing.T) {
 	recipe, err := NewRecipe(Options{URL: "https://api.test/v1", Method: "POST", Envelopes: &envelopes})
 	require.NoError(t, err)
 	var faults string
-	for _, err := range recipe.Items(strings.NewReader(`{"\u001b[2J":1}`+"\n"+`{"url":"//\u009bx/"}`), nil) {
+	for _, err := range recipe.Rows(strings.NewReader(`{"\u001b[2J":1}`+"\n"+`{"url":"//\u009bx/"}`), nil) {
 		require.Error(t, err)
 		faults += err.Error()
 	}
@@ -124,4 +135,49 @@ func TestAWrappedRowIsSentWholeWithAHint(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{`{"max_tokens":5}`}, bodies)
 	assert.Equal(t, "JSON Lines", layout)
+}
+
+func TestAFaultOfOneRowComesWithTheRow(t *testing.T) {
+	body := `{"n":{{n}}}`
+	recipe, err := NewRecipe(Options{URL: "https://api.test", Method: "POST", ID: "id", Body: &body})
+	require.NoError(t, err)
+	for file, want := range map[string]string{
+		"id,n\na,1\nb,x\nc\nd,4\ne,5\nf,6\n,7\n":        "2:a 3:b! 4:! 5:d 6:e 7:f 8:!",
+		`{"id":"a"}` + "\n{oops\n" + `{"id":"c","n":3}`: "1:a! 2:! 3:c",
+		"id,n\na,1\nb,\"2\nc,3\n":                       "2:a fatal",
+	} {
+		var got []string
+		for entry, err := range recipe.Rows(strings.NewReader(file), nil) {
+			switch row := fmt.Sprint(entry.Item.Line, ":", entry.Item.ID); {
+			case err == nil:
+				got = append(got, row)
+			case entry.Row != nil:
+				assert.ErrorContains(t, err, fmt.Sprint("line ", entry.Item.Line))
+				got = append(got, row+"!")
+			default:
+				got = append(got, "fatal")
+			}
+		}
+		assert.Equal(t, want, strings.Join(got, " "))
+	}
+}
+
+func TestAFieldThatIsSentAsACredentialIsNotShown(t *testing.T) {
+	recipe, err := NewRecipe(Options{
+		URL: "https://api.test?api_key={{a}}&q={{q}}", Method: "POST", ID: "id",
+		Headers: []string{"X-Acme-Key: {{b}}", "X-Request-Key: {{id}}"},
+	})
+	require.NoError(t, err)
+	for entry, err := range recipe.Rows(strings.NewReader("id,a,b,q\nx,hunter2-a,hunter2-b,y\n"), nil) {
+		require.NoError(t, err)
+		_, cells := entry.Row.Columns()
+		assert.Equal(t, []string{"x", "***", "***", "y"}, cells)
+		assert.NotContains(t, recipe.Describe(entry.Item, false), "hunter2")
+	}
+}
+
+func TestAnEnvelopeKeepsAnEscapedSlash(t *testing.T) {
+	address, err := resolve(&url.URL{Scheme: "https", Host: "api.test"}, "/a|b%2Fc")
+	require.NoError(t, err)
+	assert.Equal(t, "https://api.test/a%7Cb%2Fc", address)
 }

@@ -5,10 +5,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"os"
-	"path/filepath"
 	"sync"
 
 	"github.com/evenpace-go/evenpace/batch"
+	"github.com/evenpace-go/evenpace/internal/scratch"
 )
 
 // File writes whole lines only, so that a killed run leaves none torn. It is
@@ -19,51 +19,50 @@ type File struct {
 	pending bytes.Buffer
 	encoder *json.Encoder
 	err     error
-	// replaces is the path that the file takes when it is closed, if it is a draft.
-	replaces string
+	// draft is nil unless the file takes the place of another when it is closed.
+	draft *scratch.Draft
 }
 
-// Create empties the results at path, so that they can be followed as they grow.
+// Create replaces the results at path with an empty file, which can be followed as it grows.
 func Create(path string) (*File, error) {
-	file, err := os.Create(path)
+	// A new file is private, whatever the old one was.
+	empty, err := scratch.NewDraft(path)
+	if err == nil {
+		err = empty.Commit()
+	}
 	if err != nil {
 		return nil, err
 	}
-	return newFile(file, "", nil), nil
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return nil, err
+	}
+	return newFile(&File{file: file}), nil
 }
 
 // Draft starts results that replace those at path in one step, when they are
 // closed. If it fails, writes do nothing and Close returns the error.
-func Draft(path string) *File { return newFile(createDraft(path)) }
+func Draft(path string) *File {
+	draft, err := scratch.NewDraft(path)
+	if err != nil {
+		return newFile(&File{err: err})
+	}
+	return newFile(&File{file: draft.File, draft: draft})
+}
 
-func newFile(file *os.File, replaces string, err error) *File {
-	f := &File{file: file, replaces: replaces, err: err}
+func newFile(f *File) *File {
 	f.encoder = json.NewEncoder(&f.pending)
 	f.encoder.SetEscapeHTML(false)
 	return f
 }
 
-// createDraft makes a file beside the one that path leads to, with the same permissions.
-func createDraft(path string) (draft *os.File, target string, err error) {
-	if target, err = filepath.EvalSymlinks(path); err != nil {
-		target = path
-	}
-	if draft, err = os.Create(filepath.Join(filepath.Dir(target), "."+filepath.Base(target)+".evenpace")); err != nil {
-		return nil, "", err
-	}
-	if old, err := os.Stat(target); err == nil {
-		_ = draft.Chmod(old.Mode().Perm()) // some file systems have no modes
-	}
-	return draft, target, nil
-}
-
-// finishDraft puts a draft in its target's place, unless writing it has failed.
-func finishDraft(draft *os.File, target string, failure error) error {
-	defer os.Remove(draft.Name())
-	if err := cmp.Or(failure, draft.Sync(), draft.Close()); err != nil {
+// finish puts a draft in its target's place, unless writing it has failed.
+func finish(draft *scratch.Draft, failure error) error {
+	if err := cmp.Or(failure, draft.Sync()); err != nil {
+		draft.Discard()
 		return err
 	}
-	return os.Rename(draft.Name(), target)
+	return draft.Commit()
 }
 
 // Write keeps returning the first error.
@@ -101,10 +100,10 @@ func (f *File) Close(failure error) error {
 	switch {
 	case f.file == nil:
 		return cmp.Or(failure, f.err)
-	case f.replaces == "":
+	case f.draft == nil:
 		return cmp.Or(failure, f.err, f.file.Close())
 	}
-	return finishDraft(f.file, f.replaces, cmp.Or(failure, f.err))
+	return finish(f.draft, cmp.Or(failure, f.err))
 }
 
 // Amend brings the results at path up to date with what was resolved. A row
@@ -117,8 +116,7 @@ func Amend(path string, resolutions []batch.Resolution) error {
 	draft := Draft(path)
 	for line, err := range Read(path) {
 		if result, found := changed[line.ID]; found {
-			result.Line = line.Line
-			line = lineOf(result)
+			line.Outcome, line.Partial, line.Reason = result.Outcome, result.Partial, result.Reason
 		}
 		if err == nil {
 			err = draft.writeLine(line)

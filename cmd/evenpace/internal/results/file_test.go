@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -13,7 +14,7 @@ import (
 
 const (
 	doneA    = `{"id":"a","line":1,"outcome":"done"}` + "\n"
-	unknownB = `{"id":"b","line":2,"outcome":"unknown"}` + "\n"
+	unknownB = `{"id":"b","line":2,"outcome":"unknown","body":7}` + "\n"
 )
 
 func saved(t *testing.T, text string) string {
@@ -73,4 +74,19 @@ func TestAmendChangesOnlyTheResolvedRows(t *testing.T) {
 	require.Equal(t, batch.Done, lines[0].Outcome)
 	require.Equal(t, batch.NotSent, lines[1].Outcome)
 	require.Equal(t, 2, lines[1].Line)
+	require.EqualValues(t, "7", lines[1].Body)
+}
+
+func TestResultsArePrivateEvenIfTheOldOnesWereNot(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("files have no modes here")
+	}
+	path := saved(t, doneA)
+	require.NoError(t, os.Chmod(path, 0o644))
+	live, err := Create(path)
+	require.NoError(t, err)
+	require.NoError(t, live.Close(nil))
+	info, err := os.Stat(path)
+	require.NoError(t, err)
+	require.Equal(t, os.FileMode(0o600), info.Mode())
 }

@@ -16,23 +16,24 @@ import (
 
 // Line is one line of the results.
 type Line struct {
-	ID       string          `json:"id"`
-	Line     int             `json:"line,omitempty"`
-	Outcome  batch.Outcome   `json:"outcome"`
-	Partial  bool            `json:"partial,omitempty"`
-	Status   *int            `json:"status"`
-	Body     json.RawMessage `json:"body"`
-	Binary   []byte          `json:"body_base64,omitempty"`
-	Cut      bool            `json:"truncated,omitempty"`
-	Reason   string          `json:"reason,omitempty"`
-	Attempts int             `json:"attempts"`
-	Key      *string         `json:"key"`
+	ID       string                     `json:"id"`
+	Line     int                        `json:"line,omitempty"`
+	Outcome  batch.Outcome              `json:"outcome"`
+	Partial  bool                       `json:"partial,omitempty"`
+	Status   *int                       `json:"status"`
+	Picks    map[string]json.RawMessage `json:"picks,omitempty"`
+	Body     json.RawMessage            `json:"body"`
+	Binary   []byte                     `json:"body_base64,omitempty"`
+	Cut      bool                       `json:"truncated,omitempty"`
+	Reason   string                     `json:"reason,omitempty"`
+	Attempts int                        `json:"attempts"`
+	Key      *string                    `json:"key"`
 }
 
 func lineOf(result batch.Result) Line {
 	line := Line{
 		ID: result.ID, Line: result.Line, Outcome: result.Outcome, Partial: result.Partial,
-		Cut: result.Truncated, Reason: result.Reason, Attempts: result.Attempts,
+		Cut: result.Truncated, Reason: result.Reason, Attempts: result.Attempts, Picks: result.Picks,
 	}
 	if status := result.Status; status != 0 {
 		line.Status = &status

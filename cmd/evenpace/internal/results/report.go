@@ -3,15 +3,17 @@ package results
 import (
 	"cmp"
 	"encoding/csv"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
+	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/evenpace-go/evenpace/batch"
@@ -26,41 +28,60 @@ const maxColumns = 16_384 - 3
 // Rows of JSON can each bring new ones.
 type Columns struct {
 	names []string
-	index map[string]int
-}
-
-// cellsOf gives a JSON row that is not an object one column.
-func cellsOf(row *input.Row) (names, cells []string) {
-	if names, cells = row.Columns(); len(names) == 0 {
-		if whole := row.JSON(); whole[0] != '{' {
-			return []string{"row"}, []string{string(whole)}
-		}
-	}
-	return names, cells
+	// index holds the places of the columns of each name, which a row may repeat.
+	index map[string][]int
+	// latest is the names of the latest row, and places where each goes. Most rows have the same.
+	latest []string
+	places []int
 }
 
 // Add takes in a row's columns.
 func (c *Columns) Add(row *input.Row) error {
-	names, _ := cellsOf(row)
-	for _, name := range names {
-		if _, known := c.index[name]; known {
-			continue
-		}
-		if len(c.names) == maxColumns {
-			return fmt.Errorf("the rows have more than %d different fields, which no spreadsheet can show", maxColumns)
-		}
-		if c.index == nil {
-			c.index = map[string]int{}
-		}
-		c.index[name], c.names = len(c.names), append(c.names, name)
+	names, _ := row.Columns()
+	if c.placesOf(names); len(c.names) > maxColumns {
+		return fmt.Errorf("the rows have more than %d different fields, which no spreadsheet can show", maxColumns)
 	}
 	return nil
 }
 
-// Report is a CSV file of the input's columns, and each row's outcome, status and message.
+func (c *Columns) placesOf(names []string) []int {
+	if slices.Equal(names, c.latest) {
+		return c.places
+	}
+	if c.index == nil {
+		c.index = map[string][]int{}
+	}
+	c.latest, c.places = names, c.places[:0]
+	met := make(map[string]int, len(names))
+	for _, name := range names {
+		if met[name] == len(c.index[name]) {
+			c.index[name], c.names = append(c.index[name], len(c.names)), append(c.names, name)
+		}
+		c.places = append(c.places, c.index[name][met[name]])
+		met[name]++
+	}
+	return c.places
+}
+
+// IsReport says whether a report may take the place of what is at path: nothing, an empty file or a report.
+func IsReport(path string) (bool, error) {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return true, nil
+	} else if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	return err == nil && (info.Size() == 0 || input.IsReport(file)), err
+}
+
+// Report is a CSV file of the input's columns, and each row's picks, outcome,
+// status and message. Package input describes it, since it reads one too.
 type Report struct {
 	path    string
 	columns *Columns
+	picks   []string
 	rows    *scratch.File
 	writer  *csv.Writer
 	record  []string
@@ -70,16 +91,16 @@ type Report struct {
 
 // NewReport starts a report that replaces the file at path when it is closed.
 // If it fails, writes do nothing and Close returns the error.
-func NewReport(path string, columns *Columns) *Report {
-	r := &Report{path: path, columns: columns}
+func NewReport(path string, columns *Columns, picks ...string) *Report {
+	r := &Report{path: path, columns: columns, picks: picks}
 	if r.rows, r.err = scratch.NewFile(filepath.Dir(path)); r.err != nil {
 		return r
 	}
 	r.writer = csv.NewWriter(r.rows)
 	r.record = slices.Clone(columns.names)
-	for _, name := range []string{"outcome", "status", "message"} {
-		for slices.ContainsFunc(columns.names, func(own string) bool { return strings.EqualFold(own, name) }) {
-			name = "evenpace_" + name
+	for _, name := range slices.Concat(picks, input.OutcomeColumns) {
+		for slices.ContainsFunc(r.record, func(earlier string) bool { return strings.EqualFold(earlier, name) }) {
+			name = input.RenamePrefix + name
 		}
 		r.record = append(r.record, name)
 	}
@@ -87,45 +108,54 @@ func NewReport(path string, columns *Columns) *Report {
 	return r
 }
 
-// Write adds a row.
+// Write adds a row, which Columns.Add has seen.
 func (r *Report) Write(row *input.Row, result batch.Result) {
 	if r.err != nil {
 		return
 	}
+	r.record = r.record[:len(r.columns.names)]
 	clear(r.record)
-	names, cells := cellsOf(row)
-	for i, name := range names {
-		r.record[r.columns.index[name]] = cells[i]
+	names, cells := row.Columns()
+	for i, place := range r.columns.placesOf(names) {
+		r.record[place] = cells[i]
 	}
-	own := r.record[len(r.columns.names):]
-	own[0], own[2] = string(result.Outcome), result.Message()
+	for _, name := range r.picks {
+		r.record = append(r.record, cellOf(result.Picks[name]))
+	}
+	status := ""
 	if result.Status != 0 {
-		own[1] = strconv.Itoa(result.Status)
+		status = strconv.Itoa(result.Status)
 	}
-	if result.Reason != "" {
-		own[2] = strings.TrimSuffix(result.Reason+": "+own[2], ": ")
-	}
+	r.record = append(r.record, string(result.Outcome), status, messageOf(result))
 	r.writeRecord()
+}
+
+func cellOf(pick json.RawMessage) string {
+	if len(pick) == 0 || string(pick) == "null" {
+		return ""
+	}
+	return input.ValueOf(pick).Text
+}
+
+// undecodable would stop the next job from reading the report.
+var undecodable = strings.NewReplacer("\x00", "?", "\uFFFD", "?")
+
+func messageOf(result batch.Result) string {
+	message := result.Message()
+	if strings.Contains(result.Reason, message) {
+		message = result.Reason
+	} else if result.Reason != "" {
+		message = result.Reason + ": " + message
+	}
+	return undecodable.Replace(strings.ToValidUTF8(message, "?"))
 }
 
 func (r *Report) writeRecord() {
 	for i, cell := range r.record {
-		r.record[i] = asText(cell)
+		r.record[i] = input.Escape(cell)
 		r.accents = r.accents || len(cell) != utf8.RuneCountInString(cell)
 	}
 	r.err = r.writer.Write(r.record)
-}
-
-var negativeNumber = regexp.MustCompile(`^-[0-9]+([.,][0-9]+)*$`)
-
-// asText puts an apostrophe before a cell that a spreadsheet would run as a formula.
-func asText(cell string) string {
-	first, _ := utf8.DecodeRuneInString(strings.TrimLeftFunc(cell, unicode.IsSpace))
-	formula := strings.ContainsRune("=+-@＝＋－＠", first) && !negativeNumber.MatchString(cell)
-	if formula || strings.HasPrefix(cell, "\t") || strings.HasPrefix(cell, "\r") {
-		return "'" + cell
-	}
-	return cell
 }
 
 // Close finishes the report, or throws it away if failure is not nil.
@@ -138,7 +168,7 @@ func (r *Report) Close(failure error) error {
 	if err := cmp.Or(failure, r.err, r.writer.Error()); err != nil {
 		return err
 	}
-	draft, target, err := createDraft(r.path)
+	draft, err := scratch.NewDraft(r.path)
 	if err != nil {
 		return err
 	}
@@ -148,5 +178,5 @@ func (r *Report) Close(failure error) error {
 		mark = "\uFEFF"
 	}
 	_, err = io.Copy(draft, io.MultiReader(strings.NewReader(mark), io.NewSectionReader(r.rows, 0, math.MaxInt64)))
-	return finishDraft(draft, target, err)
+	return finish(draft, err)
 }

@@ -114,7 +114,7 @@ func appendValue(to []byte, value input.Value, asked filters) ([]byte, error) {
 	case value.Rounded():
 		return nil, errors.New("a spreadsheet may have rounded; format the column to show every digit")
 	case value.DecimalComma && maybeThousands.MatchString(cell):
-		return nil, fmt.Errorf("could mean %s or %s0 in a file with semicolons; write one of those", strings.Replace(cell, ".", "", 1), cell)
+		return nil, fmt.Errorf("could mean %s or %s0 in a file with semicolons or decimal commas; write one of those", strings.Replace(cell, ".", "", 1), cell)
 	case jsonNumber.MatchString(cell):
 		return append(to, cell...), nil
 	case asked.json:

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/httptext"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/input"
 )
 
@@ -26,7 +27,7 @@ func Form(text string) (*Template, error) {
 			return nil, errors.New("a form takes one line, with & between its fields; write %0A for a line break")
 		}
 		// Some servers take a semicolon for an ampersand, and others refuse it.
-		parts[i].literal, parts[i].escape = strings.ReplaceAll(escapeLiteral(p.literal, "[]"), ";", "%3B"), appendInForm
+		parts[i].literal, parts[i].escape = strings.ReplaceAll(httptext.Escape(p.literal, "[]"), ";", "%3B"), appendInForm
 	}
 	return &Template{parts, bodyLimit}, nil
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 
+	"golang.org/x/net/http/httpguts"
+
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/httptext"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/input"
 )
@@ -87,7 +89,9 @@ func (t *Template) Fill(row Fields) (filled []byte, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if filled, err = p.escape(filled, value, p.filters[reading]); err != nil {
+		if filled, err = p.escape(filled, value, p.filters[reading]); err != nil && t.limit == headerLimit {
+			return nil, fmt.Errorf("{{%s}} %w", p.field, err) // the value may be a credential
+		} else if err != nil {
 			return nil, fmt.Errorf("{{%s}} is %.60q, which %w", p.field, value.Text, err)
 		}
 		if len(filled) > t.limit.bytes {
@@ -139,11 +143,11 @@ func Header(text string, expand func(string) (string, error)) (*Template, error)
 		if parts[i].literal, err = expand(parts[i].literal); err != nil {
 			return nil, err
 		}
-		if strings.ContainsFunc(parts[i].literal, httptext.IsControl) {
+		if !httpguts.ValidHeaderFieldValue(parts[i].literal) {
 			return nil, httptext.ErrControl
 		}
 		parts[i].escape = asText(func(value string) (string, error) {
-			if strings.ContainsFunc(value, httptext.IsControl) {
+			if !httpguts.ValidHeaderFieldValue(value) {
 				return "", errors.New("holds a control character and cannot go in a header")
 			}
 			return value, nil

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/httptext"
 )
 
 var (
@@ -42,7 +44,7 @@ func URL(text string) (*Template, error) {
 		} else if queried {
 			query = "?" + query
 		}
-		parts[i].literal = escapeLiteral(path, "") + escapeLiteral(query, "?[]")
+		parts[i].literal = httptext.Escape(path, "") + httptext.Escape(query, "?[]")
 		if inQuery = inQuery || queried; inQuery {
 			parts[i].escape = asText(func(value string) (string, error) { return url.QueryEscape(value), nil })
 		} else {
@@ -51,20 +53,6 @@ func URL(text string) (*Template, error) {
 	}
 	parts[0].literal = site + parts[0].literal
 	return &Template{parts, urlLimit}, nil
-}
-
-// escapeLiteral escapes what a URL cannot hold. Given one such character,
-// net/url would encode the whole path afresh, and turn a value's %2F into a slash.
-func escapeLiteral(literal, alsoAllowed string) string {
-	var escaped strings.Builder
-	for _, char := range literal {
-		if strings.ContainsRune("/%!$&'()*+,;=:@"+alsoAllowed, char) {
-			escaped.WriteRune(char)
-		} else {
-			escaped.WriteString(url.PathEscape(string(char)))
-		}
-	}
-	return escaped.String()
 }
 
 func isDots(segment string) bool { return segment == "." || segment == ".." }

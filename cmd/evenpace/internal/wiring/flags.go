@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"golang.org/x/net/http/httpguts"
 
 	"github.com/evenpace-go/evenpace/client"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/credentials"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/help"
-	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/httptext"
 )
 
 // Flags are the pacing, retry, credential and sharing flags.
@@ -44,7 +44,7 @@ func (f *Flags) Register(cmd *cobra.Command) {
 	f.given = cmd.Flags().Changed
 	help.Group(cmd, "Pacing", func(flags *pflag.FlagSet) {
 		flags.StringVar(&f.Profile, "profile", "", "the API's `name`, kard or noryo; without one the limit is learnt")
-		flags.StringVar(&f.rate, "rate", "", "the API's limit, if you know it: a `rate` such as 5/s, 100/m or 2000/h")
+		flags.StringVar(&f.rate, "rate", "", "the API's limit, if you know it: a `rate` such as 5/s, 100/10s or 1000/d")
 		flags.StringVar(&f.maxRate, "max-rate", "", "never go faster than this `rate`")
 		flags.IntSliceVar(&f.refusalStatuses, "refusal-status", nil, "a `status` that, like 429, means \"too fast, and not processed\"; may be repeated")
 	})
@@ -73,7 +73,7 @@ func (f *Flags) Validate() error {
 		broken  bool
 		message string
 	}{
-		{f.given("key-header") && !httptext.IsHeaderName(f.keyHeader), "--key-header must be a header's name"},
+		{f.given("key-header") && !httpguts.ValidHeaderFieldName(f.keyHeader), "--key-header must be a header's name"},
 		{f.given("attempt-timeout") && f.AttemptTimeout <= 0, "--attempt-timeout must be positive"},
 		{f.given("wait-limit") && f.waitLimit <= 0, "--wait-limit must be positive"},
 		{f.given("share") && f.share == "", "--share needs the name of a folder"},
