@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/base64"
 	"fmt"
+	"log"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -64,7 +65,7 @@ func TestTokensAreRenewedDuringALongJob(t *testing.T) {
 			require.NoError(t, err)
 			statuses[result.Status]++
 		}
-		assert.Equal(t, map[int]int{200: 19, 401: 1}, statuses)
+		assert.Equal(t, map[int]int{200: 20}, statuses)
 		assert.EqualValues(t, 4, server.granted.Load())
 	})
 }
@@ -94,12 +95,30 @@ func TestCredentialsAreNeverPrintedOrStored(t *testing.T) {
 
 func TestASecretIsMaskedUnderAnyName(t *testing.T) {
 	s := newSite(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprint(w, strings.ReplaceAll(r.Header.Get("X-Client"), "/", `\/`), " ", r.URL.Path, " ", r.Header.Get("X-Version"))
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(http.StatusBadRequest)
+		fmt.Fprintf(w, `{"message":"%s %s %s"}`, strings.ReplaceAll(r.Header.Get("X-Client"), "=", `\u003d`), r.URL.Path, r.Header.Get("X-Version"))
 	}))
 	s.write("{}")
-	t.Setenv("SHOP_KEY", "hunter2/header")
+	t.Setenv("SHOP", "hunter2/header==")
 	t.Setenv("BOT_TOKEN", "hunter2-path")
-	t.Setenv("API_VERSION", "2026-03-01")
-	s.run(exitDone, "--url", s.url+"/${BOT_TOKEN}", "-H", "X-Client: ${SHOP_KEY}", "-H", "X-Version: ${API_VERSION}")
-	assert.JSONEq(t, `"*** /*** 2026-03-01"`, string(s.results()[0].Body))
+	t.Setenv("API_VERSION", "v2")
+	report := s.beside("report.csv", "")
+	printed := s.run(exitUnfinished, "--url", s.url+"/${BOT_TOKEN}", "-H", "X-Client: ${SHOP}", "-H", "X-Version: ${API_VERSION}", "--report", report)
+	assert.JSONEq(t, `{"message":"*** /*** v2"}`, string(s.results()[0].Body))
+	assert.NotContains(t, printed+s.read(report), "hunter2")
+}
+
+func TestAnEchoOutOfTurnIsNotLogged(t *testing.T) {
+	var logged transcript
+	log.SetOutput(&logged)
+	s := newSite(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		conn, _, err := http.NewResponseController(w).Hijack()
+		if assert.NoError(t, err) {
+			defer conn.Close()
+			fmt.Fprint(conn, "HTTP/1.1 204 No Content\r\n\r\n", r.Header.Get("X-Api-Key"))
+		}
+	}))
+	s.write(numberedRows(3))
+	assert.NotContains(t, s.run(exitDone, "-H", "X-Api-Key: hunter2-key", "--rate", "20")+logged.String(), "hunter2")
 }

@@ -23,6 +23,8 @@ func NamesCredential(name string) bool {
 	if Identifies(name) {
 		return true
 	}
+	// A header such as X-Acme-Key is one. In a URL, where it would be order_key, a key is as often a record's.
+	headerKey := hasSuffixFold(name, "-key")
 	name = separators.Replace(strings.ToLower(name))
 	if strings.Contains(name, "idempotency") || strings.HasSuffix(name, "author") {
 		return false
@@ -32,11 +34,10 @@ func NamesCredential(name string) bool {
 			return true
 		}
 	}
-	return name == "key" || name == "sig"
+	return headerKey || name == "key" || name == "sig"
 }
 
-// VariableNamesCredential is NamesCredential for an environment variable,
-// where any key is one. In a header or a URL, a key is as often a record's.
+// VariableNamesCredential is NamesCredential for an environment variable, where any key is one.
 func VariableNamesCredential(name string) bool {
 	return NamesCredential(name) || hasSuffixFold(name, "key")
 }

@@ -15,6 +15,7 @@ func TestCredentialNames(t *testing.T) {
 		"Cookie":                    {false, true, true},
 		"X-Hub-Signature":           {false, true, true},
 		"Ocp-Apim-Subscription-Key": {false, true, true},
+		"X-Acme-Key":                {false, true, true},
 		"key":                       {false, true, true},
 		"STRIPE_KEY":                {false, false, true},
 		"Idempotency-Token":         {},

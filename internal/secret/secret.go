@@ -2,12 +2,10 @@
 package secret
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 )
 
@@ -54,31 +52,6 @@ func Scrub(body []byte, req *http.Request) []byte {
 		return body
 	}
 	return Hide(body, Credentials(req)...)
-}
-
-// Hide masks credentials in body, in each of their Spellings.
-func Hide(body []byte, credentials ...string) []byte {
-	for _, spelling := range Spellings(credentials...) {
-		if bytes.Contains(body, []byte(spelling)) {
-			body = bytes.ReplaceAll(body, []byte(spelling), []byte(Mask))
-		}
-	}
-	return body
-}
-
-// Spellings returns the credentials that are long enough to mask, as they are
-// and as a URL or JSON would spell them. The longest come first, so that
-// masking one inside another leaves no part of the longer one.
-func Spellings(credentials ...string) (spellings []string) {
-	for _, credential := range credentials {
-		if len(credential) >= shortest {
-			inPath := (&url.URL{Path: credential}).EscapedPath()
-			spellings = append(spellings,
-				credential, url.QueryEscape(credential), url.PathEscape(credential), inPath, strings.ReplaceAll(credential, "/", `\/`))
-		}
-	}
-	slices.SortFunc(spellings, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	return slices.Compact(spellings)
 }
 
 // WithoutURL removes the url.Error around err, whose text quotes the whole URL.

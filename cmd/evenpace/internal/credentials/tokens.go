@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/oauth2"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/httptext"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/plain"
+	"github.com/evenpace-go/evenpace/internal/call"
 	"github.com/evenpace-go/evenpace/internal/secret"
 )
 
@@ -42,10 +44,18 @@ type tokens struct {
 	current *oauth2.Token
 	failure error
 	fetched time.Time
+	// replaced says that the API has refused a token.
+	replaced bool
+
+	// accepted is the token of the latest answer that was no 401.
+	accepted atomic.Pointer[oauth2.Token]
 }
 
+// ClientID returns the OAuth2 client's id.
+func ClientID() string { return strings.TrimSpace(os.Getenv(ClientIDVariable)) }
+
 func newTokens(c Config, base http.RoundTripper) (*tokens, error) {
-	id, password := strings.TrimSpace(os.Getenv(ClientIDVariable)), strings.TrimSpace(os.Getenv(ClientSecretVariable))
+	id, password := ClientID(), strings.TrimSpace(os.Getenv(ClientSecretVariable))
 	if id == "" || password == "" {
 		return nil, fmt.Errorf("--token-url needs %s and %s in the environment", ClientIDVariable, ClientSecretVariable)
 	}
@@ -57,29 +67,35 @@ func newTokens(c Config, base http.RoundTripper) (*tokens, error) {
 		config: clientcredentials.Config{
 			ClientID: id, ClientSecret: password, TokenURL: c.TokenURL, Scopes: c.TokenScopes, EndpointParams: c.TokenParams,
 		},
-		client:  &http.Client{Transport: tokenHeaders{base, endpoint.Host, c.TokenHeader}, Timeout: tokenTimeout},
+		client:  &http.Client{Transport: tokenEndpoint{base, httptext.Origin(endpoint), c.TokenHeader}, Timeout: tokenTimeout},
 		secrets: append([]string{password}, c.Secrets...),
 	}, nil
 }
 
-// tokenHeaders adds headers to the requests for one host, so that no redirect takes them elsewhere.
-type tokenHeaders struct {
+// tokenEndpoint adds the headers for the token request, and lets no redirect take it, with its secret, elsewhere.
+type tokenEndpoint struct {
 	base   http.RoundTripper
-	host   string
+	origin string
 	header http.Header
 }
 
-func (t tokenHeaders) RoundTrip(req *http.Request) (*http.Response, error) {
-	if req.URL.Host == t.host {
-		req = req.Clone(req.Context())
-		maps.Copy(req.Header, t.header)
+func (t tokenEndpoint) RoundTrip(req *http.Request) (*http.Response, error) {
+	if origin := httptext.Origin(req.URL); origin != t.origin {
+		call.CloseBody(req)
+		return nil, fmt.Errorf("the endpoint redirects to %s, which is not given the client's secret; check --token-url", origin)
 	}
+	req = req.Clone(req.Context())
+	maps.Copy(req.Header, t.header)
 	return t.base.RoundTrip(req)
 }
 
 func (t *tokens) get() (*oauth2.Token, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	return t.getLocked()
+}
+
+func (t *tokens) getLocked() (*oauth2.Token, error) {
 	if !t.current.Valid() && (t.failure == nil || time.Since(t.fetched) >= tokenPause) {
 		token, err := t.config.Token(context.WithValue(context.Background(), oauth2.HTTPClient, t.client))
 		if t.fetched, t.failure = time.Now(), t.explain(err); err == nil {
@@ -93,12 +109,19 @@ func (t *tokens) get() (*oauth2.Token, error) {
 	return t.current, nil
 }
 
-func (t *tokens) discard(refused *oauth2.Token) {
+// replace returns another token than the one that the API refused, or nil.
+func (t *tokens) replace(refused *oauth2.Token) *oauth2.Token {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.current == refused && time.Since(t.fetched) >= tokenPause {
-		t.current = nil
+	// If a new token did not help just now, nor will another.
+	futile := t.replaced && t.accepted.Load() != refused && time.Since(t.fetched) < tokenPause
+	if t.current == refused && !futile {
+		t.current, t.replaced = nil, true
 	}
+	if token, err := t.getLocked(); err == nil && token.AccessToken != refused.AccessToken {
+		return token
+	}
+	return nil
 }
 
 // explain leaves out the endpoint's own words but for its error code. Even that

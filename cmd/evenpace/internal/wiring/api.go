@@ -2,12 +2,14 @@ package wiring
 
 import (
 	"io"
+	"log"
 	"net/http"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/evenpace-go/evenpace/client"
 	"github.com/evenpace-go/evenpace/internal/call"
+	"github.com/evenpace-go/evenpace/throttle"
 )
 
 // Use is what one command adds to the shared flags.
@@ -20,10 +22,12 @@ type Use struct {
 	Header http.Header
 	// SecretQuery is added to each request as it leaves.
 	SecretQuery string
-	// Secrets are masked in responses.
+	// Secrets are masked in errors.
 	Secrets []string
 	// Relay says that responses go to another program, unread and unmasked.
 	Relay bool
+	// Store, if set, is the job's database. It shares the limit unless a flag names another store.
+	Store throttle.Store
 	// Notices is told when the store is lost and when it is back.
 	Notices io.Writer
 }
@@ -40,6 +44,9 @@ type API struct {
 
 // Connect builds the client. It sends nothing.
 func Connect(f *Flags, use Use) (*API, error) {
+	// net/http's own logger quotes what a server sends out of turn, and that may
+	// echo a credential. Whatever harms a call is also that call's error.
+	log.SetOutput(io.Discard)
 	a := &API{base: http.DefaultTransport.(*http.Transport).Clone()}
 	a.base.MaxIdleConns, a.base.MaxIdleConnsPerHost = use.Connections, use.Connections
 	options, err := f.options()
@@ -50,7 +57,7 @@ func Connect(f *Flags, use Use) (*API, error) {
 	if err != nil {
 		return nil, err
 	}
-	sharing, err := a.share(f, use.Notices)
+	sharing, err := a.share(f, use)
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ func (f *Flags) withCredentials(base http.RoundTripper, use Use) (_ http.RoundTr
 	}
 	config := credentials.Config{
 		Query: use.SecretQuery, Relay: use.Relay, TokenURL: f.TokenURL, TokenScopes: f.tokenScopes,
-		Secrets: slices.Concat(use.Secrets, environ.Secrets(f.tokenParams...), environ.Secrets(f.tokenHeaders...)),
+		Secrets: slices.Concat(use.Secrets, environ.Secrets(f.tokenParams...), environ.Values(f.tokenHeaders...)),
 	}
 	if config.TokenHeader, err = httptext.ExpandHeaders(f.tokenHeaders, environ.Expand); err != nil {
 		return nil, fmt.Errorf("--token-header %w", err)
@@ -31,6 +31,21 @@ func (f *Flags) withCredentials(base http.RoundTripper, use Use) (_ http.RoundTr
 		return nil, errors.New("--token-param names the scope, and so does --token-scope; drop one or the other")
 	}
 	return credentials.Add(base, config)
+}
+
+// Account describes, for a job to be known by, whose account the transport acts
+// for. A token and the client's secret are no part of it, since they are renewed.
+func (f *Flags) Account() map[string]string {
+	if f.TokenURL == "" {
+		return nil
+	}
+	// Connect reports what is wrong with these.
+	header, _ := httptext.ExpandHeaders(f.tokenHeaders, environ.Expand)
+	params, _ := parseParams(f.tokenParams)
+	scopes := slices.Sorted(slices.Values(f.tokenScopes))
+	return map[string]string{
+		"the OAuth2 client": fmt.Sprintf("%q %q %q %s %s", f.TokenURL, credentials.ClientID(), scopes, params.Encode(), url.Values(header).Encode()),
+	}
 }
 
 func parseParams(texts []string) (url.Values, error) {

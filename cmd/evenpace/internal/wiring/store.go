@@ -17,22 +17,24 @@ import (
 	"github.com/evenpace-go/evenpace/throttle/redisstore"
 )
 
-// share returns nil if no flag names a store.
-func (a *API) share(f *Flags, notices io.Writer) (_ client.Option, err error) {
+// share returns nil if there is no store.
+func (a *API) share(f *Flags, use Use) (_ client.Option, err error) {
 	switch {
 	case f.given("share"):
 		store, err := filestore.New(f.share)
 		if err != nil {
 			return nil, fmt.Errorf("--share: %w", err)
 		}
-		return client.Combine(client.WithStore(store), reportStore("The shared folder", notices)), nil
+		return client.Combine(client.WithStore(store), reportStore("The shared folder", use.Notices)), nil
 	case f.given("redis"):
 		if a.redis, err = dialRedis(f.redis); err != nil {
 			return nil, fmt.Errorf("--redis: %w", err)
 		}
 		// Its own logger would write over the progress bar.
 		silenceRedis.Do(logging.Disable)
-		return client.Combine(client.WithStore(redisstore.New(a.redis)), reportStore("Redis", notices)), nil
+		return client.Combine(client.WithStore(redisstore.New(a.redis)), reportStore("Redis", use.Notices)), nil
+	case use.Store != nil:
+		return client.Combine(client.WithStore(use.Store), reportStore("The database", use.Notices)), nil
 	}
 	return nil, nil
 }

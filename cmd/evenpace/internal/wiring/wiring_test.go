@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -58,12 +59,12 @@ func setClient(t *testing.T) {
 }
 
 func TestRatesHaveUnits(t *testing.T) {
-	for text, want := range map[string]float64{"2.5": 2.5, "5/s": 5, "120/m": 2, " 120 / Min": 2, "1800/h": 0.5} {
+	for text, want := range map[string]float64{"2.5": 2.5, "5/s": 5, "120/m": 2, " 120 / Min": 2, "1800/h": 0.5, "100/10s": 10, "30 / 2 minutes": 0.25, "43200/d": 0.5} {
 		got, err := parseRate(text)
 		assert.NoError(t, err, text)
 		assert.Equal(t, want, got, text)
 	}
-	for _, text := range []string{"", "0", "-1/m", "NaN", "Inf", "5/", "5/ms", "1,000/h", "/m", "0/x"} {
+	for _, text := range []string{"", "0", "-1/m", "NaN", "Inf", "5/", "5/ms", "1,000/h", "/m", "0/x", "5/10", "5/0s", "-5/-1s"} {
 		_, err := parseRate(text)
 		assert.ErrorContains(t, err, "100/m", text)
 	}
@@ -158,4 +159,75 @@ func TestShareKeepsTheLimitInTheFolder(t *testing.T) {
 	files, err := filepath.Glob(filepath.Join(dir, "*.state"))
 	require.NoError(t, err)
 	assert.NotEmpty(t, files)
+}
+
+func TestATokenRequestFollowsNoRedirectToAnotherOrigin(t *testing.T) {
+	setClient(t)
+	other := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("the other origin was called") })
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, other, http.StatusTemporaryRedirect) })
+	assert.Contains(t, post(t, url, Use{}, "--token-url", url), "redirects to "+other)
+}
+
+func TestARedirectTakesTheCredentialsOnlyWithinTheOrigin(t *testing.T) {
+	setClient(t)
+	other := serve(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.RequestURI, r.Header["Authorization"]) })
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		switch w.Header().Set("Content-Type", "application/json"); r.URL.Path {
+		case "/token":
+			fmt.Fprint(w, `{"access_token":"hunter2-token"}`)
+		case "/moved":
+			assert.Equal(t, "api_key=hunter2-query Bearer hunter2-token", r.URL.RawQuery+" "+r.Header.Get("Authorization"))
+			http.Redirect(w, r, other+"/file", http.StatusFound)
+		default:
+			http.Redirect(w, r, "/moved?"+r.URL.RawQuery, http.StatusFound)
+		}
+	})
+	api, err := connect(t, Use{SecretQuery: "api_key=hunter2-query"}, "--token-url", url+"/token")
+	require.NoError(t, err)
+	resp, err := api.Client.Get(url)
+	require.NoError(t, err)
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	require.NoError(t, err)
+	assert.Equal(t, "/file[]", string(body))
+}
+
+func TestARequestThatDrawsA401GoesOnceMoreUnderANewToken(t *testing.T) {
+	setClient(t)
+	var granted, calls, dead atomic.Int64
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if w.Header().Set("Content-Type", "application/json"); r.URL.Path == "/token" {
+			fmt.Fprintf(w, `{"access_token":"%d"}`, granted.Add(1))
+			return
+		}
+		calls.Add(1)
+		body, _ := io.ReadAll(r.Body)
+		assert.Equal(t, "x", string(body))
+		if token, _ := strconv.ParseInt(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), 10, 64); token <= dead.Load() {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	})
+	api, err := connect(t, Use{}, "--token-url", url+"/token", "--rate", "5000")
+	require.NoError(t, err)
+	for _, step := range []struct{ dead, status, calls int64 }{{0, 200, 1}, {1, 200, 2}, {2, 200, 2}, {99, 401, 2}} {
+		dead.Store(step.dead)
+		resp, err := api.Client.Post(url, "text/plain", strings.NewReader("x"))
+		require.NoError(t, err)
+		require.NoError(t, resp.Body.Close())
+		assert.Equal(t, step, struct{ dead, status, calls int64 }{step.dead, int64(resp.StatusCode), calls.Swap(0)})
+	}
+}
+
+func TestTheAccountIsTheClientAndNotItsSecret(t *testing.T) {
+	setClient(t)
+	t.Setenv("TEST_ISSUER", "a")
+	flags := Flags{TokenURL: "https://auth.test", tokenHeaders: []string{"X-Issuer: ${TEST_ISSUER}"}}
+	account := flags.Account()
+	t.Setenv(credentials.ClientSecretVariable, "renewed")
+	assert.Equal(t, account, flags.Account())
+	for _, variable := range []string{"TEST_ISSUER", credentials.ClientIDVariable} {
+		t.Setenv(variable, "other")
+		assert.NotEqual(t, account, flags.Account())
+		account = flags.Account()
+	}
 }
