@@ -6,6 +6,9 @@ import "math"
 type Status struct {
 	// Rate is the sustained rate allowed, or +Inf.
 	Rate float64
+	// Limit is the rate that the server allows all who share the key, as far as
+	// it is known, or +Inf. Others is the part of it that they are seen to spend.
+	Limit, Others float64
 	// Balance is what is left of the tightest quota on requests, or -1 if none is known.
 	Balance float64
 	// Quotas has those on requests, and then the others.
@@ -20,4 +23,4 @@ type QuotaStatus struct {
 }
 
 // Unlimited is the status of a scope that nothing bounds.
-var Unlimited = Status{Rate: math.Inf(1), Balance: -1}
+var Unlimited = Status{Rate: math.Inf(1), Limit: math.Inf(1), Balance: -1}

@@ -57,6 +57,8 @@ type Bucket struct {
 	Marks Marks `json:",omitempty"`
 	// Proven is a rate that the readings have shown the refill to reach.
 	Proven float64
+	// Whole is the refill with nobody else on the key: as stated, or the fastest proven.
+	Whole float64
 	// Slowest keeps an estimate from starving itself of readings.
 	Slowest float64
 	// Guessed says that nothing has confirmed the rate yet.
@@ -76,7 +78,7 @@ func (q *Quota) startBucket(now limit.Instant, reading limit.Reading) {
 	}
 	perSecond := cmp.Or(told, max(limit.RateOf(q.Limit, guessedFillTime), slowestGuess))
 	q.Renewal = Gradually
-	q.Bucket = Bucket{Slowest: min(perSecond, limit.RateOf(q.Limit, slowestFillTime)), Guessed: told == 0, Trickle: limit.NewTokens(now, 0, 1, 0), RefusedAt: now}
+	q.Bucket = Bucket{Whole: told, Slowest: min(perSecond, limit.RateOf(q.Limit, slowestFillTime)), Guessed: told == 0, Trickle: limit.NewTokens(now, 0, 1, 0), RefusedAt: now}
 	q.setRefill(now, perSecond)
 }
 
@@ -201,6 +203,7 @@ func (q *Quota) estimateRefill(s *stated.Sighting) {
 		b.Gap = max(q.Blind, gapMemory*b.Gap)
 	}
 	b.Proven = min(low, estimate)
+	b.Whole = max(b.Whole, b.Proven)
 	b.Marks.add(latest)
 	q.setRefill(s.Now, estimate)
 }

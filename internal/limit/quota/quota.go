@@ -41,6 +41,8 @@ const (
 const (
 	// slowTrip is the round trip beyond which most requests in flight have already been counted.
 	slowTrip limit.Seconds = 1
+	// Others seem to spend up to leastOthers by the error of our count alone, and never leave us nothing.
+	leastOthers, mostOthers = 0.15, 0.99
 )
 
 // Quota is our count of one limit on requests.
@@ -131,6 +133,18 @@ func (q *Quota) left(now limit.Instant) float64 {
 	return max(0, q.Balance.Level(now))
 }
 
+// Others is the part of the quota that others are seen to spend.
+func (q *Quota) Others() float64 {
+	share := q.Window.TakenBefore / q.Limit
+	if q.Renewal != AtReset {
+		share = 1 - q.Balance.Rate()/q.Bucket.Whole
+	}
+	if share < leastOthers {
+		return 0
+	}
+	return min(share, mostOthers)
+}
+
 // Status is our count of the quota.
 func (q *Quota) Status(now limit.Instant) limit.QuotaStatus {
 	return limit.QuotaStatus{Name: q.Name, Limit: q.Limit, Remaining: q.left(now)}
@@ -140,7 +154,7 @@ func (q *Quota) Status(now limit.Instant) limit.QuotaStatus {
 func (q *Quota) Outlook(now limit.Instant, calls float64) limit.Outlook {
 	level := q.left(now)
 	if q.Renewal == AtReset {
-		return stated.WindowOutlook(now, calls-level, q.Limit, max(q.Window.Length, 1), q.Window.next(now))
+		return stated.WindowOutlook(now, calls-level, q.Limit*(1-q.Others()), max(q.Window.Length, 1), q.Window.next(now))
 	}
 	return limit.Outlook{Rate: q.Balance.Rate(), Takes: limit.TimeFor(calls-level, q.Balance.Rate())}
 }
@@ -193,12 +207,16 @@ func (q *Quota) observe(s *stated.Sighting) {
 		}
 		q.estimateRefill(s)
 	}
+	counted := q.Balance.Level(s.Now)
 	switch {
 	case !current:
 	case q.Renewal == Sliding, s.Now.Sub(s.Ticket.At) > slowTrip+q.config.Slack && !first:
 		q.carry(s)
 	default:
 		q.settle(s, first)
+	}
+	if q.Renewal == AtReset && !first && !resized {
+		q.Window.Taken += counted - q.Balance.Level(s.Now)
 	}
 	q.Standing, q.Remaining, q.Blind = max(q.Standing, Stated), s.Remaining, 0
 }

@@ -68,6 +68,9 @@ type Window struct {
 	RoseAt limit.Instant
 	Steady bool
 
+	// Taken is how far readings have lowered our count in this window, and TakenBefore in the last.
+	Taken, TakenBefore float64
+
 	// Unread counts the windows in a row in which no response named the quota.
 	Unread int
 	// Bypassed counts the successes in a row that named no quota.
@@ -140,6 +143,7 @@ func (q *Quota) renew(now limit.Instant) {
 	}
 	q.Balance.Set(now, q.Limit)
 	w.Phase, w.Probes, w.StatedEnd = Probing, 0, w.ResetAt
+	w.Taken, w.TakenBefore = 0, w.Taken
 	q.open(now)
 }
 

@@ -181,7 +181,18 @@ func (s *Set) outlook(now limit.Instant, calls float64) limit.Outlook {
 
 // Status changes nothing that time alone would not.
 func (s *Set) Status(now limit.Instant) limit.Status {
-	status := limit.Status{Rate: s.outlook(now, 0).Rate, Balance: -1}
+	status := limit.Unlimited
+	for m := range s.models {
+		perSecond, others := m.Outlook(now, 0).Rate, 0.0
+		if q, isQuota := m.(*quota.Quota); isQuota {
+			others = q.Others()
+		}
+		// A ceiling and a guessed ramp are ours, and say nothing of the server.
+		ours := m == limit.Model(s.Ceiling) || m == limit.Model(s.Ramp) && s.config.Ramp.Provisional
+		if status.Rate = min(status.Rate, perSecond); !ours && perSecond < status.Limit*(1-status.Others) {
+			status.Limit, status.Others = perSecond/(1-others), others
+		}
+	}
 	for i, q := range s.Quotas.List {
 		status.Quotas = append(status.Quotas, q.Status(now))
 		if left := status.Quotas[i].Remaining; i == 0 || left < status.Balance {

@@ -43,6 +43,9 @@ type visit struct {
 	downSince limit.Instant
 	share     float64
 
+	// leaving says that it is the last, and takes nothing.
+	leaving  bool
+	finished chan struct{}
 	// crowd is how many members the visit has seen signs of, even if it fails.
 	crowd atomic.Int64
 }
@@ -73,9 +76,12 @@ func (v *visit) apply(storeNow limit.Instant, data []byte) (grant, error) {
 	}
 	v.rejoin(l)
 	v.settle(l)
-	granted := v.take(l)
-	granted.deposit = l.Limits.Costs.DepositFor(granted.permits, granted.first)
-	l.Members[v.id] = ledger.Seat{Until: until, Holding: v.inFlight + granted.permits}
+	granted := grant{ledger: l}
+	if !v.leaving {
+		granted = v.take(l)
+		granted.deposit = l.Limits.Costs.DepositFor(granted.permits, granted.first)
+		l.Members[v.id] = ledger.Seat{Until: until, Holding: v.inFlight + granted.permits}
+	}
 	granted.notes = l.Limits.Notes()
 	granted.encoded, err = aside.encode(l)
 	return granted, err

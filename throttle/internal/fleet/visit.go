@@ -42,12 +42,53 @@ func (m *Member) visitBy(now, due limit.Instant) {
 
 // visit runs on the timer's goroutine, so that no call ever waits on the store.
 func (m *Member) visit() {
+	m.mu.Lock()
 	v := m.begin()
+	m.mu.Unlock()
 	if v == nil {
 		m.config.Wake()
 		return
 	}
-	ctx, cancel := context.WithCancel(context.Background())
+	// Changed has reported any error.
+	_ = m.run(context.Background(), v)
+}
+
+// Leave makes a last visit, if the store has yet to hear of something. The member
+// reports its outcomes, and gives back its permits and its seat.
+func (m *Member) Leave(ctx context.Context) error {
+	m.mu.Lock()
+	for m.visiting != nil {
+		finished := m.visiting.finished
+		m.mu.Unlock()
+		select {
+		case <-finished:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		m.mu.Lock()
+	}
+	if m.timer != nil {
+		m.timer.Stop()
+	}
+	if _, seated := m.view.Members[m.id]; !seated && m.alone == nil {
+		m.dueAt = never
+		m.mu.Unlock()
+		return nil
+	}
+	v, cause := m.begin(), m.cause
+	if v != nil {
+		v.leaving = true
+	}
+	m.mu.Unlock()
+	if v == nil {
+		return cause
+	}
+	return m.run(ctx, v)
+}
+
+// run takes a visit that has begun to the store.
+func (m *Member) run(ctx context.Context, v *visit) error {
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	watchdog := time.AfterFunc(limit.Seconds(syncTimeout).Duration(), func() {
 		m.finish(v, grant{}, 0, errSlow)
@@ -72,12 +113,11 @@ func (m *Member) visit() {
 		err = errIgnored
 	}
 	m.finish(v, granted, appliedAt, err)
+	return err
 }
 
 // begin ends the lease, and returns nil if no visit can be made now.
 func (m *Member) begin() *visit {
-	m.mu.Lock()
-	defer m.mu.Unlock()
 	now := m.config.Now()
 	m.dueAt = never
 	if m.visiting != nil {
@@ -91,6 +131,7 @@ func (m *Member) begin() *visit {
 		id: m.id, config: m.config.Limits, reports: m.reports, inFlight: m.inFlight, need: m.need,
 		unused: m.lease.permits, unusedFor: m.lease.ticket.Demand, deposit: m.lease.deposit,
 		most: m.spendable(now), answered: m.answered, ttl: m.keepFor(now),
+		finished: make(chan struct{}),
 		patience: 2 + 2*m.interval(),
 		clock:    now.Add(m.offset), born: m.view.Born, notes: m.notes,
 	}
@@ -135,6 +176,7 @@ func (m *Member) finish(v *visit, granted grant, appliedAt limit.Instant, err er
 	}
 	now, wasDown := m.config.Now(), m.alone != nil
 	m.visiting = nil
+	close(v.finished)
 	if err == nil {
 		m.accept(now, v, granted, appliedAt)
 	} else {
@@ -151,7 +193,7 @@ func (m *Member) accept(now limit.Instant, v *visit, granted grant, appliedAt li
 	m.view, m.stored, m.notes, m.alone = granted.ledger, granted.encoded, granted.notes, nil
 	m.syncedAt, m.offset = now, granted.ledger.Clock.Sub(appliedAt)
 	m.visitTime += (now.Sub(appliedAt) - m.visitTime) / 4
-	if length := m.startLease(now, v, granted); v.need.wanted() > 0 || m.inFlight > 0 {
+	if length := m.startLease(now, v, granted); !v.leaving && (v.need.wanted() > 0 || m.inFlight > 0) {
 		m.visitBy(now, now.Add(length))
 	}
 	// The grant knows nothing of the answers that came during the visit.
