@@ -18,8 +18,7 @@ import (
 	"github.com/evenpace-go/evenpace/internal/testserver"
 )
 
-// chartScenario is Kard from cold, in sim.Targets.
-const chartScenario = 0
+const chartJob = "Kard, 20,000 from cold"
 
 var chartPanels = []struct{ contender, title string }{
 	{"evenpace", "evenpace"},
@@ -45,7 +44,7 @@ func (b *bench) chart() error {
 	var longest, highest float64
 	for _, panel := range chartPanels {
 		index := slices.IndexFunc(contenders, func(c contender) bool { return c.name == panel.contender })
-		result, err := simulation{Suite: cleanSuite, Scenario: chartScenario, Contender: index}.run()
+		result, err := simulation{chartJob, index, b.seed}.run()
 		if err != nil {
 			return err
 		}
@@ -65,7 +64,7 @@ func (b *bench) chart() error {
 	if err := savePNG(image, b.chartPath); err != nil {
 		return err
 	}
-	b.paragraph("The chart of %q, in virtual time, is in %s.", sim.Targets()[chartScenario].Name, b.chartPath)
+	b.paragraph("The chart of %q, in virtual time, is in %s.", chartJob, b.chartPath)
 	return nil
 }
 

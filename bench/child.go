@@ -15,6 +15,7 @@ type role string
 
 const (
 	simulatorRole role = "simulator"
+	overloadRole  role = "overload"
 	workerRole    role = "worker"
 )
 
@@ -23,7 +24,9 @@ func playRole() {
 	var err error
 	switch input, output := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout); role(os.Getenv(roleVariable)) {
 	case simulatorRole:
-		err = simulator(input, output)
+		err = answer(input, output, simulation.play)
+	case overloadRole:
+		err = answer(input, output, simulation.playOverload)
 	case workerRole:
 		err = worker(input, output)
 	case bareProxyRole:

@@ -50,7 +50,8 @@ type fleetJob struct {
 	provider                  provider
 	calls, workers, processes int
 	withoutRedis              bool
-	killWorker, restartRedis  bool
+	// troubled kills a worker, and later restarts Redis.
+	troubled bool
 }
 
 func (j fleetJob) name() string {
@@ -58,23 +59,16 @@ func (j fleetJob) name() string {
 	switch {
 	case j.withoutRedis:
 		return name + ", no Redis"
-	case j.killWorker && j.restartRedis:
+	case j.troubled:
 		return name + ", one killed and Redis restarted"
-	case j.killWorker:
-		return name + ", one killed"
-	case j.restartRedis:
-		return name + ", Redis restarted"
 	}
 	return name
 }
 
 func (j fleetJob) variants() []fleetJob {
-	four, eight := j, j
-	four.processes, eight.processes = 4, 8
-	jobs := []fleetJob{four, four, eight, eight, eight, eight, eight}
-	jobs[1].withoutRedis, jobs[3].withoutRedis = true, true
-	jobs[4].killWorker, jobs[6].killWorker = true, true
-	jobs[5].restartRedis, jobs[6].restartRedis = true, true
+	j.processes = 8
+	jobs := slices.Repeat([]fleetJob{j}, 4)
+	jobs[0].processes, jobs[2].withoutRedis, jobs[3].troubled = 4, true, true
 	return jobs
 }
 
@@ -98,7 +92,7 @@ func (b *bench) fleet() error {
 	if err := b.fleetJobs(kardJob.variants(), 2); err != nil {
 		return err
 	}
-	return b.fleetJobs(noryoJob.variants(), 7)
+	return b.fleetJobs(noryoJob.variants(), 4)
 }
 
 func (b *bench) fleetJobs(jobs []fleetJob, atOnce int) error {
@@ -132,7 +126,7 @@ func (b *bench) fleetJobs(jobs []fleetJob, atOnce int) error {
 
 func (j fleetJob) judge(r fleetResult) (goal string, met bool) {
 	intact := r.Lost == 0 && r.events[rowFailed] == 0 && r.Repeated == r.excused
-	if j.killWorker || j.restartRedis {
+	if j.troubled {
 		return fmt.Sprintf("none lost, %g%%", 100*maxRefusedInTrouble), intact && r.RefusedShare() <= maxRefusedInTrouble
 	}
 	return fleetTarget.String(), intact && r.Ratio() <= fleetTarget.ratio && r.RefusedShare() <= fleetTarget.refused

@@ -123,11 +123,11 @@ func (r *fleetRun) handOut(deadline <-chan time.Time) error {
 	var outageOver <-chan time.Time
 	for answered := 0; answered < r.calls; answered = r.events[rowDone] + r.events[rowFailed] {
 		r.topUp()
-		if r.killWorker && r.victim == nil && answered >= r.calls/3 {
+		if r.troubled && r.victim == nil && answered >= r.calls/3 {
 			r.victim, r.alive = r.alive[0], r.alive[1:]
 			r.victim.kill()
 		}
-		if r.restartRedis && outageOver == nil && answered >= r.calls/2 {
+		if r.troubled && outageOver == nil && answered >= r.calls/2 {
 			r.redis.kill()
 			outageOver = time.After(redisOutage)
 		}

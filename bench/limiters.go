@@ -57,7 +57,7 @@ http {
 	scgi_temp_path scgi;
 	access_log off;
 	%s
-	upstream backend { server %s; keepalive 64; }
+	upstream backend { server %s max_conns=%d; keepalive 64; }
 	server {
 		listen %s;
 		location / {
@@ -71,18 +71,26 @@ http {
 
 func nginxRate(perSecond, burst, status int) realLimiter {
 	rules := fmt.Sprintf("limit_req_zone $binary_remote_addr zone=api:1m rate=%dr/s; limit_req zone=api burst=%d nodelay; limit_req_status %d;", perSecond, burst, status)
-	return nginx(testserver.Bucket{Capacity: burst, PerSecond: float64(perSecond)}, 0, rules)
+	return nginx(testserver.Bucket{Capacity: burst, PerSecond: float64(perSecond)}, 0, rules, 0)
 }
 
 func nginxConnections(open int, work time.Duration, status int) realLimiter {
 	rules := fmt.Sprintf("limit_conn_zone $binary_remote_addr zone=api:1m; limit_conn api %d; limit_conn_status %d;", open, status)
-	return nginx(testserver.OpenCap(open), work, rules)
+	return nginx(testserver.OpenCap(open), work, rules, 0)
 }
 
-func nginx(limit testserver.Limit, work time.Duration, rules string) realLimiter {
+// nginxUpstream has no limiter. It answers 502 while that many requests are with the backend.
+func nginxUpstream(open int, work time.Duration) realLimiter {
+	return nginx(testserver.OpenCap(open), work, "", open)
+}
+
+// nginx takes a maxConns of zero for no bound.
+func nginx(limit testserver.Limit, work time.Duration, rules string, maxConns int) realLimiter {
 	return realLimiter{limit, work, needs("nginx"), func() (string, func(), error) {
 		return startProxy("nginx", work,
-			func(backend, address string) string { return fmt.Sprintf(nginxConfig, rules, backend, address) },
+			func(backend, address string) string {
+				return fmt.Sprintf(nginxConfig, rules, backend, maxConns, address)
+			},
 			func(config string) []string {
 				return []string{"-p", filepath.Dir(config), "-c", config, "-e", "stderr"}
 			})

@@ -3,7 +3,7 @@
 //
 //	go run -C bench .                         # everything
 //	go run -C bench . -only fleet -match Kard # some rows of one section
-//	go run -C bench . -only messy -peers=false # evenpace alone
+//	go run -C bench . -only real -peers=false  # evenpace alone
 //
 // All traffic goes to servers that it starts on loopback. It uses nginx,
 // HAProxy, express-rate-limit and redis-server if they are installed, and says
@@ -31,7 +31,7 @@ type bench struct {
 	// trace gets each second of the real-clock jobs.
 	trace     io.Writer
 	match     *regexp.Regexp
-	seeds     uint64
+	seed      uint64
 	withPeers bool
 	chartPath string
 
@@ -44,12 +44,9 @@ type section struct {
 }
 
 var sections = []section{
-	{"clients", (*bench).describeContenders},
-	virtualSection(cleanSuite),
-	virtualSection(messySuite),
-	virtualSection(providerSuite),
-	virtualSection(tokenSuite),
-	virtualSection(librarySuite),
+	{"peers", (*bench).peers},
+	{"targets", (*bench).targets},
+	{"overload", (*bench).overload},
 	{"chart", (*bench).chart},
 	{"real", (*bench).realLimiters},
 	{"cost", (*bench).cost},
@@ -73,7 +70,7 @@ func run(args []string, out io.Writer) error {
 	match := flags.String("match", "", "run only the jobs whose name matches this `regexp`")
 	trace := flags.Bool("trace", false, "print each second of evenpace's jobs to standard error")
 	profile := flags.String("cpuprofile", "", "write a CPU profile to this `file`")
-	flags.Uint64Var(&b.seeds, "seeds", 3, "how many times evenpace runs each job in virtual time")
+	flags.Uint64Var(&b.seed, "seed", 0, "the seed of the jobs in virtual time")
 	flags.BoolVar(&b.withPeers, "peers", true, "run the other clients too; -peers=false runs evenpace alone")
 	flags.StringVar(&b.chartPath, "chart", "../docs/ramp.png", "the chart's `file`")
 	_ = flags.Parse(args)
@@ -85,8 +82,8 @@ func run(args []string, out io.Writer) error {
 	if b.match, err = regexp.Compile(*match); err != nil {
 		return fmt.Errorf("-match: %w", err)
 	}
-	if b.seeds == 0 || flags.NArg() > 0 {
-		return errors.New("give only flags, and at least one seed")
+	if flags.NArg() > 0 {
+		return errors.New("give only flags")
 	}
 	if *trace {
 		b.trace = os.Stderr

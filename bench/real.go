@@ -45,6 +45,7 @@ func realWaves() [][]realJob {
 		{"nginx, 20 a second, burst 10, bare 503, GETs", nginxRate(20, 10, unavailable), 1010, awkwardTarget, nil, true},
 		{"nginx limit_conn, 10 open for 200 ms, 429", nginxConnections(10, 200*time.Millisecond, tooMany), 2000, awkwardTarget, nil, false},
 		{"nginx limit_conn, 20 open for 1 s, bare 503, GETs", nginxConnections(20, second, unavailable), 1000, awkwardTarget, nil, true},
+		{"nginx max_conns, 8 open for 500 ms, bare 502, GETs", nginxUpstream(8, 500*time.Millisecond), 500, target{1.25, 0.10}, nil, true},
 		{"HAProxy, 50 a second", haproxy(50, second), 2000, awkwardTarget, nil, false},
 		{"HAProxy, 200 in 10 s", haproxy(200, 10*second), 1000, awkwardTarget, nil, false},
 		{"express-rate-limit, 10 a second", express(10, second, ""), 400, awkwardTarget, nil, false},
@@ -83,7 +84,7 @@ type realRun struct {
 
 func (b *bench) realLimiters() error {
 	b.paragraph("## Limiters that others wrote, on the real clock")
-	clients := b.field(contenders)
+	clients := b.field()
 	var runs []*realRun
 	var skipped []string
 	for _, wave := range realWaves() {
@@ -182,7 +183,7 @@ func (r *realRun) play() {
 	if open, isCap := r.limit.(testserver.OpenCap); isCap {
 		job.Workers = 4 * int(open)
 	}
-	tally := job.Play(ctx, r.contender.connect(setting{base: counting, limit: tell(r.limit), options: r.options}))
+	tally := job.Play(ctx, r.contender.connect(setting{base: counting, limit: r.limit, options: r.options}))
 	r.score = score{tally.Took.Seconds() / r.ideal().Seconds(), float64(r.refused) / float64(r.calls), tally.Failed, ctx.Err() != nil}
 }
 

@@ -74,15 +74,7 @@ func (s Scenario) Target(name string, maxRatio, maxRefused float64) Scenario {
 	return s
 }
 
-// fallingShort records that the client is known to miss the target, and how far it gets.
-func (s Scenario) fallingShort(maxRatio, maxRefused float64) Scenario {
-	s.Shortfall = &Shortfall{maxRatio, maxRefused}
-	return s
-}
-
 func (s Scenario) with(profile client.Option) Scenario { s.Profile = profile; return s }
-
-func (s Scenario) told(limit testserver.Limit) Scenario { s.Told = limit; return s }
 
 func (s Scenario) allowing(extra time.Duration) Scenario { s.Allowance = extra; return s }
 

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"cmp"
 	"math"
 	"math/rand/v2"
 	"strconv"
@@ -63,36 +62,23 @@ func (p Prompts) job(url string) Job {
 // inOrder is an Offered rate that only fixes the order in which the calls reach the client.
 const inOrder = 1e6
 
-// TokenJob is what a client that is told every size and limit is told.
-type TokenJob struct {
-	Prompts
-	Limits testserver.Models
-	// ChargesMaxTokens says that a request costs at least its max_tokens, as at OpenAI.
-	ChargesMaxTokens bool
-}
-
 func openAI(limits testserver.Models, p Prompts) Scenario {
-	s := served(func(o testserver.Options) *testserver.Server { return testserver.NewChatCompletions(limits, o) }, p.job(ChatCompletionsURL))
-	s.Tokens = &TokenJob{p, limits, true}
-	return s
+	return served(func(o testserver.Options) *testserver.Server { return testserver.NewChatCompletions(limits, o) }, p.job(ChatCompletionsURL))
 }
 
 func anthropic(limits testserver.Models, p Prompts) Scenario {
-	s := served(func(o testserver.Options) *testserver.Server { return testserver.NewMessages(limits, o) }, p.job(MessagesURL))
-	s.Tokens = &TokenJob{p, limits, false}
-	return s
+	return served(func(o testserver.Options) *testserver.Server { return testserver.NewMessages(limits, o) }, p.job(MessagesURL))
 }
 
 func eachModel(requests, tokens, output int) testserver.Models {
 	return testserver.Models{Each: testserver.Model{Requests: requests, Tokens: tokens, Output: output}}
 }
 
-// oversized adds, beside an OpenAI job, requests that are larger than the whole quota.
+// oversized adds, beside an OpenAI job, requests of so many tokens that they are larger than the whole quota.
 // Each must be sent once, and fail, and the job is measured against itself without them.
-func (s Scenario) oversized(requests int, after time.Duration) Scenario {
+func (s Scenario) oversized(requests, tokens int, after time.Duration) Scenario {
 	s = s.measuredAgainst(s)
-	tokens := s.Tokens.Limits.Each.Tokens * 11 / 10
-	s.Beside = Prompts{Calls: requests, Workers: requests, Least: tokens, Most: tokens, MaxTokens: cmp.Or(s.Tokens.MaxTokens, 1)}.job(ChatCompletionsURL)
+	s.Beside = Prompts{Calls: requests, Workers: requests, Least: tokens, Most: tokens, MaxTokens: 16}.job(ChatCompletionsURL)
 	s.BesideAfter, s.BesideFails = after, true
 	return s.also(refusedAtLeast(requests))
 }

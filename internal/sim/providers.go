@@ -60,14 +60,12 @@ func shopify(points bucket, nodes, calls, workers int) Scenario {
 		call.Header["X-Shopify-Access-Token"] = []string{Account}
 		delete(call.Header, "Authorization")
 	}}
-	meanCost := 10 + float64(nodes)/4
-	return served(func(o testserver.Options) *testserver.Server { return testserver.NewShopifyGraphQL(points, o) }, job).
-		told(perSecond(points.PerSecond/meanCost, int(float64(points.Capacity)/meanCost)))
+	return served(func(o testserver.Options) *testserver.Server { return testserver.NewShopifyGraphQL(points, o) }, job)
 }
 
 func hubSpot(limit window, calls, workers int) Scenario {
 	serve := func(o testserver.Options) *testserver.Server { return testserver.NewHubSpot(limit, 250_000, o) }
-	return served(serve, Job{Calls: calls, Workers: workers, URL: OtherURL}).told(limit)
+	return served(serve, Job{Calls: calls, Workers: workers, URL: OtherURL})
 }
 
 // gitHub reads from many repositories, at each of the routes in turn.
@@ -76,23 +74,22 @@ func gitHub(limits testserver.GitHubLimits, calls, workers int, routes ...string
 		call.URL = "http://api.test/repos/octo/repo-" + strconv.Itoa(n%40) + routes[n%len(routes)] + strconv.Itoa(n)
 	}}
 	return served(func(o testserver.Options) *testserver.Server { return testserver.NewFullGitHub(limits, o) }, job).
-		told(limits.Core).also(atMostBans(0))
+		also(atMostBans(0))
 }
 
 func gitHubCrawl(calls, workers int, routes ...string) Scenario {
-	return gitHub(testserver.GitHubLimits{Core: anchored(15_000, time.Hour)}, calls, workers, routes...).told(sliding(900*len(routes), minute))
+	return gitHub(testserver.GitHubLimits{Core: anchored(15_000, time.Hour)}, calls, workers, routes...)
 }
 
 // gitHubTokens gives each token an equal stretch of the job.
 func gitHubTokens(tokens int, core window, each, workers int) Scenario {
 	s := gitHub(testserver.GitHubLimits{Core: core}, tokens*each, workers, "/issues/", "/pulls/")
-	s.ToldEach = func(req *http.Request) (string, testserver.Limit) { return req.Header.Get("Authorization"), core }
 	return s.withToken(func(n int) string { return "user" + strconv.Itoa(n/each) })
 }
 
 // gitHubWrites creates issues.
 func gitHubWrites(calls, workers int) Scenario {
-	s := gitHub(testserver.GitHubLimits{Signed: true}, calls, workers).told(sliding(80, minute))
+	s := gitHub(testserver.GitHubLimits{Signed: true}, calls, workers)
 	s.Job.Reads, s.Job.Shape, s.Job.URL = 0, nil, "http://api.test/repos/octo/repo/issues"
 	return s
 }
@@ -128,11 +125,9 @@ func discord(channels, each int, limit window, interleaved bool) Scenario {
 		call.URL = "http://api.test/api/v10/channels/" + strconv.Itoa(1_100_000_000_000_000_000+channel) + "/messages"
 		call.Header["Authorization"] = []string{"Bot " + Account}
 	}}
-	s := served(func(o testserver.Options) *testserver.Server {
+	return served(func(o testserver.Options) *testserver.Server {
 		return testserver.NewDiscord(limit, aligned(50, second), o)
 	}, job)
-	s.ToldEach = func(req *http.Request) (string, testserver.Limit) { return req.URL.Path, limit }
-	return s
 }
 
 const (
@@ -144,12 +139,6 @@ const (
 func slack(fast, slow testserver.Limit, calls, workers, slowCalls, slowWorkers int) Scenario {
 	s := Against(rules{Limit: fast, Routes: map[string]testserver.Limit{slowRoute: slow}, Style: testserver.RetryAfter}, calls, workers)
 	s.Job.URL, s.Beside = "http://api.test"+fastRoute, Job{Calls: slowCalls, Workers: slowWorkers, URL: "http://api.test" + slowRoute}
-	s.ToldEach = func(req *http.Request) (string, testserver.Limit) {
-		if req.URL.Path == slowRoute {
-			return slowRoute, slow
-		}
-		return fastRoute, fast
-	}
 	return s
 }
 

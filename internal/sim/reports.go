@@ -13,7 +13,7 @@ import (
 // are short, so that learning the limit weighs more than in the other lists.
 func Reports() []Scenario {
 	// toLearn is the refusals that may go to finding a limit that nothing states.
-	const toLearn = 50
+	const toLearn = 100
 	var all []Scenario
 	add := func(name string, s Scenario, refusals int) {
 		all = append(all, s.Target(name, 1.5, float64(refusals)/float64(s.Job.Calls+s.Beside.Calls)))
@@ -32,7 +32,7 @@ func Reports() []Scenario {
 	small := openAI(tight, Prompts{Calls: 1000, Workers: 32, Least: 20, Most: 20, MaxTokens: 16}).working(second, second)
 	for _, requests := range []int{1, 3} {
 		for _, after := range []time.Duration{0, 20 * second} {
-			add(fmt.Sprintf("%d too large for OpenAI after %v", requests, after), small.oversized(requests, after), requests)
+			add(fmt.Sprintf("%d too large for OpenAI after %v", requests, after), small.oversized(requests, 33_000, after), requests)
 		}
 	}
 

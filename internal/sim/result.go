@@ -115,3 +115,8 @@ func (r Result) Seconds() string {
 	}
 	return text.String()
 }
+
+// Digest differs between any two runs but a run and its replay.
+func (r Result) Digest() string {
+	return fmt.Sprintf("%d requests and %d refusals in %v, mean latency %v", r.Requests, r.Refused, r.Elapsed, r.Job.Latency)
+}

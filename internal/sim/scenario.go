@@ -47,25 +47,15 @@ type Scenario struct {
 	Baseline *Scenario
 	// Told is the true limit, for the benchmark's clients that have to be given one.
 	Told testserver.Limit
-	// ToldEach replaces it where the server keeps several: it names the limit that a request counts against.
-	ToldEach func(*http.Request) (name string, limit testserver.Limit)
-	// Tokens replaces it for a language model.
-	Tokens *TokenJob
 
 	// The job may take MaxRatio times the ideal, plus Allowance, plus the Conditions' strays and outages.
 	MaxRatio, MaxRefused float64
 	Allowance            time.Duration
-	// Shortfall is set where the target is known to be missed.
-	Shortfall *Shortfall
 	// WritesMayFail accepts a failed write, where nothing shows that it is safe to resend.
 	WritesMayFail bool
 	// Also are further checks.
 	Also []func(Result) error
 }
-
-// Shortfall is what the client reaches where it misses a target. The benchmark
-// still reports the miss; the tests hold these figures, so that they get no worse.
-type Shortfall struct{ MaxRatio, MaxRefused float64 }
 
 // Run plays the scenario through the clients that connect builds over a base
 // transport. The seed picks the round trip and the phase. It sleeps for as long

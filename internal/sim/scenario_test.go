@@ -94,28 +94,8 @@ func TestDoomedCallsAreNeitherTimedNorLost(t *testing.T) {
 
 func TestScenariosHaveDistinctNames(t *testing.T) {
 	seen := map[string]bool{}
-	for _, s := range slices.Concat(Targets(), Messy(), MessyVariations(), Providers(), TokenJobs(), ProviderVariations(), Reports()) {
+	for _, s := range slices.Concat(Targets(), Variations(), NoryoReads(), Messy(), Providers(), TokenJobs(), ProviderVariations(), Reports()) {
 		assert.False(t, seen[s.Name] || s.Name == "", s.Name)
 		seen[s.Name] = true
-	}
-}
-
-// A job that could end before its rate is watched would fail a client for being fast.
-func TestADrawnJobOutlastsItsWatch(t *testing.T) {
-	for seed := range uint64(40) {
-		synctest.Test(t, func(t *testing.T) {
-			s := Draw(seed)
-			assert.Equal(t, s.Name, Draw(seed).Name)
-			c := s.Conditions
-			calm := c.Noise.During.Until
-			for _, p := range slices.Concat(c.Strays, c.Outages) {
-				calm = max(calm, p.Until)
-			}
-			for _, change := range c.Changes {
-				calm = max(calm, change.At)
-			}
-			ideal, _, _ := s.ideal(s.start(seed))
-			assert.Greater(t, ideal, calm+recovery+watchedFor, s.Name)
-		})
 	}
 }

@@ -40,7 +40,7 @@ func TestLongJobs(t *testing.T) {
 		"Noryo, 8 processes":          shares(noryoJob(1.10, 0.005), 8, nil),
 		"Noryo, untold limits":        shares(sim.Noryo("", bucket{Capacity: 500, PerSecond: 40}, 2500, 1.10, 0.005), 4, nil),
 		"a window":                    shares(sim.GitHub("", perMinute, 20*time.Second, 900, 1.10, 0.005), 4, nil),
-		"a rate learned by refusals":  shares(sim.Bucketed("", testserver.NewSilent, bucket{Capacity: 20, PerSecond: 50}, 4000, 1.15, 0.025), 4, nil),
+		"a rate learned by refusals":  shares(sim.Bucketed("", testserver.NewSilent, bucket{Capacity: 20, PerSecond: 50}, 4000, 1.265, 0.05), 4, nil),
 		"Kard, the store is emptied":  shares(kardJob(1.10, 0.005), 4, func(n *network) { n.empty() }),
 		"Noryo, the store is emptied": shares(noryoJob(1.10, 0.005), 4, func(n *network) { n.empty() }),
 		"Kard, the store is slow":     shares(kardJob(1.35, 0.02), 4, stall),

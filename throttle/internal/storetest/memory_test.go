@@ -6,10 +6,20 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/evenpace-go/evenpace/internal/sim"
 	"github.com/evenpace-go/evenpace/throttle"
 )
 
 func TestInMemory(t *testing.T) { Run(t, openMemory) }
+
+func TestAFleetsRunIsAFunctionOfItsSeed(t *testing.T) {
+	for _, job := range []sim.Scenario{perMinuteJob(450), noryoJob(1.10, 0.005), silentJob(bucket{Capacity: 10, PerSecond: 10}, 400, sim.Unbounded, nil)} {
+		job.MaxRatio = sim.Unbounded
+		assert.Equal(t, playOnce(t, openMemory, shares(job, 4, nil)), playOnce(t, openMemory, shares(job, 4, nil)))
+	}
+}
 
 // playLong runs scenarios that test the members rather than the store.
 func playLong(t *testing.T, scenarios map[string]scenario) {

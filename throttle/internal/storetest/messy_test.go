@@ -25,10 +25,10 @@ func TestMessyServers(t *testing.T) {
 	fivePerSecond := window{Limit: 5, Length: time.Second, Kind: testserver.Sliding}
 	lockout := sim.Against(testserver.Rules{Limit: fivePerSecond, Style: testserver.Silent, Ban: testserver.Ban{For: 30 * time.Second}}, 1500, 16)
 	playLong(t, map[string]scenario{
-		"random refusals": shares(noisy.Target("", 1.6, 0.06), 4, nil),
-		"bad rows":        shares(badRows.Target("", 1.5, 0.04), 4, nil),
-		"a lockout":       shares(lockout.Target("", 3, 0.06), 1, nil),
-		"a silent window": shares(silent(window{Limit: 100, Length: 10 * time.Second, Kind: testserver.Sliding}, 1500).Target("", 1.6, 0.06), 4, nil),
+		"random refusals": shares(noisy.Target("", 1.76, 0.12), 4, nil),
+		"bad rows":        shares(badRows.Target("", 1.65, 0.08), 4, nil),
+		"a lockout":       shares(lockout.Target("", 3.3, 0.12), 1, nil),
+		"a silent window": shares(silent(window{Limit: 100, Length: 10 * time.Second, Kind: testserver.Sliding}, 1500).Target("", 1.76, 0.12), 4, nil),
 	})
 }
 

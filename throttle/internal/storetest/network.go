@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenpace-go/evenpace/client"
+	"github.com/evenpace-go/evenpace/internal/chance"
 	"github.com/evenpace-go/evenpace/throttle"
 )
 
@@ -19,12 +20,11 @@ var errDown = errors.New("connection refused")
 // network stands between the members and a store. It puts the store on virtual
 // time, an hour off the members' own, and can fail in the ways that Redis does.
 type network struct {
-	empty      func()
-	store      atomic.Pointer[throttle.Store]
-	down, slow atomic.Bool
-	visits     atomic.Int64
-	// missed is the figures that the scenario has missed so far.
-	missed error
+	empty        func()
+	store        atomic.Pointer[throttle.Store]
+	down, slow   atomic.Bool
+	visits       atomic.Int64
+	links, trace atomic.Int64
 }
 
 func newNetwork(t *testing.T, open Opener) *network {
@@ -36,8 +36,10 @@ func newNetwork(t *testing.T, open Opener) *network {
 
 func (n *network) Update(ctx context.Context, key string, ttl time.Duration, change func(time.Time, []byte) ([]byte, error)) error {
 	n.visits.Add(1)
-	time.Sleep(time.Millisecond)
-	defer time.Sleep(time.Millisecond)
+	n.trace.Add(time.Now().UnixNano())
+	travel := func() { time.Sleep(900*time.Microsecond + chance.UpTo(200*time.Microsecond)) }
+	travel()
+	defer travel()
 	if n.slow.Load() {
 		time.Sleep(5 * time.Second)
 	}
@@ -49,9 +51,23 @@ func (n *network) Update(ctx context.Context, key string, ttl time.Duration, cha
 	})
 }
 
+// link is one member's way to the store. No two are equally long, so that
+// members that set out together do not race.
+type link struct {
+	*network
+	length time.Duration
+}
+
+func (n *network) link() link { return link{n, time.Duration(n.links.Add(1))} }
+
+func (l link) Update(ctx context.Context, key string, ttl time.Duration, change func(time.Time, []byte) ([]byte, error)) error {
+	time.Sleep(l.length)
+	return l.network.Update(ctx, key, ttl, change)
+}
+
 // member is one process.
 func (n *network) member(t *testing.T, base http.RoundTripper, opts ...client.Option) *http.Client {
-	hc, err := client.Wrap(&http.Client{Transport: base}, append(opts, client.WithStore(n))...)
+	hc, err := client.Wrap(&http.Client{Transport: base}, append(opts, client.WithStore(n.link()))...)
 	require.NoError(t, err)
 	return hc
 }

@@ -2,7 +2,6 @@ package storetest
 
 import (
 	"context"
-	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"slices"
@@ -89,9 +88,7 @@ func beside(batch sim.Scenario, priority throttle.Priority, perSecond float64) s
 		prompt, _ := slices.BinarySearch(other.waits, 250*time.Millisecond)
 		t.Logf("%s: %v; %d of %d prompt, median %v, longest %v", t.Name(), result, prompt, len(other.waits),
 			other.waits[len(other.waits)/2].Round(time.Millisecond), slices.Max(other.waits).Round(time.Millisecond))
-		if float64(prompt) < 0.99*float64(len(other.waits)) {
-			n.miss(fmt.Errorf("only %d of %d calls waited under 250 ms", prompt, len(other.waits)))
-		}
-		n.judge(t, batch, result)
+		assert.GreaterOrEqual(t, float64(prompt), 0.99*float64(len(other.waits)), "calls that waited under 250 ms")
+		assert.NoError(t, batch.Check(result))
 	}
 }

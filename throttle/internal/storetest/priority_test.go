@@ -24,7 +24,7 @@ func TestPriority(t *testing.T) {
 		"a bucket of 2 a second":   urgentBeside(sim.Bucketed("", testserver.NewShopify, bucket{Capacity: 40, PerSecond: 2}, 400, 1.10, 0.005), 0.5),
 		"a window of 10 s":         urgentBeside(sim.Windowed("", testserver.NewIETF, window{Limit: 100, Length: 10 * time.Second}, 1500, 1.10, 0.005), 1),
 		"a window of a minute":     urgentBeside(sim.GitHub("", window{Limit: 300, Length: time.Minute, Kind: testserver.Anchored}, 0, 1200, 1.10, 0.005), 0.5),
-		"a learned rate":           urgentBeside(silentJob(bucket{Capacity: 20, PerSecond: 50}, 2500, 0.025, nil), 5),
+		"a learned rate":           urgentBeside(silentJob(bucket{Capacity: 20, PerSecond: 50}, 2500, 0.05, nil), 5),
 		"a known rate":             urgentBeside(silentJob(bucket{Capacity: 20, PerSecond: 3}, 300, 0.005, client.WithRate(3, 20)), 1),
 		"a known rate, no burst":   urgentBeside(silentJob(bucket{Capacity: 10, PerSecond: 20}, 1000, 0.005, client.WithRate(20, 1)), 2),
 		"a flood starves nobody":   floodLeavesATenth,

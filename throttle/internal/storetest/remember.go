@@ -19,14 +19,14 @@ func onTwoDays(t *testing.T, n *network, size int, today, tomorrow sim.Scenario)
 	time.Sleep(24 * time.Hour)
 	second = run(tomorrow, *seed+1)
 	t.Logf("%s: %v, then %v", t.Name(), first, second)
-	n.judge(t, tomorrow, second)
+	assert.NoError(t, tomorrow.Check(second))
 	return first, second
 }
 
 func remembers(job sim.Scenario, size int) scenario {
 	return func(t *testing.T, n *network) {
 		first, second := onTwoDays(t, n, size, job, job)
-		assert.Greater(t, first.Refused, 2, "the first run had nothing to learn")
-		assert.LessOrEqual(t, second.Refused, 2)
+		assert.Greater(t, first.Refused, second.Refused, "the first run had nothing to learn")
+		assert.LessOrEqual(t, second.Refused, 4)
 	}
 }

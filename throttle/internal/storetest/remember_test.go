@@ -12,7 +12,7 @@ import (
 
 func TestRemembered(t *testing.T) {
 	silent := func(perSecond float64, burst, calls int) sim.Scenario {
-		return silentJob(bucket{Capacity: burst, PerSecond: perSecond}, calls, 0.02, nil)
+		return silentJob(bucket{Capacity: burst, PerSecond: perSecond}, calls, 0.04, nil)
 	}
 	sliding := sim.Against(testserver.Rules{Style: testserver.Silent, Limit: window{Limit: 100, Length: 10 * time.Second, Kind: testserver.Sliding}}, 1000, 32)
 	risen := silent(30, 30, 4000)
@@ -23,8 +23,8 @@ func TestRemembered(t *testing.T) {
 		"20 a second":             remembers(silent(20, 20, 2000), 1),
 		"50 a second":             remembers(silent(50, 20, 2000), 1),
 		"50 a second, in a fleet": remembers(silent(50, 20, 2000), 4),
-		"a sliding window":        remembers(sliding.Target("", 1.20, 0.02), 1),
-		"the limit has fallen":    changes(silent(50, 20, 1500), silent(10, 10, 1000).Target("", 1.15, 0.06)),
+		"a sliding window":        remembers(sliding.Target("", 1.32, 0.04), 1),
+		"the limit has fallen":    changes(silent(50, 20, 1500), silent(10, 10, 1000).Target("", 1.265, 0.12)),
 		"the limit has risen":     changes(silent(10, 10, 500), risen),
 		"Kard's ramp has decayed": changes(kardJob(1.10, 0.005), kardJob(1.10, 0)),
 		"a stated bucket":         changes(noryoJob(1.10, 0.02).Unprofiled(), noryoJob(1.10, 0.02).Unprofiled()),

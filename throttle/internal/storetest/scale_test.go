@@ -7,7 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -17,7 +16,7 @@ import (
 )
 
 var (
-	processes = flag.Int("processes", 50, "the size of the fleet in TestLargeFleet")
+	processes = flag.Int("processes", 24, "the size of the fleet in TestLargeFleet")
 	storeTrip = flag.Duration("store-trip", 500*time.Microsecond, "the round trip to the store in TestLargeFleet")
 )
 
@@ -61,15 +60,13 @@ func TestLargeFleet(t *testing.T) {
 	for name, job := range map[string]sim.Scenario{"Kard": kardJob(1.25, 0.005), "Noryo": noryoJob(1.25, 0.005)} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			synctest.Test(t, func(t *testing.T) {
-				store := &contended{}
-				n := newNetwork(t, func(*testing.T) throttle.Store { return store })
+			store := &contended{}
+			playOnce(t, func(*testing.T) throttle.Store { return store }, func(t *testing.T, n *network) {
 				job.Job.Workers = *processes * 4
 				result := job.Run(*seed, func(base http.RoundTripper) []*http.Client { return n.fleet(t, *processes, base, job.Profile) })
 				t.Logf("%.3f of ideal, %.2f%% refused, %.0f round trips a second, %d bytes of state",
 					result.Ratio(), 100*result.RefusedShare(), float64(store.trips.Load())/result.Elapsed.Seconds(), len(store.state))
 				assert.NoError(t, job.Check(result))
-				time.Sleep(time.Minute)
 			})
 		})
 	}

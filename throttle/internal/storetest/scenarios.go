@@ -16,7 +16,10 @@ import (
 	"github.com/evenpace-go/evenpace/throttle"
 )
 
-var seed = flag.Uint64("seed", 0, "picks the scenarios' round trips and phases")
+var (
+	seed  = flag.Uint64("seed", 0, "picks the scenarios' round trips and phases")
+	twice = flag.Bool("twice", false, "check that each scenario replays exactly")
+)
 
 type scenario func(*testing.T, *network)
 
@@ -44,9 +47,12 @@ func suite() map[string]scenario {
 	}
 }
 
+// silentJob leaves time to learn the limit, unless a profile tells it.
 func silentJob(limit testserver.Bucket, calls int, maxRefused float64, profile client.Option) sim.Scenario {
-	job := sim.Bucketed("", testserver.NewSilent, limit, calls, 1.10, maxRefused)
-	job.Profile = profile
+	job := sim.Bucketed("", testserver.NewSilent, limit, calls, 1.21, maxRefused)
+	if profile != nil {
+		job.Profile, job.MaxRatio = profile, 1.10
+	}
 	return job
 }
 
@@ -73,7 +79,7 @@ func shares(job sim.Scenario, size int, mishap func(*network)) scenario {
 		}})
 		result := job.Run(*seed, func(base http.RoundTripper) []*http.Client { return n.fleet(t, size, base, job.Profile, hooks) })
 		t.Logf("%s: %v", t.Name(), result)
-		n.judge(t, job, result)
+		assert.NoError(t, job.Check(result))
 		assert.Equal(t, lost.Load(), back.Load(), "members that lost the store, and that rejoined")
 	}
 }

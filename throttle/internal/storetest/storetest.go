@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/evenpace-go/evenpace/internal/sim"
+	"github.com/evenpace-go/evenpace/internal/chance"
 	"github.com/evenpace-go/evenpace/throttle"
 )
 
@@ -26,31 +26,27 @@ func play(t *testing.T, open Opener, scenarios map[string]scenario) {
 	for name, scenario := range scenarios {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			assert.NoError(t, sim.Typical(func() error { return playOnce(t, open, scenario) }))
+			if trace := playOnce(t, open, scenario); *twice {
+				assert.Equal(t, trace, playOnce(t, open, scenario), "the replay differs")
+			}
 		})
 	}
 }
 
-func playOnce(t *testing.T, open Opener, scenario scenario) (missed error) {
+// playOnce returns a sum of the moments at which the store was visited.
+func playOnce(t *testing.T, open Opener, scenario scenario) (trace int64) {
+	defer chance.FollowClock()()
 	synctest.Test(t, func(t *testing.T) {
 		n := newNetwork(t, open)
 		scenario(t, n)
-		if missed = n.missed; missed != nil {
-			t.Logf("missed: %v", missed)
-		}
 		// The members' last visits report the final outcomes.
 		time.Sleep(time.Minute)
+		if trace = n.trace.Load(); t.Failed() {
+			t.Logf("replay it with -seed %d", *seed)
+		}
 	})
-	return missed
+	return trace
 }
-
-// judge fails the test at once for a write that was lost or repeated, and notes a missed figure.
-func (n *network) judge(t *testing.T, job sim.Scenario, result sim.Result) {
-	assert.NoError(t, job.CheckSafety(result))
-	n.miss(job.Check(result))
-}
-
-func (n *network) miss(figure error) { n.missed = errors.Join(n.missed, figure) }
 
 // Increment is a change that counts its updates, in decimal.
 func Increment(_ time.Time, state []byte) ([]byte, error) {
