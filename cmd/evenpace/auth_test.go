@@ -86,7 +86,7 @@ func TestCredentialsAreNeverPrintedOrStored(t *testing.T) {
 	t.Setenv(credentials.ClientSecretVariable, "hunter2-right")
 	printed += s.run(exitUnfinished, append(flags, "--limit", "5")...)
 	t.Setenv("TEST_KEY", "hunter2-rotated")
-	printed += s.run(exitDone, flags...)
+	printed += s.run(exitDone, append(flags, "--allow", "account")...)
 	assert.Contains(t, s.read(s.out), `"body":"Bearer *** api_key=***"`)
 	assert.NotContains(t, printed+s.read(s.out), "hunter2")
 	journal := s.read(s.out + ".journal")

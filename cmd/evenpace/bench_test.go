@@ -9,6 +9,8 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"sync/atomic"
@@ -91,6 +93,20 @@ func BenchmarkLargeAnswers(b *testing.B) {
 	}
 }
 
+// BenchmarkResolveLargeAnswers reopens 1,000 rows, each with an answer of 500 KB.
+func BenchmarkResolveLargeAnswers(b *testing.B) {
+	binary, answer := buildBinary(b), bytes.Repeat([]byte("x"), 500_000)
+	for b.Loop() {
+		s := newSite(b, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(answer) }))
+		s.write(numberedRows(1000))
+		measure(b, binary, s.args("--id", "ref"))
+		list := s.beside("list", s.ask(exitDone, "status", "--ids", "done"))
+		measured := measure(b, binary, []string{"resolve", s.out, "--not-applied", list, "--allow", "reopen-done"})
+		b.ReportMetric(measured.peakMB, "MB")
+		assert.Less(b, measured.peakMB, 300.0)
+	}
+}
+
 // measure reads the peak from /proc while the process lives, since the figure
 // that wait gives can be the parent's.
 func measure(b *testing.B, binary string, args []string) (c cost) {
@@ -112,4 +128,11 @@ func measure(b *testing.B, binary string, args []string) (c cost) {
 			}
 		}
 	}
+}
+
+func buildBinary(t testing.TB) string {
+	binary := filepath.Join(t.TempDir(), "evenpace")
+	built, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, ".").CombinedOutput()
+	require.NoError(t, err, string(built))
+	return binary
 }

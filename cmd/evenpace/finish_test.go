@@ -94,14 +94,19 @@ func TestResolveFinishesAJob(t *testing.T) {
 	} {
 		assert.Contains(t, s.ask(exitBadCall, "resolve", "--applied", s.beside("a", list), "--not-applied", s.beside("n", "r0")), want)
 	}
-	assert.Contains(t, s.ask(exitBadCall, "resolve"), "give --applied")
+	assert.Contains(t, s.ask(exitBadCall, "resolve"), "give --found")
 	assert.Contains(t, s.run(exitUnfinished, "--id", "ref", "--limit", "0", "--resend", "r0"), `the row "r0" is done, so it is not sent again`)
 	assert.Equal(t, map[batch.Outcome]int{batch.Done: 1, batch.Unknown: 2, batch.NotSent: 1}, s.outcomes())
 
-	printed := s.ask(exitDone, "resolve", "--applied", s.beside("a", "r1\r\n"), "--not-applied", s.beside("n", "r0\nr2\nr3"))
+	lists := []string{"--applied", s.beside("a", "r1\r\n"), "--not-applied", s.beside("n", "r0\nr2\nr3")}
+	assert.Contains(t, s.ask(exitBadCall, "resolve", lists...), "--allow reopen-done")
+	lists = append(lists, "--allow", "reopen-done")
+	printed := s.ask(exitDone, "resolve", lists...)
 	assert.Contains(t, printed, "Recorded 1 row as applied and 2 as not applied; 1 needed no change.\n1 row that the job had as done will be sent again.")
 	assert.Equal(t, map[batch.Outcome]int{batch.Done: 1, batch.NotSent: 3}, s.outcomes())
 	assert.Equal(t, 2, s.results()[1].Line)
+	s.run(exitDone, "--id", "ref")
+	assert.Contains(t, s.ask(exitBadCall, "resolve", lists...), "has been used before")
 	s.run(exitDone, "--id", "ref")
 	assert.ElementsMatch(t, []string{`POST /pay {"ref":"r0"}`, `POST /pay {"ref":"r0"}`, `POST /pay {"ref":"r2"}`, `POST /pay {"ref":"r3"}`}, requestsIn(server))
 }
@@ -122,7 +127,7 @@ func TestReport(t *testing.T) {
 	} {
 		s := newSite(t, http.HandlerFunc(byPath))
 		s.write(input)
-		report := s.beside("report.csv", "stale")
+		report := s.beside("report.csv", "old,outcome,status,message\n")
 		execute(t.Context(), s.args("--url", s.url+"/{{to}}", "--limit", "2", "--report", report), nil, io.Discard, io.Discard)
 		rows, err := csv.NewReader(strings.NewReader(s.read(report))).ReadAll()
 		require.NoError(t, err)

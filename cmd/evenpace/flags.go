@@ -3,15 +3,15 @@ package main
 import (
 	"errors"
 	"fmt"
+	"math"
+	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/help"
-	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/input"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/job"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/request"
 )
@@ -20,9 +20,10 @@ import (
 // directly. The rest mean something only if they are given, or need parsing.
 type runFlags struct {
 	job.Options
-	body, format, delimiter string
-	envelopes               bool
-	limit                   int
+	body                  string
+	envelopes, allowEdits bool
+	allow, budgets        []string
+	limit                 int
 
 	// given says whether a flag was on the command line.
 	given func(name string) bool
@@ -37,7 +38,8 @@ checked before anything is sent. Run the same command again to resume: a row
 that is done is never sent twice.
 
 {{field}} in --url, --header and --body takes a value from the row. ${NAME} in
---url, --header and --redis takes one from the environment; use single quotes.
+--url, --header, --journal and --redis takes one from the environment; use
+single quotes.
 
 Exit status: 0 if every row is done, 1 if some are not, 2 for a bad call or bad
 input.`
@@ -93,11 +95,13 @@ func (f *runFlags) register(cmd *cobra.Command) {
 		flags.StringVar(&f.Report, "report", "", "also write the input's columns and each row's outcome to this CSV `file`")
 		flags.StringVar(&f.OrderBy, "order-by", "", "send rows that share a value of this `field` one at a time, in the file's order")
 		flags.IntVar(&f.MaxRejected, "max-rejected", 0, "stop once this run has had `N` rows rejected")
-		flags.BoolVar(&f.DryRun, "dry-run", false, "show the first requests and the predicted duration; send nothing")
+		flags.BoolVar(&f.SkipBadRows, "skip-bad-rows", false, "record rows that make no request as rejected, and send the rest")
+		flags.StringArrayVar(&f.budgets, "budget", nil, "as `NAME=N`: stop before the total of that --pick, over all runs, passes N; may be repeated")
+		flags.BoolVar(&f.DryRun, "dry-run", false, "show the first requests and, if the limit is known, the duration; send nothing")
 		flags.IntVar(&f.limit, "limit", 0, "send at most `N` rows in this run; 0 only brings the results up to date")
 		flags.IntVar(&f.Concurrency, "max-concurrency", 0, "never have more than `N` requests in progress (default 512, or fewer large packs)")
-		flags.StringVar(&f.Journal, "journal", "", "the journal's `file` (default: --out with .journal added)")
-		flags.StringVar(&f.Name, "job", "", "the `name` that idempotency keys derive from (default: random, kept in the journal)")
+		flags.StringVar(&f.Journal, "journal", "", "the journal's file, or the `URL` of a Postgres database in which workers share the job (default: --out with .journal added)")
+		flags.StringVar(&f.Name, "job", "", "the job's `name` in the database, which idempotency keys derive from (default for a file: random)")
 		flags.DurationVar(&f.KeyLifetime, "key-lifetime", 23*time.Hour, "how long the API remembers a key")
 	})
 	help.Group(cmd, "Many rows in one request", func(flags *pflag.FlagSet) {
@@ -105,6 +109,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 		flags.IntVar(&f.Pack.Bytes, "pack-bytes", 0, "keep each request's body within `N` bytes (default 1048576)")
 		flags.StringVar(&f.Pack.Body, "pack-body", "", "the `JSON` around the array, as in '{\"records\":{{rows}}}'")
 		flags.StringVar(&f.Pack.Failed, "pack-failed", "", "a `jq` expression that gives {id or index, error} for each element that failed")
+		flags.BoolVar(&f.Pack.Atomic, "pack-atomic", false, "declare that the API applies all of a pack or none, so that one that is turned down may be split and sent again")
 		flags.StringVar(&f.Pack.ID, "pack-id", "", "the `field` of an element that such an id refers to (default id)")
 	})
 	help.Group(cmd, "Errors that only a response's JSON shows", func(flags *pflag.FlagSet) {
@@ -116,14 +121,15 @@ func (f *runFlags) register(cmd *cobra.Command) {
 		flags.BoolVar(&f.Resend.Rejected, "resend-rejected", false, "send rejected rows again even if they have not changed")
 		flags.BoolVar(&f.Resend.Unknown, "resend-unknown", false, "send unknown rows again even if that may apply them twice")
 		flags.StringArrayVar(&f.Resend.IDs, "resend", nil, "send the rejected or unknown row with this `id` again; may be repeated")
-		flags.BoolVar(&f.AllowEdits, "allow-edits", false, "send new rows even though rows already sent have left the input")
+	})
+	help.Group(cmd, "Telling new work from old", func(flags *pflag.FlagSet) {
+		flags.StringVar(&f.Account, "account", "", "a `name` that stands in for the credentials, so that they can be renewed between runs")
+		flags.StringSliceVar(&f.allow, "allow", nil, "go ahead in spite of these `doubts`, once a run has stopped at them: "+wordsOf(runDoubts))
+		flags.BoolVar(&f.allowEdits, "allow-edits", false, "the same as --allow edits")
+		_ = flags.MarkHidden("allow-edits")
 	})
 	help.Group(cmd, "Reading the input", func(flags *pflag.FlagSet) {
-		flags.StringVar(&f.format, "format", "", "the input's `kind`: csv, json or jsonl (default: from its name and content)")
-		flags.StringVar(&f.Request.Input.Encoding, "encoding", "", "the `encoding` of an input with no byte-order mark, such as windows-1252")
-		flags.StringVar(&f.delimiter, "delimiter", "", "the `character` between CSV cells, or tab (default: from the content)")
-		flags.IntVar(&f.Request.Input.HeaderLine, "header-line", 0, "the CSV column names are on line `N` (default: from the content)")
-		flags.BoolVar(&f.Request.Input.AllRows, "all-rows", false, "also send CSV rows that look like totals, units or notes")
+		f.Request.Input.Register(flags)
 		flags.BoolVar(&f.envelopes, "envelopes", false, "say that JSON rows are envelopes, or with =false that they are bodies")
 	})
 	f.API.Register(cmd)
@@ -133,12 +139,12 @@ func (f *runFlags) register(cmd *cobra.Command) {
 }
 
 func (f *runFlags) validate() (err error) {
-	if strings.EqualFold(f.delimiter, "tab") || f.delimiter == `\t` {
-		f.delimiter = "\t"
+	if f.given("journal") && strings.TrimSpace(f.Journal) == "" {
+		return errEmptyJournal
 	}
 	f.Request.ID = strings.TrimSpace(f.Request.ID)
 	for name, value := range map[string]string{
-		"report": f.Report, "scope": f.Scope, "order-by": f.OrderBy, "pack-body": f.Pack.Body, "pack-failed": f.Pack.Failed, "pack-id": f.Pack.ID,
+		"report": f.Report, "account": f.Account, "scope": f.Scope, "order-by": f.OrderBy, "pack-body": f.Pack.Body, "pack-failed": f.Pack.Failed, "pack-id": f.Pack.ID,
 		"rejected-if": f.Conditions.Rejected, "refused-if": f.Conditions.Refused, "failed-if": f.Conditions.Failed,
 	} {
 		if f.given(name) && strings.TrimSpace(value) == "" {
@@ -152,15 +158,13 @@ func (f *runFlags) validate() (err error) {
 		{f.Request.URL == "", "--url is required"},
 		{f.Out == "" && !f.DryRun, "--out is required"},
 		{f.given("id") && f.Request.ID == "", "--id needs the name of a field"},
-		{f.given("job") && f.Name == "", "--job needs a name"},
+		{f.given("job") && strings.TrimSpace(f.Name) == "", "--job needs a name"},
 		{f.given("pack") && f.Pack.Rows < 1, "--pack must be at least 1"},
 		{f.given("pack-bytes") && f.Pack.Bytes < 1, "--pack-bytes must be at least 1"},
 		{f.MaxRejected < 0, "--max-rejected cannot be negative"},
 		{f.limit < 0, "--limit cannot be negative"},
-		{f.given("header-line") && f.Request.Input.HeaderLine < 1, "--header-line counts from 1"},
 		{f.given("max-concurrency") && f.Concurrency < 1, "--max-concurrency must be at least 1"},
 		{f.KeyLifetime <= 0, "--key-lifetime must be positive"},
-		{utf8.RuneCountInString(f.delimiter) > 1 || strings.ContainsAny(f.delimiter, "\"\r\n\ufffd"), "--delimiter must be one character, or tab"},
 	} {
 		if rule.broken {
 			return errors.New(rule.message + "; see evenpace run --help")
@@ -169,19 +173,39 @@ func (f *runFlags) validate() (err error) {
 	if err := f.API.Validate(); err != nil {
 		return fmt.Errorf("%w; see evenpace run --help", err)
 	}
+	if f.allowEdits {
+		f.allow = append(f.allow, "edits")
+	}
+	if f.Allow, err = parseAllow(f.allow, runDoubts); err != nil {
+		return err
+	}
+	if f.Budgets, err = parseBudgets(f.budgets); err != nil {
+		return err
+	}
 	if f.Request.Method, err = request.ParseMethod(f.Request.Method); err != nil {
 		return fmt.Errorf("--method: %w", err)
 	}
 	return nil
 }
 
+func parseBudgets(texts []string) (map[string]float64, error) {
+	budgets := map[string]float64{}
+	for _, text := range texts {
+		name, figure, _ := strings.Cut(text, "=")
+		name = strings.TrimSpace(name)
+		most, err := strconv.ParseFloat(strings.TrimSpace(figure), 64)
+		if _, again := budgets[name]; again || err != nil || !(most > 0) || math.IsInf(most, 0) {
+			return nil, fmt.Errorf("--budget %q: write each once, as NAME=N, where N is a plain number above zero such as 2500 or 19.99", text)
+		}
+		budgets[name] = most
+	}
+	return budgets, nil
+}
+
 // complete turns the remaining flags into options.
 func (f *runFlags) complete() {
-	reading := &f.Request.Input
-	reading.FileName, reading.Format = f.Input, input.Format(strings.ToLower(f.format))
-	if f.delimiter != "" {
-		reading.Delimiter, _ = utf8.DecodeRuneInString(f.delimiter)
-	}
+	f.Request.Input.FileName = f.Input
+	f.LimitKnown = f.given("rate") || f.given("profile")
 	if f.given("body") {
 		f.Request.Body = &f.body
 	}

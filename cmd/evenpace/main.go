@@ -46,7 +46,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newRunCommand(), newStatusCommand(), newResolveCommand(), newProxyCommand(), newSandboxCommand())
+	root.AddCommand(newRunCommand(), newStatusCommand(), newResolveCommand(), newJobsCommand(), newProxyCommand(), newSandboxCommand())
 	help.Install(root)
 	return root
 }

@@ -10,7 +10,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -25,15 +24,30 @@ import (
 	"github.com/evenpace-go/evenpace/internal/testserver"
 )
 
+// self is this test binary, which is the command when a test runs it. That spares a build.
+var self string
+
+const asCommand = "EVENPACE_TEST_AS_COMMAND"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(asCommand) != "" {
+		main()
+	}
+	self, _ = os.Executable()
+	_ = os.Setenv(asCommand, "1")
+	os.Exit(m.Run())
+}
+
 func TestTheRealBinary(t *testing.T) {
 	if testing.Short() {
-		t.Skip("builds the command and runs it over a hundred times")
+		t.Skip("runs the command over a hundred times")
 	}
-	binary := buildBinary(t)
+	binary := self
 
 	t.Run("killed on Noryo", func(t *testing.T) { testKilled(t, binary, "noryo", roomyNoryo) })
 	t.Run("killed on Kard", func(t *testing.T) { testKilled(t, binary, "kard", roomyKard) })
 	t.Run("killed in packs", func(t *testing.T) { testKilledInPacks(t, binary) })
+	t.Run("killed, and its journal put back", func(t *testing.T) { testOldJournalAfterAKill(t, binary) })
 	t.Run("out of space for the journal", func(t *testing.T) { testFullDiskAtBirth(t, binary) })
 	t.Run("signalled once", func(t *testing.T) { testDrain(t, binary, syscall.SIGTERM) })
 	t.Run("hung up on", func(t *testing.T) { testDrain(t, binary, syscall.SIGHUP, syscall.SIGHUP, syscall.SIGPIPE) })
@@ -41,13 +55,6 @@ func TestTheRealBinary(t *testing.T) {
 	t.Run("signalled twice", func(t *testing.T) { testSecondSignal(t, binary) })
 	t.Run("out of space", func(t *testing.T) { testFullDisk(t, binary) })
 	t.Run("out of space for the check", func(t *testing.T) { testFullDiskBeforeSending(t, binary) })
-}
-
-func buildBinary(t testing.TB) string {
-	binary := filepath.Join(t.TempDir(), "evenpace")
-	built, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, ".").CombinedOutput()
-	require.NoError(t, err, string(built))
-	return binary
 }
 
 type process struct {
@@ -220,6 +227,26 @@ func testSecondSignal(t *testing.T, binary string) {
 	s.run(exitUnfinished, "--limit", "0")
 	assert.Equal(t, map[batch.Outcome]int{batch.Unknown: 4, batch.NotSent: 16}, s.outcomes())
 	assert.EqualValues(t, 4, arrived.Load())
+}
+
+// A kill can leave the results empty, so they alone cannot show that a journal is old.
+func testOldJournalAfterAKill(t *testing.T, binary string) {
+	killer := &assassin{api: roomyKard(testserver.Options{})}
+	s := newSite(t, killer)
+	s.write(numberedRows(5))
+	s.run(exitUnfinished, "--limit", "1")
+	older := s.read(s.out + ".journal")
+	killer.mu.Lock()
+	p := start(t, binary, s.args()...)
+	killer.victim, killer.countdown, killer.applied = p.Process, 1, true
+	killer.mu.Unlock()
+	require.Equal(t, -1, p.wait())
+	s.beside("results.jsonl", "")
+	s.beside("results.jsonl.journal", older)
+	assert.Contains(t, s.run(exitBadCall), "which was cut off")
+
+	require.NoError(t, errors.Join(os.Remove(s.out), os.Remove(s.out+".journal")))
+	s.run(exitDone)
 }
 
 func testFullDisk(t *testing.T, binary string) {

@@ -11,45 +11,54 @@ import (
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/job"
 )
 
-const resolveHelp = `Record what you found out about a job's rows. RESULTS is the file that run had
-as --out. Each list has one id on each line; - is standard input.
+const resolveHelp = `Record what you found out about a job's unknown rows. RESULTS is the file that
+run had as --out; a job in Postgres needs only --journal and --job. A row that
+was applied becomes done, and the next run sends a row that was not.
 
-A row that was applied becomes done, and is never sent again. A row that was not
-is sent by the next run, even if it was marked done. So use a list of rows that
-were not applied only once: after that run, it is no longer true.
+--found takes the provider's whole list, as it was exported: CSV, JSON, or one
+id on each line. Export it after the last run has ended. The other two lists
+have one id on each line. - is standard input.
 
-It sends nothing, and changes every listed row or none.`
+It sends nothing. If it refuses a list, it changes nothing.`
 
 func newResolveCommand() *cobra.Command {
 	var files job.Files
 	var findings job.Findings
+	var allow []string
 	cmd := &cobra.Command{
-		Use:   "resolve RESULTS [--applied FILE] [--not-applied FILE]",
+		Use:   "resolve RESULTS --found FILE",
 		Short: "Record which unknown rows were applied, and which were not",
 		Long:  resolveHelp,
-		Example: `  evenpace status results.jsonl --ids unknown > unknown.txt
+		Example: `  evenpace resolve results.jsonl --found export.csv
   evenpace resolve results.jsonl --applied found.txt --not-applied missing.txt`,
-		Args: resultsFile(&files),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if findings.Applied == findings.NotApplied {
-				return errors.New("give --applied FILE, --not-applied FILE, or both with two files; see evenpace resolve --help")
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if whole := findings.Found != ""; whole && findings.Applied+findings.NotApplied != "" || !whole && findings.Applied == findings.NotApplied {
+				return errors.New("give --found FILE alone, or else --applied FILE, --not-applied FILE or both; see evenpace resolve --help")
+			}
+			if findings.Allow, err = parseAllow(allow, resolveDoubts); err != nil {
+				return err
 			}
 			findings.Stdin = cmd.InOrStdin()
-			resolved, err := job.Resolve(files, findings)
-			if resolved == nil && !errors.Is(err, batch.ErrDamaged) {
-				return fmt.Errorf("%w. Nothing was changed", withAdvice(err))
-			} else if err != nil {
-				return withAdvice(err)
+			home, err := job.Locate(files)
+			if err != nil {
+				return err
 			}
-			if printResolved(consoleOf(cmd).out, files, resolved); resolved.Unsaved != nil {
+			defer home.Close()
+			resolved, err := home.Resolve(findings)
+			if resolved == nil {
+				return withAdvice(fmt.Errorf("%w. Nothing was changed", err), files)
+			}
+			if printResolved(consoleOf(cmd).out, files, resolved); err == nil && resolved.Unsaved != nil {
 				return errUnfinished
 			}
-			return nil
+			return withAdvice(err, files)
 		},
 	}
-	cmd.Flags().StringVar(&findings.Applied, "applied", "", "a `file` of the ids that the provider has")
-	cmd.Flags().StringVar(&findings.NotApplied, "not-applied", "", "a `file` of the ids that it does not have")
-	cmd.Flags().StringVar(&files.Journal, "journal", "", "the journal's `file`, if run had one named")
+	cmd.Flags().StringVar(&findings.Found, "found", "", "a `file` of everything that the provider has")
+	cmd.Flags().StringVar(&findings.Applied, "applied", "", "a `file` of ids that it has")
+	cmd.Flags().StringVar(&findings.NotApplied, "not-applied", "", "a `file` of ids that it does not have")
+	cmd.Flags().StringSliceVar(&allow, "allow", nil, "go ahead in spite of these `doubts`: "+wordsOf(resolveDoubts))
+	nameAJob(cmd, &files)
 	return cmd
 }
 
@@ -60,7 +69,11 @@ func printResolved(w io.Writer, files job.Files, r *job.Resolved) {
 		}
 		return sum
 	}
-	fmt.Fprintf(w, "Recorded %s as applied and %d as not applied; %d needed no change.\n", count(total(r.Applied), "row"), total(r.NotApplied), r.Unchanged)
+	fmt.Fprintf(w, "Recorded %s as applied and %d as not applied", count(total(r.Applied), "row"), total(r.NotApplied))
+	if r.Unchanged > 0 {
+		fmt.Fprintf(w, "; %d needed no change", r.Unchanged)
+	}
+	fmt.Fprintln(w, ".")
 	if rows := r.Applied[batch.Rejected] + r.Applied[batch.NotSent]; rows > 0 {
 		fmt.Fprintf(w, "%s that the job had as rejected or not sent will now never be sent.\n", count(rows, "row"))
 	}
@@ -70,7 +83,7 @@ func printResolved(w io.Writer, files job.Files, r *job.Resolved) {
 	if r.Unsaved != nil {
 		fmt.Fprintf(w, "The journal has it, but %s is out of date until the next run: %v.\n", files.Out, r.Unsaved)
 	}
-	if fmt.Fprintf(w, "%s.\n", counted(&r.Status.Tally)); r.Status.NotSent > 0 {
+	if printCounts(w, &r.Status); r.Status.NotSent > 0 {
 		fmt.Fprintln(w, "Run the job's command again to send the rest.")
 	}
 }

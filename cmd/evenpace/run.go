@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/evenpace-go/evenpace/batch"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/job"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/plain"
 )
@@ -25,15 +24,15 @@ func consoleOf(cmd *cobra.Command) console {
 func runJob(ctx context.Context, o *job.Options, c console) error {
 	j, err := job.Open(o)
 	if err != nil {
-		return withAdvice(err)
+		return withAdvice(err, o.Files)
 	}
 	defer j.Close()
-	checked, err := j.Check(ctx, func(fault error) { fmt.Fprintf(c.err, "%s: %v\n", o.Input, withAdvice(fault)) })
+	checked, err := j.Check(ctx, func(fault error) { fmt.Fprintf(c.err, "%s: %v\n", o.Input, withAdvice(fault, o.Files)) })
 	if err != nil && errors.Is(err, ctx.Err()) {
 		fmt.Fprintln(c.out, "Nothing was sent.")
 		return errUnfinished
 	} else if err != nil {
-		return err
+		return withAdvice(err, o.Files)
 	}
 	printChecked(c.err, o, checked)
 
@@ -46,7 +45,7 @@ func runJob(ctx context.Context, o *job.Options, c console) error {
 	}
 	end, err := j.Send(ctx, checked)
 	if err != nil {
-		return err
+		return withAdvice(err, o.Files)
 	}
 	if printEnding(c.out, o, end); end.Unsaved != nil || end.Unreported != nil || !end.AllDone() {
 		return errUnfinished
@@ -55,10 +54,10 @@ func runJob(ctx context.Context, o *job.Options, c console) error {
 }
 
 func printChecked(w io.Writer, o *job.Options, checked *job.Checked) {
-	if checked.Items() == 0 {
+	if checked.Rows() == 0 {
 		fmt.Fprintf(w, "%s has no rows.\n", o.Input)
 	} else {
-		fmt.Fprintf(w, "Read %s as %s.\n", count(checked.Items(), "row"), checked.Layout)
+		fmt.Fprintf(w, "Read %s as %s.\n", count(checked.Rows(), "row"), checked.Layout)
 	}
 	switch strings.ToLower(filepath.Ext(o.Out)) {
 	case ".csv", ".tsv", ".xls", ".xlsx":
@@ -70,7 +69,7 @@ func printChecked(w io.Writer, o *job.Options, checked *job.Checked) {
 		fmt.Fprintln(w, "Without --pack-failed, a 2xx other than 207 marks its whole pack done, whatever its body says.")
 	}
 	for _, id := range checked.NotResent {
-		fmt.Fprintf(w, "--resend: the row %q is done, so it is not sent again. If it was not applied, say so with evenpace resolve --not-applied.\n", id)
+		fmt.Fprintf(w, "--resend: the row %q is done, so it is not sent again. If it was not applied, say so with evenpace resolve --not-applied FILE --allow reopen-done.\n", id)
 	}
 }
 
@@ -87,36 +86,10 @@ func printPreview(w io.Writer, o *job.Options, checked *job.Checked, preview *jo
 	if packed {
 		fmt.Fprintf(w, "%s in at least ", count(checked.ToSend, "row"))
 	}
-	if fmt.Fprint(w, count(preview.Requests, "request")); preview.Requests > 0 {
+	if fmt.Fprint(w, count(preview.Requests, "request")); preview.Requests > 0 && !o.LimitKnown {
+		fmt.Fprint(w, ". How long that takes depends on the API's limit, which --rate or --profile would give")
+	} else if preview.Requests > 0 {
 		fmt.Fprintf(w, " in about %s, at the limit known before the first answer", roughly(preview.Duration))
 	}
 	fmt.Fprintln(w, ". Nothing was sent.")
-}
-
-const damageAdvice = `nothing was sent.
-Do not delete it and run the job again: every row would be sent a second time.
-If you have a copy of the journal from after the last run, put it back.
-If not, the results still show the rows that are done. Take those and the unknown
-ones out of the input, and run the rest as a new job, with another --out. If the
-last run was killed, look up at the provider any row that the results leave out`
-
-// withAdvice adds what to do about an error, in terms of the command's flags.
-func withAdvice(err error) error {
-	for _, known := range []struct {
-		err    error
-		advice string
-	}{
-		{batch.ErrLocked, "wait for it to end"},
-		{batch.ErrDamaged, damageAdvice},
-		{batch.ErrOtherJob, "to start a new job, which sends every row, choose another --out"},
-		{batch.ErrItemChanged, "restore the row and the flags that shape it, or give it a new id to send it as a new one. " +
-			"If it was not applied, say so with evenpace resolve --not-applied; an unknown row can also go again with --resend"},
-		{batch.ErrInputEdited, "a row that was edited, or is now built or named differently, would be applied a second time. " +
-			"If the rows that are new were never sent, pass --allow-edits"},
-	} {
-		if errors.Is(err, known.err) {
-			return fmt.Errorf("%w; %s", err, known.advice)
-		}
-	}
-	return err
 }

@@ -28,6 +28,7 @@ func TestRowsBecomeRequests(t *testing.T) {
 		flags, want []string
 	}{
 		"bare bodies": {input: "{ \"b\": 1.10 }\r\n[1]\r\n", want: []string{`POST / { "b": 1.10 }`, "POST / [1]"}},
+		"equal rows":  {input: "[{}, {}]", flags: []string{"--allow", "duplicates"}, want: []string{"POST / {}", "POST / {}"}},
 		"CSV":         {input: "Ref;Sum\n007;1,5\n", flags: []string{"--id", " ref"}, want: []string{`POST / {"Ref":"007","Sum":"1,5"}`}},
 		"templates": {
 			input: "id,n,note\na/b,5,\"x\"\"&y\"\n", path: "/o/{{ID}}?q={{note}}",
@@ -175,11 +176,11 @@ func TestARerunThatMightRepeatWritesIsRefused(t *testing.T) {
 	finished := s.read(s.out)
 
 	assert.Contains(t, s.run(exitBadCall, "--url", s.url+"/other"), "belongs to another job")
-	assert.Contains(t, s.run(exitBadCall, "--id", "ref"), "--allow-edits")
+	assert.Contains(t, s.run(exitBadCall, "--id", "ref"), "--allow edits")
 	assert.Contains(t, s.run(exitBadCall, "--journal", s.out+".lost"), "its journal")
 	assert.Contains(t, s.run(exitBadCall, "--out", s.in, "--journal", s.out+".journal"), "three different files")
 	s.write("n,ref\n1,a\n2,b\n")
-	assert.Contains(t, s.run(exitBadCall), "--allow-edits")
+	assert.Contains(t, s.run(exitBadCall), "--allow edits")
 	assert.Equal(t, finished, s.read(s.out))
 	assert.Len(t, server.Ledger(), 2)
 
@@ -223,7 +224,7 @@ func TestRedis(t *testing.T) {
 	assert.NotEmpty(t, store.Keys())
 
 	s.write(numberedRows(6))
-	printed := s.run(exitDone, "--allow-edits", "--redis", "redis://:hunter3@"+store.Addr())
+	printed := s.run(exitDone, "--allow", "edits", "--redis", "redis://:hunter3@"+store.Addr())
 	assert.Contains(t, printed, "Redis is unavailable")
 	assert.NotContains(t, printed+s.run(exitBadCall, "--redis", "redis://:hunter2%@x"), "hunter")
 }

@@ -15,11 +15,13 @@ import (
 	"github.com/evenpace-go/evenpace/batch"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/idlist"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/job"
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/plain"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/progress"
 )
 
 const statusHelp = `Say where a job stands: its counts, its main errors, whether it is running, and
-why it waits. RESULTS is the file that run had as --out.
+why it waits. RESULTS is the file that run had as --out. A job in Postgres needs
+only --journal and --job.
 
 It works during a run and after it, and disturbs nothing. The exit status is 0
 whatever the counts are, and 2 if the job cannot be read.`
@@ -33,17 +35,23 @@ func newStatusCommand() *cobra.Command {
 		Short: "Say where a job stands, during a run or after it",
 		Long:  statusHelp,
 		Example: `  evenpace status results.jsonl
-  evenpace status results.jsonl --ids unknown > unknown.txt`,
-		Args: resultsFile(&files),
+  evenpace status results.jsonl --ids unknown > unknown.txt
+  evenpace status --journal '${DATABASE_URL}' --job night-2026-12-29`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("ids") && asJSON {
 				return errors.New("give --ids or --json, not both")
-			} else if cmd.Flags().Changed("ids") {
-				return withAdvice(printIDs(cmd.OutOrStdout(), cmd.ErrOrStderr(), files, outcome))
 			}
-			status, err := job.Status(files)
+			home, err := job.Locate(files)
 			if err != nil {
-				return withAdvice(err)
+				return err
+			}
+			defer home.Close()
+			if cmd.Flags().Changed("ids") {
+				return withAdvice(printIDs(cmd.OutOrStdout(), cmd.ErrOrStderr(), home, outcome), files)
+			}
+			status, err := home.Status()
+			if err != nil {
+				return withAdvice(err, files)
 			} else if asJSON {
 				return printStatusJSON(cmd.OutOrStdout(), &status)
 			}
@@ -53,28 +61,36 @@ func newStatusCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
 	cmd.Flags().StringVar(&outcome, "ids", "", "list, one to a line, the ids with this `outcome`: done, rejected, not_sent or unknown")
-	cmd.Flags().StringVar(&files.Journal, "journal", "", "the journal's `file`, if run had one named")
+	nameAJob(cmd, &files)
 	return cmd
 }
 
-// resultsFile takes a command's one argument.
-func resultsFile(files *job.Files) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) != 1 || args[0] == "" {
-			return fmt.Errorf("%s takes one file, the job's results; see %s --help", cmd.Name(), cmd.CommandPath())
+// nameAJob gives a command the argument and the flags that say which job is meant.
+func nameAJob(cmd *cobra.Command, files *job.Files) {
+	cmd.Flags().StringVar(&files.Journal, "journal", "", "the journal's file or Postgres `URL`, if run had one named")
+	cmd.Flags().StringVar(&files.Name, "job", "", "the job's `name` in that database")
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		switch named := cmd.Flags().Changed("journal"); {
+		case named && strings.TrimSpace(files.Journal) == "":
+			return errEmptyJournal
+		case len(args) == 1 && args[0] != "":
+			files.Out = args[0]
+		case len(args) > 0 || !named:
+			return fmt.Errorf("%s takes one file, the job's results, or else --journal; see %s --help", cmd.Name(), cmd.CommandPath())
 		}
-		files.Out = args[0]
 		return nil
 	}
 }
 
-func printIDs(out, notices io.Writer, files job.Files, name string) error {
+var errEmptyJournal = errors.New("--journal is empty, as when a variable is not set; it takes a file or a Postgres URL")
+
+func printIDs(out, notices io.Writer, home *job.Home, name string) error {
 	outcome := batch.Outcome(strings.ReplaceAll(strings.ToLower(name), "-", "_"))
 	if !slices.Contains([]batch.Outcome{batch.Done, batch.Rejected, batch.NotSent, batch.Unknown}, outcome) {
 		return fmt.Errorf("--ids takes done, rejected, not_sent or unknown, not %q", name)
 	}
 	list := bufio.NewWriter(out)
-	unnamed, err := job.List(files, outcome, func(id string) { fmt.Fprintln(list, idlist.Format(id)) })
+	unnamed, err := home.List(outcome, func(id string) { fmt.Fprintln(list, idlist.Format(id)) })
 	if unnamed > 0 {
 		fmt.Fprintf(notices, "That leaves out %s that no run has reached. They are listed once a run has ended, even one with --limit 0.\n", count(unnamed, "row"))
 	}
@@ -88,9 +104,10 @@ func printStatus(w io.Writer, status *batch.Status) {
 	case status.Wait.Reason == "":
 		fmt.Fprintln(w, "The job is running.")
 	default:
-		fmt.Fprintf(w, "The job is running, and is %s.\n", progress.Waiting(status.Wait))
+		fmt.Fprintf(w, "The job is running, and is %s.\n", plain.Line(progress.Waiting(status.Wait)))
 	}
-	fmt.Fprintf(w, "%s.\n", counted(&status.Tally))
+	printCounts(w, status)
+	printSpent(w, status.Totals, status.Budgets)
 	advice := map[batch.Outcome]string{}
 	if status.Running {
 		advice[batch.Unknown] = "A row is unknown for as long as its request is in flight."
@@ -101,17 +118,29 @@ func printStatus(w io.Writer, status *batch.Status) {
 	}
 }
 
+func printCounts(w io.Writer, status *batch.Status) {
+	if status.Counted {
+		fmt.Fprintf(w, "%s.\n", counted(&status.Tally))
+		return
+	}
+	fmt.Fprintf(w, "The journal has %s.\nThe total is not known, since rows that were never tried are not in it. A run counts them, even with --limit 0.\n",
+		counted(&status.Tally))
+}
+
 type statusJSON struct {
-	Running  bool        `json:"running"`
-	Waiting  *waitJSON   `json:"waiting"`
-	Rows     int         `json:"rows"`
-	Done     int         `json:"done"`
-	Partial  int         `json:"partial"`
-	Rejected int         `json:"rejected"`
-	NotSent  int         `json:"not_sent"`
-	Unknown  int         `json:"unknown"`
-	Absent   int         `json:"absent"`
-	Errors   []causeJSON `json:"errors"`
+	Running  bool               `json:"running"`
+	Waiting  *waitJSON          `json:"waiting"`
+	Rows     int                `json:"rows"`
+	Counted  bool               `json:"total_known"`
+	Done     int                `json:"done"`
+	Partial  int                `json:"partial"`
+	Rejected int                `json:"rejected"`
+	NotSent  int                `json:"not_sent"`
+	Unknown  int                `json:"unknown"`
+	Absent   int                `json:"absent"`
+	Totals   map[string]float64 `json:"totals,omitempty"`
+	Budgets  map[string]float64 `json:"budgets,omitempty"`
+	Errors   []causeJSON        `json:"errors"`
 }
 
 type waitJSON struct {
@@ -129,8 +158,8 @@ type causeJSON struct {
 
 func printStatusJSON(w io.Writer, s *batch.Status) error {
 	shown := statusJSON{
-		Running: s.Running, Rows: s.Items(), Done: s.Done, Partial: s.Partial, Rejected: s.Rejected,
-		NotSent: s.NotSent, Unknown: s.Unknown, Absent: s.Absent, Errors: []causeJSON{},
+		Running: s.Running, Rows: s.Items(), Counted: s.Counted, Done: s.Done, Partial: s.Partial, Rejected: s.Rejected,
+		NotSent: s.NotSent, Unknown: s.Unknown, Absent: s.Absent, Totals: s.Totals, Budgets: s.Budgets, Errors: []causeJSON{},
 	}
 	if s.Wait.Reason != "" {
 		shown.Waiting = &waitJSON{s.Wait.Reason, s.Wait.Until.Round(time.Second)}

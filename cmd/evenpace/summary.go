@@ -11,6 +11,7 @@ import (
 	"github.com/evenpace-go/evenpace/batch"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/job"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/plain"
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/progress"
 	"github.com/evenpace-go/evenpace/internal/call"
 )
 
@@ -35,6 +36,7 @@ func count(n int, noun string) string {
 
 func printEnding(w io.Writer, o *job.Options, end *job.Ending) {
 	fmt.Fprintf(w, "%s. This run sent %d in %s.\n", counted(&end.Tally), end.Sent, roughly(end.Elapsed))
+	printSpent(w, end.Totals, o.Budgets)
 	if end.Uncounted > 0 {
 		fmt.Fprintf(w, "That leaves out %s whose state could not be read.\n", count(end.Uncounted, "row"))
 	}
@@ -44,15 +46,26 @@ func printEnding(w io.Writer, o *job.Options, end *job.Ending) {
 		fmt.Fprintf(w, "Some rows could not be tried: %s.\n", sentence(end.HeldBack))
 	}
 	printSaved(w, "results are", o.Out, end.Unsaved)
-	if o.Report != "" {
+	if end.ReportKept {
+		fmt.Fprintf(w, "%s is left as it was.\n", o.Report)
+	} else if o.Report != "" {
 		printSaved(w, "report is", o.Report, end.Unreported)
 	}
 	printCauses(w, &end.Tally, end.First, adviceAfter(o, end))
 	if end.Truncated > 0 {
 		fmt.Fprintf(w, "\nDone, but with an answer that was cut short or too long to keep whole: %s, marked \"truncated\".\n", count(end.Truncated, "row"))
 	}
+	if end.AbsentUnknown > 0 {
+		fmt.Fprintf(w, "\nNo longer in the input, but counted as unknown until resolved: %s.\n", count(end.AbsentUnknown, "row"))
+	}
 	if end.Absent > 0 {
-		fmt.Fprintf(w, "\nNo longer in the input, but kept at the end of the results: %s, %d unknown.\n", count(end.Absent, "row"), end.AbsentUnknown)
+		fmt.Fprintf(w, "\nNo longer in the input, but kept at the end of the results: %s.\n", count(end.Absent, "row"))
+	}
+}
+
+func printSpent(w io.Writer, totals, budgets map[string]float64) {
+	if len(budgets) > 0 {
+		fmt.Fprintf(w, "Spent in all runs: %s.\n", progress.Spent(totals, budgets))
 	}
 }
 
@@ -73,6 +86,8 @@ func adviceAfter(o *job.Options, end *job.Ending) map[batch.Outcome]string {
 	resume := "Run the same command again to send them."
 	if shut, ok := errors.AsType[call.Shut](end.Stopped); ok {
 		resume = fmt.Sprintf("Run the same command again after %s, when the server reopens, or now with a longer --wait-limit.", shut.Reopens.Format(time.RFC3339))
+	} else if errors.Is(end.Stopped, batch.ErrBudget) {
+		resume = "To send them, run the command again with a larger --budget."
 	} else if errors.Is(end.Stopped, batch.ErrStopped) && (o.MaxRejected == 0 || end.Rejected < o.MaxRejected) {
 		resume = "Check the URL, the credentials and the server. " + resume
 	}
@@ -89,20 +104,17 @@ func adviceAfter(o *job.Options, end *job.Ending) map[batch.Outcome]string {
 		unknown = append(unknown, fmt.Sprintf("Run the same command again, which resends %s safely.", some(end.Retriable)))
 	}
 	if held := end.Unknown - end.Retriable; held > 0 {
-		job := o.Out
-		if o.Journal != "" {
-			job += " --journal " + o.Journal
-		}
-		unknown = append(unknown, fmt.Sprintf("A rerun leaves %s alone, since they may have been applied. Find out from the provider:\n"+
+		unknown = append(unknown, fmt.Sprintf("A rerun leaves %s alone, since they may have been applied. Get the provider's list of ids, and:\n"+
+			"  evenpace resolve %[2]s --found FILE\nOr look each one up, and:\n"+
 			"  evenpace status %[2]s --ids unknown\n  evenpace resolve %[2]s --applied FILE --not-applied FILE\n"+
-			"Or, at the risk of applying them twice, add --resend ID or --resend-unknown.", some(held), job))
+			"Or, at the risk of applying them twice, add --resend ID or --resend-unknown.", some(held), o.Arguments()))
 	}
 	return map[batch.Outcome]string{
 		batch.NotSent:  resume,
 		batch.Unknown:  strings.Join(unknown, "\n"),
 		batch.Rejected: "Mend those rows and run the same command again. To send them unchanged, add --resend-rejected.",
-		batch.Done: "They are not resent. Read their bodies in the results, send what failed as new rows,\n" +
-			"and then list them to evenpace resolve --applied. With --pack, each element has its own outcome.",
+		batch.Done: "They are not resent. Read their answers in the results, send what is missing as new rows,\n" +
+			"and then list them to evenpace resolve --applied.",
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/evenpace-go/evenpace/batch"
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/request"
 )
 
 const (
@@ -36,7 +37,8 @@ type Checked struct {
 func (j *Job) Check(ctx context.Context, onFault func(error)) (*Checked, error) {
 	c, faults := &Checked{BlindPacks: j.pack != nil && j.pack.Failures == nil}, 0
 	unmet := slices.Clone(j.options.Resend.IDs)
-	for result, err := range j.batch.Review(j.itemsIn(io.TeeReader(j.source, j.snapshot), func(layout string) { c.Layout = layout })) {
+	var current request.Entry
+	for result, err := range j.batch.Review(j.itemsIn(io.TeeReader(j.source, j.snapshot), &current, func(layout string) { c.Layout = layout })) {
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
@@ -44,7 +46,9 @@ func (j *Job) Check(ctx context.Context, onFault func(error)) (*Checked, error) 
 		if failure, ok := errors.AsType[*fs.PathError](err); ok {
 			return nil, fmt.Errorf("%w; nothing was sent", failure)
 		}
-		if err != nil {
+		if errors.Is(err, batch.ErrInputEdited) && c.rows == 0 {
+			continue // an empty input is told of below
+		} else if err != nil {
 			if onFault(err); faults == shownFaults-1 {
 				return nil, fmt.Errorf("gave up after %d errors; nothing was sent", shownFaults)
 			}
@@ -55,7 +59,7 @@ func (j *Job) Check(ctx context.Context, onFault func(error)) (*Checked, error) 
 			continue
 		}
 		if j.options.Report != "" {
-			if err := j.columns.Add(j.current.Row); err != nil {
+			if err := j.columns.Add(current.Row); err != nil {
 				return nil, fmt.Errorf("--report: %w; nothing was sent", err)
 			}
 		}
@@ -72,6 +76,12 @@ func (j *Job) Check(ctx context.Context, onFault func(error)) (*Checked, error) 
 	case len(unmet) > 0:
 		return nil, fmt.Errorf("--resend: no row has the id %q; nothing was sent", unmet[0])
 	}
+	if c.rows == 0 && c.Absent+c.Unknown > 0 {
+		return nil, fmt.Errorf("%s has no rows, though the job has; if its export failed, make it again. Nothing was changed", j.options.Input)
+	}
+	if err := j.checkWitnesses(); err != nil {
+		return nil, err
+	}
 	c.ToSend = j.options.toSend(c.Pending)
 	return c, nil
 }
@@ -79,7 +89,7 @@ func (j *Job) Check(ctx context.Context, onFault func(error)) (*Checked, error) 
 // Preview is what --dry-run shows.
 type Preview struct {
 	Samples []Sample
-	// Requests is the fewest that the run needs, and Duration how long the limit makes them take.
+	// Requests is the fewest that the run needs, and Duration how long the limit makes them take, if it is known.
 	Requests int
 	Duration time.Duration
 }
@@ -94,15 +104,18 @@ type Sample struct {
 // Preview sends nothing.
 func (j *Job) Preview(checked *Checked) (*Preview, error) {
 	p := &Preview{Requests: (checked.ToSend + j.perRequest() - 1) / j.perRequest()}
-	p.Duration = j.api.Paced.Forecast(p.Requests)
-	for result, err := range j.batch.Review(j.items()) {
+	if j.options.LimitKnown {
+		p.Duration = j.api.Paced.Forecast(p.Requests)
+	}
+	var current request.Entry
+	for result, err := range j.batch.Review(j.items(&current)) {
 		if err != nil {
 			return nil, err
 		}
 		if len(p.Samples) == min(checked.ToSend, previewed) {
 			break
 		}
-		if item := j.current.Item; result.Pending {
+		if item := current.Item; result.Pending {
 			if j.pack != nil {
 				item.Body = fmt.Appendf(nil, "%s[%s]%s", j.pack.Prefix, item.Body, j.pack.Suffix)
 			}

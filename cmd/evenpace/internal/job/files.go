@@ -3,6 +3,7 @@ package job
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -12,9 +13,15 @@ import (
 // Files are where a job is kept. An empty Journal means Out with .journal added.
 type Files struct {
 	Input, Out, Journal, Report string
+	// Name is the job's, which a database keeps it under.
+	Name string
 }
 
+// journal returns the journal's path, or "" if it is no file.
 func (f Files) journal() string {
+	if f.Shared() {
+		return ""
+	}
 	if f.Journal == "" && f.Out != "" {
 		return f.Out + ".journal"
 	}
@@ -36,14 +43,45 @@ func (f Files) check() (resuming bool, err error) {
 		return false, errors.New("the input, --out and the journal must be three different files")
 	case same(f.Report, f.Input), same(f.Report, f.Out), same(f.Report, f.journal()):
 		return false, errors.New("--report must differ from the input, --out and the journal")
-	case !resuming && showsWork(f.Out):
+	case f.Shared() && !holdsResults(f.Out):
+		return false, fmt.Errorf("%s holds something other than results, and would be overwritten; choose another --out", f.Out)
+	case !f.Shared() && !resuming && showsWork(f.Out):
 		return false, fmt.Errorf("%s exists but its journal %s does not, so every row would be sent. "+
 			"To resume, restore the journal or name it with --journal; to start a new job, choose another --out", f.Out, f.journal())
 	}
-	if _, err := os.Stat(filepath.Dir(f.Report)); err != nil {
-		return false, fmt.Errorf("--report: %w", err)
+	return resuming, f.checkReport()
+}
+
+func (f Files) checkReport() error {
+	if f.Report == "" {
+		return nil
 	}
-	return resuming, nil
+	if _, err := os.Stat(filepath.Dir(f.Report)); err != nil {
+		return fmt.Errorf("--report: %w", err)
+	}
+	if ours, err := results.IsReport(f.Report); err != nil {
+		return fmt.Errorf("--report: %w", err)
+	} else if !ours {
+		return fmt.Errorf("--report: %s holds something other than a report, and would be overwritten; choose another name", f.Report)
+	}
+	return nil
+}
+
+// open opens a file that the user named, where - is stdin.
+func open(name string, stdin io.Reader) (io.ReadCloser, error) {
+	if name == "-" {
+		return io.NopCloser(stdin), nil
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	return file, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 func isOrdinary(path string) bool {
@@ -60,6 +98,13 @@ func same(a, b string) bool {
 	a, _ = filepath.Abs(a)
 	b, _ = filepath.Abs(b)
 	return a == b || os.SameFile(first, second)
+}
+
+func holdsResults(path string) bool {
+	for _, err := range results.Read(path) {
+		return err == nil
+	}
+	return true
 }
 
 // showsWork says whether a file holds anything but rows that were never sent,

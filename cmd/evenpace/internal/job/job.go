@@ -4,22 +4,21 @@ package job
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
-	"iter"
-	"math"
-	"os"
+	"io/fs"
+	"maps"
+	"net/url"
 	"path/filepath"
 	"strings"
 
 	"github.com/evenpace-go/evenpace/batch"
 	"github.com/evenpace-go/evenpace/client"
-	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/input"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/jq"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/request"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/results"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/wiring"
 	"github.com/evenpace-go/evenpace/internal/scratch"
+	"github.com/evenpace-go/evenpace/throttle/pgstore"
 )
 
 // idleConnections serves as many requests as a job has in progress by default.
@@ -28,6 +27,7 @@ const idleConnections = 512
 // Job is one "evenpace run". Call Check, and then Preview or Send.
 type Job struct {
 	options *Options
+	home    *Home
 	recipe  *request.Recipe
 	pack    *batch.Pack
 	api     *wiring.API
@@ -37,8 +37,8 @@ type Job struct {
 	// and it can be read again even if it came from a pipe.
 	snapshot *scratch.File
 	columns  results.Columns
-	// current is the row that the batch job was last given.
-	current request.Entry
+	// resuming says that there was a journal file.
+	resuming bool
 }
 
 // Open checks the options, and locks the journal.
@@ -63,25 +63,25 @@ func (j *Job) open() (err error) {
 	}
 	config := batch.Config{
 		URL: j.recipe.Target().String(), Method: o.Request.Method, Header: j.recipe.Header(), Secrets: j.recipe.Secrets(), Pack: j.pack,
-		Name: o.Name, KeyLifetime: o.KeyLifetime, Resend: o.Resend.wants, AllowEdits: o.AllowEdits,
-		MaxConcurrency: o.Concurrency, MaxRejected: o.MaxRejected,
+		Name: o.Name, KeyLifetime: o.KeyLifetime, Resend: o.Resend.wants,
+		Account: o.Account, AccountParts: j.accountParts(), Allow: o.Allow,
+		MaxConcurrency: o.Concurrency, MaxRejected: o.MaxRejected, Budgets: o.Budgets,
 	}
 	if o.Limit != nil {
-		config.MaxItems = *o.Limit
+		config.MaxItems = cmp.Or(*o.Limit, -1)
+	}
+	if j.home, err = Locate(o.Files); err != nil {
+		return err
 	}
 	if err := j.connect(&config); err != nil {
 		return err
 	}
-	if err := j.openInput(); err != nil {
+	if j.source, err = open(o.Input, o.Stdin); err != nil {
 		return err
 	}
-	resuming, err := o.check()
+	scratchDir, err := j.keep(&config)
 	if err != nil {
 		return err
-	}
-	scratchDir := ""
-	if resuming || !o.DryRun {
-		config.Journal, scratchDir = o.journal(), filepath.Dir(o.journal())
 	}
 	if j.batch, err = batch.Open(j.recipe.Sender(j.api.Client), config); err != nil {
 		return err
@@ -90,12 +90,38 @@ func (j *Job) open() (err error) {
 	return err
 }
 
+// keep tells config where the journal is, and returns the folder for temporary
+// files. A dry run makes no journal.
+func (j *Job) keep(config *batch.Config) (scratchDir string, err error) {
+	h, dryRun := j.home, j.options.DryRun
+	if j.resuming, err = h.check(); err != nil {
+		return "", err
+	}
+	if h.Shared() {
+		if dryRun {
+			if _, err := h.inspect(nil); errors.Is(err, fs.ErrNotExist) {
+				return "", nil
+			}
+		}
+		config.Store = h.store
+		return "", nil
+	}
+	if dryRun && !j.resuming {
+		return "", nil
+	}
+	config.Journal = h.journal()
+	return filepath.Dir(h.journal()), nil
+}
+
 // connect builds the client, and gives config its part of the judging.
 func (j *Job) connect(config *batch.Config) error {
 	o := j.options
 	use := wiring.Use{
 		Connections: cmp.Or(o.Concurrency, idleConnections), Notices: o.Notices,
 		Header: j.recipe.Header(), SecretQuery: j.recipe.SecretQuery(), Secrets: j.recipe.Secrets(),
+	}
+	if j.home.Shared() {
+		use.Store = pgstore.New(j.home.pool)
 	}
 	judge, err := jq.NewJudge(o.Conditions)
 	if err != nil {
@@ -114,16 +140,15 @@ func (j *Job) connect(config *batch.Config) error {
 	return err
 }
 
-func (j *Job) openInput() error {
-	if j.options.Input == "-" {
-		j.source = io.NopCloser(j.options.Stdin)
-		return nil
+// accountParts is what says whose account it is, besides the headers.
+func (j *Job) accountParts() map[string]string {
+	parts := map[string]string{}
+	maps.Copy(parts, j.options.API.Account())
+	query, _ := url.ParseQuery(j.recipe.SecretQuery())
+	for name, values := range query {
+		parts["?"+name] = strings.Join(values, "&")
 	}
-	file, err := os.Open(j.options.Input)
-	if err == nil {
-		j.source = file
-	}
-	return err
+	return parts
 }
 
 // Close releases the journal and the connections.
@@ -140,40 +165,9 @@ func (j *Job) Close() {
 	if j.api != nil {
 		j.api.Close()
 	}
-}
-
-// items reads the snapshot.
-func (j *Job) items() iter.Seq2[batch.Item, error] {
-	return j.itemsIn(io.NewSectionReader(j.snapshot, 0, math.MaxInt64), nil)
-}
-
-func (j *Job) itemsIn(file io.Reader, onLayout func(string)) iter.Seq2[batch.Item, error] {
-	return func(yield func(batch.Item, error) bool) {
-		for entry, err := range j.recipe.Rows(file, onLayout) {
-			if err == nil && j.options.Scope != "" {
-				entry.Item.Scope, err = groupOf(entry.Row, "--scope", j.options.Scope)
-			}
-			if err == nil && j.options.OrderBy != "" {
-				entry.Item.Order, err = groupOf(entry.Row, "--order-by", j.options.OrderBy)
-			}
-			if j.current = entry; !yield(entry.Item, err) {
-				return
-			}
-		}
+	if j.home != nil {
+		j.home.Close()
 	}
-}
-
-// groupOf returns the value by which a flag groups rows.
-func groupOf(row *input.Row, flag, field string) (string, error) {
-	value, err := row.Field(field)
-	name := strings.TrimSpace(value.Text)
-	if err == nil && (name == "" || !value.Scalar()) {
-		err = errors.New("the field must be a string or a number, and not empty")
-	}
-	if err != nil {
-		return "", &input.LineError{Line: row.Line, Err: fmt.Errorf("%s: %w", flag, err)}
-	}
-	return name, nil
 }
 
 // perRequest is the most rows in one request.

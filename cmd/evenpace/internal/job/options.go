@@ -23,14 +23,19 @@ type Options struct {
 	Conditions jq.Conditions
 	Resend     Resend
 
-	Name string
+	// Account stands in for the credentials, and Allow lists the doubts to go ahead in spite of.
+	Account string
+	Allow   []error
 	// Scope is the field that names each row's limit, and OrderBy the one that rows keep their order by.
 	Scope, OrderBy           string
 	Concurrency, MaxRejected int
 	// Limit, if not nil, is the most rows to send.
-	Limit              *int
-	KeyLifetime        time.Duration
-	AllowEdits, DryRun bool
+	Limit       *int
+	KeyLifetime time.Duration
+	Budgets     map[string]float64
+	// LimitKnown says that the API's limit is known before its first answer.
+	LimitKnown          bool
+	DryRun, SkipBadRows bool
 
 	Stdin io.Reader
 	// Notices is where progress and warnings go.
@@ -51,6 +56,7 @@ func (r Resend) wants(result batch.Result) bool {
 type PackOptions struct {
 	Rows, Bytes      int
 	Body, Failed, ID string
+	Atomic           bool
 }
 
 const rowsField = "{{rows}}"
@@ -60,7 +66,7 @@ func (o PackOptions) pack(profile string) (pack *batch.Pack, err error) {
 	case o == PackOptions{}:
 		return nil, nil
 	case o.Rows == 0:
-		return nil, errors.New("--pack-body, --pack-failed, --pack-id and --pack-bytes need --pack")
+		return nil, errors.New("--pack-body, --pack-failed, --pack-id, --pack-atomic and --pack-bytes need --pack")
 	case strings.EqualFold(profile, "kard"):
 		pack = batch.KardPack(o.Rows)
 	case o.Body == "":
@@ -68,7 +74,7 @@ func (o PackOptions) pack(profile string) (pack *batch.Pack, err error) {
 	default:
 		pack = &batch.Pack{Items: o.Rows}
 	}
-	pack.MaxBytes, pack.IDField = o.Bytes, o.ID
+	pack.MaxBytes, pack.IDField, pack.Atomic = o.Bytes, o.ID, o.Atomic
 	if o.Body != "" {
 		if strings.Count(o.Body, rowsField) != 1 || strings.Count(o.Body, "{{") != 1 {
 			return nil, fmt.Errorf("--pack-body must hold %s once, where the array goes, and no other field", rowsField)

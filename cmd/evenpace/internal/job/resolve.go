@@ -1,28 +1,29 @@
 package job
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/evenpace-go/evenpace/batch"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/idlist"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/results"
 )
 
-// Findings name the files of ids that "evenpace resolve" takes. Either may be
-// empty, and - is Stdin.
+// Findings name the files that "evenpace resolve" takes: Found, or either or
+// both of the others. The name - is Stdin.
 type Findings struct {
-	Applied, NotApplied string
-	Stdin               io.Reader
+	Found, Applied, NotApplied string
+	Allow                      []error
+	Stdin                      io.Reader
 }
 
 // Resolved is what Resolve did.
 type Resolved struct {
 	// Applied and NotApplied count the rows that changed, by the outcome that they had.
 	Applied, NotApplied map[batch.Outcome]int
-	// Unchanged counts the listed rows that already stood so.
+	// Unchanged counts the rows in Applied and NotApplied that already stood so.
 	Unchanged int
 	// Unsaved is why the results are not up to date, though the journal is.
 	Unsaved error
@@ -36,20 +37,14 @@ type idFile struct {
 }
 
 func (f Findings) read(name string) (list idFile, err error) {
-	list.name = name
-	source := f.Stdin
-	switch name {
-	case "":
+	if list.name = name; name == "" {
 		return list, nil
-	case "-":
-	default:
-		file, err := os.Open(name)
-		if err != nil {
-			return list, err
-		}
-		defer file.Close()
-		source = file
 	}
+	source, err := open(name, f.Stdin)
+	if err != nil {
+		return list, err
+	}
+	defer source.Close()
 	if list.entries, err = idlist.Read(source); err != nil {
 		return list, fmt.Errorf("%s: %w", name, err)
 	}
@@ -65,31 +60,31 @@ const (
 	tried
 )
 
-// Resolve records the findings in the journal, all or none, and then in the results.
-func Resolve(f Files, findings Findings) (*Resolved, error) {
-	applied, err := findings.read(findings.Applied)
+// Resolve records the findings in the journal, and then in the results. It
+// returns a nil Resolved if it has changed nothing.
+func (h *Home) Resolve(findings Findings) (_ *Resolved, err error) {
+	found, listed := batch.Findings{Allow: findings.Allow}, 0
+	if findings.Found == "" {
+		listed, err = h.readLists(findings, &found)
+	} else {
+		var export *export
+		if export, err = findings.openExport(); err != nil {
+			return nil, err
+		}
+		defer export.copy.Close()
+		var column string
+		column, err = export.column(h)
+		found.Found = export.ids(column)
+	}
 	if err != nil {
 		return nil, err
 	}
-	notApplied, err := findings.read(findings.NotApplied)
-	if err != nil {
-		return nil, err
-	}
-	known, err := f.lookUp(applied, notApplied)
-	if err != nil {
-		return nil, err
-	}
-	appliedIDs, appliedErr := applied.ids(known, true)
-	notAppliedIDs, notAppliedErr := notApplied.ids(known, false)
-	if err := errors.Join(appliedErr, notAppliedErr); err != nil {
-		return nil, err
-	}
-	changes, err := batch.Resolve(f.journal(), appliedIDs, notAppliedIDs)
-	if err != nil {
-		return nil, err
+	changes, failure := batch.ResolveStore(h.store, found)
+	if failure != nil && len(changes) == 0 {
+		return nil, failure
 	}
 
-	r := &Resolved{Applied: map[batch.Outcome]int{}, NotApplied: map[batch.Outcome]int{}, Unchanged: len(known) - len(changes)}
+	r := &Resolved{Applied: map[batch.Outcome]int{}, NotApplied: map[batch.Outcome]int{}, Unchanged: max(0, listed-len(changes))}
 	for _, change := range changes {
 		if change.Result.Outcome == batch.Done {
 			r.Applied[change.Was]++
@@ -97,14 +92,34 @@ func Resolve(f Files, findings Findings) (*Resolved, error) {
 			r.NotApplied[change.Was]++
 		}
 	}
-	if _, err := os.Stat(f.Out); err == nil && len(changes) > 0 {
-		r.Unsaved = results.Amend(f.Out, changes)
+	if exists(h.Out) && len(changes) > 0 {
+		r.Unsaved = results.Amend(h.Out, changes)
 	}
-	r.Status, err = Status(f)
-	return r, err
+	r.Status, err = h.Status()
+	return r, cmp.Or(failure, err)
 }
 
-func (f Files) lookUp(lists ...idFile) (map[string]acquaintance, error) {
+// readLists fills in Applied and NotApplied, and returns how many rows they name.
+func (h *Home) readLists(findings Findings, found *batch.Findings) (listed int, _ error) {
+	applied, err := findings.read(findings.Applied)
+	if err != nil {
+		return 0, err
+	}
+	notApplied, err := findings.read(findings.NotApplied)
+	if err != nil {
+		return 0, err
+	}
+	known, err := h.lookUp(applied, notApplied)
+	if err != nil {
+		return 0, err
+	}
+	var appliedErr, notAppliedErr error
+	found.Applied, appliedErr = applied.ids(known, true)
+	found.NotApplied, notAppliedErr = notApplied.ids(known, false)
+	return len(known), errors.Join(appliedErr, notAppliedErr)
+}
+
+func (h *Home) lookUp(lists ...idFile) (map[string]acquaintance, error) {
 	known := map[string]acquaintance{}
 	for _, list := range lists {
 		for _, entry := range list.entries {
@@ -118,13 +133,13 @@ func (f Files) lookUp(lists ...idFile) (map[string]acquaintance, error) {
 			strangers--
 		}
 	}
-	status, err := f.inspect(func(result batch.Result) { meet(result.ID, tried) })
+	status, err := h.inspect(func(result batch.Result) { meet(result.ID, tried) })
 	if err != nil {
 		return nil, err
 	} else if status.Running {
-		return nil, fmt.Errorf("%w %s", batch.ErrLocked, f.journal())
+		return nil, batch.ErrLocked
 	}
-	for line, err := range results.Read(f.Out) {
+	for line, err := range results.Read(h.Out) {
 		if strangers == 0 || err != nil {
 			break
 		} else if line.Untried() {
@@ -134,12 +149,11 @@ func (f Files) lookUp(lists ...idFile) (map[string]acquaintance, error) {
 	return known, nil
 }
 
-// ids returns the ids that the journal knows, and an error for the first that cannot be right.
+// ids returns the ids, or an error for the first that cannot be right.
 func (list idFile) ids(known map[string]acquaintance, applied bool) (ids []string, _ error) {
 	for i, entry := range list.entries {
-		switch known[entry.ID] {
+		switch ids = append(ids, entry.ID); known[entry.ID] {
 		case tried:
-			ids = append(ids, entry.ID)
 		case stranger:
 			return nil, fmt.Errorf("%s: line %d: the job has sent no row with the id %.80q; %s", list.name, entry.Line, entry.ID, idlist.Hint(entry, i == 0))
 		case untried:

@@ -5,7 +5,11 @@ package progress
 import (
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -14,6 +18,7 @@ import (
 
 	"github.com/evenpace-go/evenpace/batch"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/plain"
+	"github.com/evenpace-go/evenpace/throttle"
 )
 
 const (
@@ -33,6 +38,10 @@ type Job struct {
 	Pace     func() (perSecond float64, queued int)
 	Refused  func() int64
 	Wait     func() batch.Wait
+	// Scopes are the client's that have calls in progress.
+	Scopes func() []throttle.State
+	// Spent is the totals against the budgets in words, if there are any.
+	Spent func() string
 	// OnTick is called several times a second.
 	OnTick func()
 }
@@ -43,10 +52,10 @@ type Display struct {
 	job           Job
 	stop, stopped chan struct{}
 
-	mu            sync.Mutex
-	ended, failed int
-	terminal      *os.File // nil unless w is one
-	bar           *progressbar.ProgressBar
+	mu                     sync.Mutex
+	ended, reached, failed int
+	terminal               *os.File // nil unless w is one
+	bar                    *progressbar.ProgressBar
 }
 
 // Start begins to report on w.
@@ -72,6 +81,13 @@ func (d *Display) Add(result batch.Result) {
 	}
 }
 
+// Reach moves the count on to rows, of which other workers have ended some.
+func (d *Display) Reach(rows int) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.reached = rows
+}
+
 // Say prints a line that stays.
 func (d *Display) Say(line string) {
 	d.mu.Lock()
@@ -95,7 +111,7 @@ func (d *Display) report() {
 	defer close(d.stopped)
 	ticker := time.NewTicker(redrawEvery)
 	defer ticker.Stop()
-	seen, lastLine, announced := history{0}, time.Now(), time.Time{}
+	seen, lastLine, announced, wasAway := history{0}, time.Now(), time.Time{}, false
 	for {
 		select {
 		case <-d.stop:
@@ -105,9 +121,10 @@ func (d *Display) report() {
 		d.job.OnTick()
 		wait := d.job.Wait()
 		d.mu.Lock()
-		seen = seen.with(d.ended)
+		seen = seen.with(max(d.ended, d.reached))
 		// A long wait is told at once, so that a log shows why it went quiet.
 		news := time.Until(wait.Until) > lineEvery && seen.lately() == 0 && time.Now().After(announced)
+		news, wasAway = news || isAway(wait) && !wasAway, isAway(wait)
 		if d.bar != nil {
 			d.draw(d.status(seen, wait))
 		} else if news || time.Since(lastLine) >= lineEvery {
@@ -124,27 +141,62 @@ func (d *Display) draw(status string) {
 		text := []rune(status)
 		status = string(text[:min(len(text), max(0, width-barColumns))])
 	}
-	_ = d.bar.Set(min(d.ended, d.job.Rows))
+	_ = d.bar.Set(min(max(d.ended, d.reached), d.job.Rows))
 	d.bar.Describe(status)
 }
 
+// isAway says that the journal's database cannot be reached.
+func isAway(wait batch.Wait) bool { return strings.HasPrefix(wait.Reason, "the journal") }
+
 func (d *Display) status(seen history, wait batch.Wait) string {
-	count := fmt.Sprintf("%d/%d", d.ended, d.job.Rows)
-	if time.Until(wait.Until) > 0 && seen.lately() == 0 {
-		return count + ", " + Waiting(wait)
+	status := fmt.Sprintf("%d/%d", seen.ended(), d.job.Rows)
+	if spent := d.job.Spent(); spent != "" {
+		status += ", " + spent
+	}
+	quiet := seen.lately() == 0
+	if isAway(wait) || quiet && time.Until(wait.Until) > 0 {
+		return status + ", " + plain.Line(Waiting(wait))
 	}
 	rate := fmt.Sprintf("%.0f/s", seen.lately())
 	if seen.lately() < 1 {
 		rate = fmt.Sprintf("%.0f/min", 60*seen.steadily())
 	}
-	status := fmt.Sprintf("%s, %s, %d refused, %d failed, ", count, rate, d.job.Refused(), d.failed)
-	if left, known := d.job.timeLeft(seen); known {
-		return status + left.Round(time.Second).String() + " left"
-	} else if wait.Reason != "" {
-		return status + Waiting(wait)
+	status += fmt.Sprintf(", %s, %d refused, %d failed", rate, d.job.Refused(), d.failed)
+	left, known := d.job.timeLeft(seen)
+	if known {
+		status += ", " + left.Round(time.Second).String() + " left"
 	}
-	return status + "starting"
+	switch hold := d.job.longestHold(); {
+	case hold != "":
+		return status + ", held by " + hold
+	case quiet && wait.Reason != "":
+		return status + ", " + Waiting(wait)
+	case !known:
+		return status + ", starting"
+	}
+	return status
 }
+
+func (j Job) longestHold() string {
+	var longest throttle.State
+	for _, scope := range j.Scopes() {
+		if scope.HeldBy != "" && scope.QueueTime >= longest.QueueTime {
+			longest = scope
+		}
+	}
+	return longest.Summary()
+}
+
+// Spent puts totals and their budgets in words.
+func Spent(totals, budgets map[string]float64) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(budgets)) {
+		parts = append(parts, fmt.Sprintf("%s %s of %s", plain.Line(name), number(totals[name]), number(budgets[name])))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func number(value float64) string { return strconv.FormatFloat(value, 'f', -1, 64) }
 
 // Waiting puts a wait in words.
 func Waiting(wait batch.Wait) string {

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenpace-go/evenpace/batch"
+	"github.com/evenpace-go/evenpace/throttle"
 )
 
 // limited is a job whose limit allows 100 requests a second now, and will allow more.
@@ -20,6 +21,8 @@ func limited(rows int) Job {
 		Pace:     func() (float64, int) { return 100, 0 },
 		Refused:  func() int64 { return 3 },
 		Wait:     func() batch.Wait { return batch.Wait{} },
+		Scopes:   func() []throttle.State { return nil },
+		Spent:    func() string { return "" },
 	}
 }
 
@@ -68,5 +71,25 @@ func TestALongWaitIsToldAtOnce(t *testing.T) {
 		time.Sleep(5 * time.Second)
 		d.Finish()
 		assert.Equal(t, "1/500, waiting until "+until.Format(time.TimeOnly)+" for the quota to renew\n", printed.String())
+	})
+}
+
+func TestTheLineSaysWhatIsSpentAndWhatHoldsCallsBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		job := limited(50_000)
+		job.Spent = func() string { return Spent(map[string]float64{"tokens": 1.5e6}, map[string]float64{"tokens": 2e6}) }
+		job.Scopes = func() []throttle.State {
+			return []throttle.State{{HeldBy: "quota", Limit: 100, Queued: 300, QueueTime: 3 * time.Second}, {HeldBy: "ramp", Queued: 1}}
+		}
+		assert.Equal(t, []string{"990/50000, tokens 1500000 of 2000000, 100/s, 3 refused, 0 failed, 2m3s left, held by quota, 100 a second; 300 queued for 3s"},
+			linesOf(job, 10, 100*time.Millisecond, 15*time.Second))
+	})
+}
+
+func TestALostDatabaseIsToldAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		job := limited(500)
+		job.Wait = func() batch.Wait { return batch.Wait{Reason: "the journal, since it is away"} }
+		assert.Equal(t, []string{"2/500, waiting for the journal, since it is away"}, linesOf(job, 1, 100*time.Millisecond, 5*time.Second))
 	})
 }

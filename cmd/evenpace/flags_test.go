@@ -1,0 +1,72 @@
+package main
+
+import (
+	"compress/gzip"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/evenpace-go/evenpace/batch"
+	"github.com/evenpace-go/evenpace/internal/testserver"
+)
+
+func TestSkipBadRows(t *testing.T) {
+	server := roomyKard(testserver.Options{})
+	s := newSite(t, server)
+	report := s.out + ".csv"
+	flags := []string{"--id", "ref", "--body", `{"ref":"{{ref}}","n":{{n}}}`, "--skip-bad-rows", "--report", report}
+	s.write("ref,n\na,ten\n,2\nc,3\nd,4\n")
+	assert.Contains(t, s.run(exitUnfinished, append(flags, "--max-rejected", "2", "--out", s.out+"2")...), "0 done, 2 rejected, 2 not sent")
+
+	assert.Contains(t, s.run(exitUnfinished, flags...), "2 done, 2 rejected")
+	assert.Contains(t, s.ask(exitDone, "status"), "2 done, 2 rejected")
+	assert.Regexp(t, `a,ten,rejected,,.*line 2: \{\{n\}\}`, s.read(report))
+	s.write("ref,n\na,1\nb,2\nc,3\nd,4\n")
+	s.run(exitDone, flags...)
+	assert.Len(t, server.Ledger(), 4)
+}
+
+func TestARowWaitsOnlyForThoseThatItMustFollow(t *testing.T) {
+	s := newSite(t, http.HandlerFunc(byPath))
+	s.write("id,who,to\n1,ada,lost\n2,bob,ok\n3,ada,ok\n")
+	assert.Contains(t, s.run(exitUnfinished, "--id", "id", "--url", s.url+"/{{to}}", "--order-by", "who"), `it must follow "1"`)
+	assert.Equal(t, map[batch.Outcome]int{batch.Unknown: 1, batch.Done: 1, batch.NotSent: 1}, s.outcomes())
+
+	// Rows that all go to the job's own URL name no one record, so neither is answered before both have come.
+	var arrived sync.WaitGroup
+	arrived.Add(2)
+	s = newSite(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { arrived.Done(); arrived.Wait() }))
+	s.write(numberedRows(2))
+	t.Setenv("TEST_PART", "a b")
+	s.run(exitDone, "--method", "PUT", "--url", s.url+"/${TEST_PART}/é?x=1&key=${TEST_PART}")
+}
+
+func TestADryRunGivesNoDurationForAnUnknownLimit(t *testing.T) {
+	s := newSite(t, http.NotFoundHandler())
+	s.write(numberedRows(600))
+	args := []string{"run", s.in, "--url", s.url, "--dry-run"}
+	assert.Contains(t, s.execute(exitDone, args...), "600 requests. How long that takes depends")
+	assert.Contains(t, s.execute(exitDone, append(args, "--profile", "kard")...), "600 requests in about")
+}
+
+func TestStatusOfAKilledJobOfFormat1(t *testing.T) {
+	packed, err := os.Open("../../batch/testdata/journal-v1-killed.db.gz")
+	require.NoError(t, err)
+	defer packed.Close()
+	unpacked, err := gzip.NewReader(packed)
+	require.NoError(t, err)
+	var journal strings.Builder
+	_, err = io.Copy(&journal, unpacked)
+	require.NoError(t, err)
+
+	s := newSite(t, http.NotFoundHandler())
+	s.beside("results.jsonl.journal", journal.String())
+	assert.Contains(t, s.ask(exitDone, "status"), "The total is not known")
+	assert.Contains(t, s.ask(exitDone, "status", "--json"), `"total_known":false`)
+}
