@@ -59,7 +59,9 @@ type Demand struct {
 	// Backlog is the number of calls that wait for the set, this one included.
 	Backlog int
 	// Urgent is how many of those are urgent.
-	Urgent   int
+	Urgent int
+	// Patience is how long in all the call may wait for its deadline's sake, or zero if it has none.
+	Patience Seconds
 	Priority Priority
 	Cost     Cost
 	// Outranked is the rate of other members' more urgent calls, for which room must be left.

@@ -43,6 +43,8 @@ type Attempt struct {
 	places Places
 	// deadline is never for a call with none.
 	arrivedAt, admittedAt, deadline limit.Instant
+	// patience is how long it could wait when it arrived, or zero with no deadline.
+	patience limit.Seconds
 	// retry says that its call has been through the gate before, and so has waited.
 	retry bool
 
@@ -83,7 +85,7 @@ func (a *Attempt) principal() *scope {
 
 func (a *Attempt) demand(s *stake) limit.Demand {
 	return limit.Demand{
-		Call: a.History.Call, Priority: a.Priority, Cost: s.cost,
+		Call: a.History.Call, Priority: a.Priority, Cost: s.cost, Patience: a.patience,
 		Backlog: s.scope.waiting, Urgent: s.scope.urgent,
 	}
 }

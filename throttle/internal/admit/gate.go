@@ -108,6 +108,9 @@ func (g *Gate) arrive(a *Attempt, claims []Claim) (queued bool) {
 	a.order, a.arrivedAt = a.History.Call, now
 	g.enter(a)
 	g.stake(now, a, claims)
+	if a.deadline != never {
+		a.patience = g.leaveBy(now, a).Sub(now)
+	}
 	g.lastUsed = a.lineKey().scopes
 	if !g.admitAtOnce(now, a) {
 		g.dispatch(now, g.enqueue(a))

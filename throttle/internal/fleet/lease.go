@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/evenpace-go/evenpace/internal/chance"
@@ -15,6 +16,10 @@ const (
 	shortestLease, longerLease = 0.75, 1.25
 	// shortestGap is the least time between visits, as a share of the lease time.
 	shortestGap = 0.08
+	// Calls that cannot wait long get leasesInPatience leases in that time, of at least briefestLease.
+	leasesInPatience, briefestLease = 4, 0.05
+	// othersMemory is the time over which the other members' rate is averaged.
+	othersMemory = 2.0
 	// longestNap is how long a member that must wait goes without news.
 	longestNap = 1.0
 	// catchUp is how far behind its schedule a lease may still be spent.
@@ -33,6 +38,10 @@ type lease struct {
 	budget float64
 	// deposit is what the whole lease was charged.
 	deposit cost.Deposit
+	// cause is what the calls that wait for it are held by.
+	cause limit.Cause
+	// othersRate is the permits a second that the other members have lately taken.
+	othersRate float64
 	// gated says that it was cut short by something that opens at a stroke.
 	gated bool
 	// The permits leave from nextAt, with spacing between them.
@@ -45,9 +54,38 @@ type lease struct {
 	shortfalls, letdowns int
 }
 
-func (m *Member) interval() limit.Seconds {
+func (m *Member) interval() limit.Seconds { return m.intervalFor(0) }
+
+// intervalFor is shorter for calls with little patience. They fail rather than
+// queue, so permits that came in a bunch would find nobody waiting.
+func (m *Member) intervalFor(patience limit.Seconds) limit.Seconds {
+	wanted := limit.Seconds(leaseTime)
+	if patience > 0 {
+		wanted = min(wanted, max(briefestLease, patience/leasesInPatience))
+	}
 	perMember := max(leaseTimePerMember, 2*m.visitTime)
-	return min(max(leaseTime, limit.Seconds(m.members())*perMember), longestLease)
+	return min(max(wanted, limit.Seconds(m.members())*perMember), longestLease)
+}
+
+// Forecast supposes that the other members go on at their present rate, and
+// that this one gets the rest, or an equal share if that is more.
+func (m *Member) Forecast(now limit.Instant, calls int) limit.Seconds {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	share := 1 / float64(m.members())
+	if perSecond := m.rate(now); perSecond > 0 {
+		share = max(share, 1-m.lease.othersRate/perSecond)
+	}
+	fleetCalls := int(float64(max(0, calls-m.lease.usable)) / share)
+	return max(m.view.Limits.Forecast(now.Add(m.offset), fleetCalls), m.own.Forecast(now, calls))
+}
+
+// countOthers takes in what the other members have been granted since the last visit.
+func (l *lease) countOthers(next limit.Ticket) {
+	if since := float64(next.At.Sub(l.ticket.At)); l.ticket.At > 0 && since > 0 {
+		perSecond := (next.Number - l.ticket.Number) / since
+		l.othersRate = max(0, l.othersRate+(perSecond-l.othersRate)*min(1, since/othersMemory))
+	}
 }
 
 func (m *Member) checkLease(now limit.Instant, demand limit.Demand) limit.Hold {
@@ -59,7 +97,7 @@ func (m *Member) checkLease(now limit.Instant, demand limit.Demand) limit.Hold {
 		due = min(due, m.lease.urgentAt)
 	}
 	if wait := due.Sub(now); wait > 1e-9 {
-		return limit.Hold{Wait: wait, Cause: limit.ByRate}
+		return limit.Hold{Wait: wait, Cause: m.lease.cause}
 	}
 	return limit.Hold{}
 }
@@ -95,7 +133,7 @@ func (m *Member) awaitLease(now limit.Instant, demand limit.Demand) limit.Hold {
 	}
 	m.visitBy(now, now.Add(nap))
 	if hold == (limit.Hold{}) {
-		return limit.Hold{Wait: limit.Forever, Cause: byStore}
+		return limit.Hold{Wait: limit.Forever, Cause: cmp.Or(m.lease.cause, byStore)}
 	}
 	return hold
 }
@@ -148,14 +186,16 @@ func (m *Member) overdraws(readings []limit.Reading) bool {
 // startLease schedules a grant's permits, and returns how long the lease lasts.
 func (m *Member) startLease(now limit.Instant, v *visit, g grant) (length limit.Seconds) {
 	l := &m.lease
-	l.permits, l.usable, l.ticket, l.nextAt = g.permits, g.permits, g.ticket, now
+	l.countOthers(g.ticket)
+	l.permits, l.usable, l.ticket, l.nextAt, l.cause = g.permits, g.permits, g.ticket, now, cmp.Or(g.cause, byStore)
 	l.othersOpen, l.gated = max(0, g.ticket.Open-float64(v.inFlight)), g.gated
 	l.first, l.budget = g.first, float64(g.permits-1)+m.view.Limits.Costs.Worth(g.first)
 	l.deposit = g.deposit
 	l.shortfalls = countRun(l.shortfalls, g.permits < v.need.wanted())
 	l.letdowns = countRun(l.letdowns, g.permits < v.need.urgent)
 
-	length = m.interval()
+	interval := m.intervalFor(v.need.patience)
+	length = interval
 	if m.members() > 1 {
 		// Jitter keeps members out of step, and gives each its turn at the front.
 		// It would only make the flow uneven for one that has the limit to itself.
@@ -168,7 +208,7 @@ func (m *Member) startLease(now limit.Instant, v *visit, g grant) (length limit.
 		length = max(length, min(g.wait, longestNap))
 	}
 	if left, contested := m.view.Limits.Contested(m.view.Clock); contested && l.permits > 0 && !l.gated {
-		m.takeTurn(now, left, length, max(v.need.queued, m.need.queued))
+		m.takeTurn(now, left, length, interval, max(v.need.queued, m.need.queued))
 	}
 	return length
 }
@@ -183,9 +223,9 @@ func countRun(run int, continues bool) int {
 // takeTurn sends permits a fixed time after they accrued, so that the members'
 // turns join into an even flow. A ramp falls back in every thin second, and a
 // full one does not make up for it.
-func (m *Member) takeTurn(now limit.Instant, left float64, length limit.Seconds, queued int) {
+func (m *Member) takeTurn(now limit.Instant, left float64, length, interval limit.Seconds, queued int) {
 	l, perSecond := &m.lease, m.rate(now)
-	accruedIn, delay := limit.Seconds(float64(l.permits)/perSecond), m.interval()*shortestLease-limit.Seconds(left/perSecond)
+	accruedIn, delay := limit.Seconds(float64(l.permits)/perSecond), interval*shortestLease-limit.Seconds(left/perSecond)
 	// Calls beyond those queued must wait for a worker to come back.
 	ready := min(1, float64(queued)/float64(l.permits))
 	span := min(length, accruedIn+limit.Seconds(1-ready)*max(0, delay-accruedIn))

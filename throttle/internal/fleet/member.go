@@ -184,13 +184,6 @@ func (m *Member) Status(now limit.Instant) limit.Status {
 	return status
 }
 
-// Forecast supposes that the other members have as much left to do.
-func (m *Member) Forecast(now limit.Instant, calls int) limit.Seconds {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return max(m.view.Limits.Forecast(now.Add(m.offset), calls*m.members()), m.own.Forecast(now, calls))
-}
-
 // BusyUntil is the time before which the member must not be forgotten.
 func (m *Member) BusyUntil(now limit.Instant) limit.Instant {
 	m.mu.Lock()

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
@@ -35,6 +36,8 @@ type need struct {
 	// used counts the permits spent, by priority. Of those, overdrawn came from no lease.
 	used      [limit.Background + 1]int
 	overdrawn int
+	// patience is the least of the calls that were held, or zero if none had a deadline.
+	patience limit.Seconds
 	// cost is that of the call that waits first, and spent lists the known costs of those that left.
 	cost  limit.Cost
 	spent []limit.Cost
@@ -46,6 +49,9 @@ func (n *need) ask(demand limit.Demand, held bool) {
 	n.queued, n.cost = 1, demand.Cost
 	if held {
 		n.queued = max(1, demand.Backlog)
+		if demand.Patience > 0 {
+			n.patience = min(demand.Patience, cmp.Or(n.patience, limit.Forever))
+		}
 	}
 	n.urgent = min(demand.Urgent, n.queued)
 	n.normal = n.normal || demand.Priority == limit.Normal

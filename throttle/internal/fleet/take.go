@@ -22,6 +22,8 @@ type grant struct {
 	deposit cost.Deposit
 	// wait is the time until there is another permit, if too few were granted.
 	wait limit.Seconds
+	// cause is the model that granted too few, if one did.
+	cause limit.Cause
 	// spared says that room was left for higher priorities.
 	spared bool
 	// gated says that the next permit waits for an answer or the end of a pause.
@@ -90,7 +92,7 @@ func (v *visit) takeSome(g *grant, calls int, demand limit.Demand) (all bool) {
 	g.spared = g.spared || demand.Outranked > 0
 	if g.permits += granted; granted < calls {
 		demand.Outranked = 0
-		g.gated = l.Limits.FellShort(l.Clock, demand)
+		g.gated, g.cause = l.Limits.FellShort(l.Clock, demand), l.Limits.Check(l.Clock, demand).Cause
 	}
 	return granted == wanted
 }
