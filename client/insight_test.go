@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"net/url"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -16,6 +17,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenpace-go/evenpace/client"
+	"github.com/evenpace-go/evenpace/internal/sim"
+	"github.com/evenpace-go/evenpace/internal/testserver"
 	"github.com/evenpace-go/evenpace/retry"
 	"github.com/evenpace-go/evenpace/throttle"
 )
@@ -61,6 +64,25 @@ func TestInsight(t *testing.T) {
 		hc, _ := scripted(t, with(client.WithRate(5, 1), client.WithLogger(slog.New(slog.NewTextHandler(&log, nil)))), ok)
 		together(100, func(int) { send(hc, get) })
 		assert.Regexp(t, `^\S+ level=INFO msg="evenpace: calls are held back" scope=api.test by="rate, 5 a second; 95 queued for 19s"\n$`, log.String())
+	})
+
+	virtually(t, "a rival that spends four fifths of a key shows", func(t *testing.T) {
+		var log bytes.Buffer
+		var monitor client.Monitor
+		scenario := sim.Noryo("", testserver.NoryoSandbox, 300, sim.Unbounded, sim.Unbounded)
+		scenario.Neighbour = 4
+		scenario.Profile = client.Combine(client.Noryo(), client.WithMonitor(&monitor), client.WithLogger(slog.New(slog.NewTextHandler(&log, nil))))
+		time.AfterFunc(90*time.Second, func() {
+			scope := monitor.Snapshot().Scopes[0]
+			assert.Regexp(t, `^noryo.test/[0-9a-f]{8}$`, scope.Scope)
+			assert.Equal(t, "quota", scope.HeldBy)
+			assert.InDelta(t, 5, scope.Limit, 0.5)
+			assert.InDelta(t, 0.8, scope.Others, 0.1)
+			assert.InEpsilon(t, scope.Queued, scope.QueueTime.Seconds(), 0.2, "at one a second")
+		})
+		scenario.Try(1)
+		assert.Contains(t, log.String(), "% spent by others")
+		assert.LessOrEqual(t, strings.Count(log.String(), "held back"), 4, log.String())
 	})
 
 	virtually(t, "no credential reaches an error, a log or a snapshot", func(t *testing.T) {

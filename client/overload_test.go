@@ -18,7 +18,7 @@ import (
 	"github.com/evenpace-go/evenpace/internal/sim"
 )
 
-var everyOverload = flag.Bool("overloads", false, "run every load and deadline of TestOverload")
+var everyOverload = flag.Bool("overloads", false, "run every load and deadline of TestOverload, and 2,000 processes that each make one call")
 
 // nearbyStore is a store a millisecond away.
 type nearbyStore struct {

@@ -2,7 +2,6 @@ package client_test
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"sync"
 	"testing"
@@ -12,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenpace-go/evenpace/client"
-	"github.com/evenpace-go/evenpace/internal/call"
 	"github.com/evenpace-go/evenpace/internal/sim"
 	"github.com/evenpace-go/evenpace/internal/testserver"
 	"github.com/evenpace-go/evenpace/retry"
@@ -67,8 +65,7 @@ func TestBehindAQueueOfAMinute(t *testing.T) {
 			assert.Less(t, time.Since(made), 100*time.Millisecond)
 			assert.ErrorIs(t, err, retry.ErrNotSent)
 			assert.ErrorIs(t, err, context.DeadlineExceeded)
-			late, _ := errors.AsType[call.Late](err)
-			after := time.Until(late.ReadyAt)
+			after, _ := retry.After(err)
 
 			assert.True(t, sim.Succeeds(hc, job.Request(-2)))
 			assert.InDelta(t, 60, time.Since(made).Seconds(), 10, "the true wait")

@@ -52,8 +52,49 @@ func TestShutdown(t *testing.T) {
 		flying.Wait()
 	})
 
+	virtually(t, "a call that is pausing between attempts ends at once", func(t *testing.T) {
+		hc, server := scripted(t, nil, refusal("60"))
+		time.AfterFunc(time.Second, func() { assert.NoError(t, client.Shutdown(t.Context(), hc)) })
+		assert.ErrorIs(t, send(hc, post).err, retry.ErrNotSent)
+		assert.Equal(t, time.Second, time.Since(server.started))
+	})
+
 	t.Run("another's transport is an error", func(t *testing.T) {
 		assert.ErrorContains(t, client.Shutdown(t.Context(), &http.Client{}), "NewTransport")
 		assert.ErrorContains(t, client.Shutdown(t.Context(), nil), "NewTransport")
 	})
+}
+
+func TestProcessesThatEachMakeOneCall(t *testing.T) {
+	if testing.Short() {
+		t.Skip("too long for -short")
+	}
+	processes, atOnce := 200, 20
+	if *everyOverload {
+		processes, atOnce = 2000, 50
+	}
+	bucket := testserver.Bucket{Capacity: 50, PerSecond: 50}
+	network := testserver.Options{Latency: 60 * time.Millisecond}
+	for name, row := range map[string]struct {
+		serve  func(testserver.Bucket, testserver.Options) *testserver.Server
+		option client.Option
+	}{
+		"stated": {testserver.NewNoryo, client.Noryo()},
+		"silent": {testserver.NewSilent, nil},
+		"given":  {testserver.NewSilent, client.WithRate(50, 50)},
+	} {
+		virtually(t, name, func(t *testing.T) {
+			server, store, started := row.serve(bucket, network), newNearbyStore(), time.Now()
+			together(atOnce, func(slot int) {
+				for n := slot; n < processes; n += atOnce {
+					hc, err := client.Wrap(&http.Client{Transport: testserver.Direct{Handler: server}}, row.option, client.WithStore(store))
+					require.NoError(t, err)
+					assert.True(t, sim.Succeeds(hc, sim.Job{URL: itemsURL}.Request(n)))
+					assert.NoError(t, client.Shutdown(t.Context(), hc))
+				}
+			})
+			t.Logf("%v, %d refused", time.Since(started), server.Stats().Refused)
+			assert.Less(t, time.Since(started).Seconds(), float64(processes)/bucket.PerSecond+3, "the limit, and a refusal or two")
+		})
+	}
 }

@@ -76,8 +76,12 @@ func (s State) Summary() string {
 	if !s.HeldUntil.IsZero() {
 		text += " until " + s.HeldUntil.Format(time.TimeOnly)
 	}
-	if s.Limit > 0 && !math.IsInf(s.Limit, 1) {
-		text += ", " + rateInWords(s.Limit)
+	perSecond := s.Limit
+	if math.IsInf(perSecond, 1) {
+		perSecond = s.Rate
+	}
+	if perSecond > 0 && !math.IsInf(perSecond, 1) {
+		text += ", " + rateInWords(perSecond)
 	}
 	if percent := math.Round(100 * s.Others); percent > 0 {
 		text += fmt.Sprintf(", %.0f%% spent by others", percent)

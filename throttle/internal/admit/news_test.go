@@ -73,7 +73,7 @@ func TestNames(t *testing.T) {
 	}
 }
 
-func TestANewCauseIsNewsOnceItHasLasted(t *testing.T) {
+func TestANewCauseOrARivalIsNews(t *testing.T) {
 	var causes []limit.Cause
 	slowly := func(s State) { time.Sleep(time.Minute); causes = append(causes, s.HeldBy) }
 	withPurses(t, Config{OnHold: slowly}, func(b *bench, purses map[string]*purse) {
@@ -92,9 +92,12 @@ func TestANewCauseIsNewsOnceItHasLasted(t *testing.T) {
 		holdFor(time.Second/2, limit.ByQuota)
 		holdFor(2*time.Second, limit.ByRamp)
 		holdFor(2*time.Second, limit.ByPause)
+		holdFor(10*time.Second, limit.ByPause)
+		purses["api.test"].change(func() { purses["api.test"].status.Others = 0.5 })
+		holdFor(10*time.Second, limit.ByPause)
 		purses["api.test"].add(1)
 		time.Sleep(time.Hour)
 		synctest.Wait()
 	})
-	assert.Equal(t, []limit.Cause{limit.ByRamp, limit.ByPause}, causes, "in order, though the hook is slow")
+	assert.Equal(t, []limit.Cause{limit.ByRamp, limit.ByPause, limit.ByPause}, causes, "in order, though the hook is slow")
 }

@@ -11,7 +11,6 @@ import (
 type State struct {
 	Scope, Host string
 	limit.Status
-	Limit, Others float64
 	// Queued counts the attempts that this scope holds up. HeldBy says why,
 	// HeldFor how long the first is known to wait yet, and QueueTime the forecast for the last.
 	Queued             int
@@ -27,7 +26,6 @@ func (g *Gate) stateOf(now limit.Instant, s *scope) State {
 	if s.limiter != nil {
 		state.Status = s.limiter.Status(now)
 	}
-	state.Limit = state.Rate
 	if state.Queued > 0 {
 		state.HeldBy, state.HeldFor, state.QueueTime = s.hold.Cause, s.holdLeft(now), s.turnIn(now, state.Queued-1)
 	}
