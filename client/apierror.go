@@ -64,6 +64,9 @@ type Problem struct {
 // none, such as a GraphQL refusal. Otherwise it returns nil. It parses up to
 // 8 MiB of the body, which can still be read, and must still be closed.
 func ResponseError(resp *http.Response) error {
+	if err := diverted(resp); err != nil {
+		return err
+	}
 	state := &call.State{}
 	if resp.Request != nil {
 		state = cmp.Or(call.StateFrom(resp.Request.Context()), state)

@@ -69,12 +69,41 @@ func TestBodyThatCannotBeReadIsNotSent(t *testing.T) {
 		assert.ErrorIs(t, err, retry.ErrNotSent)
 		assert.Empty(t, server.seen())
 	})
-	virtually(t, "stall", func(t *testing.T) {
-		hc, _ := scripted(t, nil, ok)
-		stalled, _ := io.Pipe()
-		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-		defer cancel()
-		assert.ErrorIs(t, do(hc, postOf(t, ctx, stalled)).err, retry.ErrNotSent)
+}
+
+func TestABodyThatIsStillBeingWritten(t *testing.T) {
+	virtually(t, "leaves at once, as a two-way stream", func(t *testing.T) {
+		hc, err := client.Wrap(&http.Client{Transport: step(func(req *http.Request) (*http.Response, error) {
+			return &http.Response{StatusCode: http.StatusOK, Body: req.Body}, nil
+		})}, client.WithBodyBuffer(6))
+		require.NoError(t, err)
+		source, sink := io.Pipe()
+		started := time.Now()
+		resp, err := hc.Do(postOf(t, t.Context(), source))
+		require.NoError(t, err)
+		assert.Less(t, time.Since(started), 10*time.Millisecond)
+		for _, message := range []string{"ping", "past", "the buffer"} {
+			go func() { _, _ = io.WriteString(sink, message) }()
+			echo := make([]byte, len(message))
+			_, err := io.ReadFull(resp.Body, echo)
+			require.NoError(t, err)
+			assert.Equal(t, message, string(echo))
+		}
+		require.NoError(t, resp.Body.Close())
+		_, err = io.WriteString(sink, "late")
+		assert.ErrorIs(t, err, io.ErrClosedPipe)
+	})
+	virtually(t, "is sent again, whole, after a refusal", func(t *testing.T) {
+		hc, server := scripted(t, nil, refusal("1"), ok)
+		source, sink := io.Pipe()
+		go func() {
+			_, _ = io.WriteString(sink, "slow ")
+			time.Sleep(time.Second)
+			_, _ = io.WriteString(sink, "upload")
+			_ = sink.Close()
+		}()
+		assert.Equal(t, succeeded, do(hc, postOf(t, t.Context(), source)))
+		assert.Equal(t, "slow upload", server.seen()[1].body)
 	})
 }
 

@@ -32,14 +32,19 @@ func New(opts ...Option) (*http.Client, error) { return Wrap(&http.Client{}, opt
 
 // Wrap returns a copy of existing that paces and retries over its transport.
 // Its Timeout becomes the bound on each attempt, unless WithAttemptTimeout sets one.
+// If it has no CheckRedirect, a write that draws a 301 or 302 ends in retry.ErrUnknown.
 func Wrap(existing *http.Client, opts ...Option) (*http.Client, error) {
 	wrapped := *cmp.Or(existing, &http.Client{})
 	if wrapped.Timeout > 0 {
 		opts, wrapped.Timeout = []Option{WithAttemptTimeout(wrapped.Timeout), Combine(opts...)}, 0
 	}
-	var err error
-	if wrapped.Transport, err = NewTransport(wrapped.Transport, opts...); err != nil {
+	paced, err := NewTransport(wrapped.Transport, opts...)
+	if err != nil {
 		return nil, err
+	}
+	wrapped.Transport, paced.(*transport).vetsRedirects = paced, true
+	if wrapped.CheckRedirect == nil {
+		wrapped.CheckRedirect = checkRedirect
 	}
 	return &wrapped, nil
 }
@@ -55,7 +60,7 @@ func NewTransport(base http.RoundTripper, opts ...Option) (http.RoundTripper, er
 	if base == nil {
 		base = newBase()
 	}
-	pacer, err := throttle.New(below.WithoutRetries(base), s.throttle)
+	pacer, err := throttle.New(below.Adapt(base), s.throttle)
 	if err != nil {
 		return nil, fmt.Errorf("client: %w", err)
 	}
@@ -69,6 +74,7 @@ func NewTransport(base http.RoundTripper, opts ...Option) (http.RoundTripper, er
 	return &transport{
 		Transport: idempotency.Transport{Base: retrier, KeyHeader: s.retry.KeyHeader},
 		base:      base, pacer: pacer, keysHonored: s.retry.KeysHonored, repeatable: s.retry.RepeatableWrites, judge: s.throttle.Judge,
+		waitLimit: cmp.Or(s.retry.WaitLimit, call.DefaultWaitLimit),
 	}, nil
 }
 
@@ -97,6 +103,9 @@ type transport struct {
 	keysHonored bool
 	repeatable  bool
 	judge       throttle.Judge
+	waitLimit   time.Duration
+	// vetsRedirects says that Wrap made the http.Client, which so has a policy: ours or the user's.
+	vetsRedirects bool
 }
 
 var _ call.Paced = (*transport)(nil)
@@ -108,5 +117,7 @@ func (t *transport) KeysHonored() bool { return t.keysHonored }
 func (t *transport) RepeatableWrites() bool { return t.repeatable }
 
 func (t *transport) Judge() throttle.Judge { return t.judge }
+
+func (t *transport) WaitLimit() time.Duration { return t.waitLimit }
 
 func (t *transport) KeyHeader() string { return t.Transport.KeyHeader }

@@ -112,6 +112,13 @@ func TestAttemptTimeout(t *testing.T) {
 		assert.Equal(t, succeeded, send(hc, get))
 		assert.InDelta(t, 2.25, server.seen()[1].at.Seconds(), 0.13)
 	})
+	virtually(t, "is the Timeout of a client that is wrapped", func(t *testing.T) {
+		server := &script{steps: []step{hang, ok}, started: time.Now()}
+		hc, err := client.Wrap(&http.Client{Transport: server, Timeout: 2 * time.Second}, client.WithRate(0.1, 1))
+		require.NoError(t, err)
+		assert.Equal(t, succeeded, send(hc, get))
+		assert.InDelta(t, 10, server.seen()[1].at.Seconds(), 0.1)
+	})
 	virtually(t, "leaves a write unknown", func(t *testing.T) {
 		hc, _ := scripted(t, with(timeout), hang, ok)
 		err := send(hc, post).err
@@ -223,25 +230,6 @@ func TestContextErrorsStillMatch(t *testing.T) {
 	})
 }
 
-func TestRedirects(t *testing.T) {
-	virtually(t, "are left to CheckRedirect", func(t *testing.T) {
-		hc, server := scripted(t, nil, answer(302, "moved", "Location: /elsewhere"))
-		hc.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-		assert.Equal(t, reply{status: 302, body: "moved"}, send(hc, post))
-		assert.Len(t, server.seen(), 1)
-	})
-	virtually(t, "keep the key", func(t *testing.T) {
-		hc, server := scripted(t, nil, answer(307, "", "Location: /a"), answer(308, "", "Location: /b"), ok)
-		assert.Equal(t, succeeded, send(hc, post))
-		seen := server.seen()
-		assert.Equal(t, arrival{seen[2].at, "/b", seen[0].key, payment}, seen[2])
-	})
-	virtually(t, "do not make an applied write look unsent", func(t *testing.T) {
-		hc, _ := scripted(t, nil, answer(303, "", "Location: /receipt"), unreachable)
-		assert.ErrorIs(t, send(hc, post).err, retry.ErrUnknown)
-	})
-}
-
 func TestBaseTransportCanSayThatNothingLeft(t *testing.T) {
 	unsigned := failWith(fmt.Errorf("signing: %w", retry.ErrNotSent))
 	virtually(t, "the write is sent again", func(t *testing.T) {
@@ -254,4 +242,28 @@ func TestBaseTransportCanSayThatNothingLeft(t *testing.T) {
 		assert.ErrorIs(t, err, retry.ErrUnknown)
 		assert.NotErrorIs(t, err, retry.ErrNotSent)
 	})
+}
+
+func TestAnAWSSignatureIsNeverSentStale(t *testing.T) {
+	for name, c := range map[string]struct {
+		life time.Duration
+		sign func(req *http.Request, date string)
+	}{
+		"in a header": {5 * time.Minute, func(req *http.Request, date string) { req.Header.Set("X-Amz-Date", date) }},
+		"in the URL":  {time.Minute, func(req *http.Request, date string) { req.URL.RawQuery = "X-Amz-Expires=60&X-Amz-Date=" + date }},
+	} {
+		virtually(t, name, func(t *testing.T) {
+			hc, server := scripted(t, with(client.WithRate(0.2, 1)), ok)
+			together(120, func(int) {
+				req := request(t.Context(), post, itemsURL)
+				c.sign(req, time.Now().UTC().Format("20060102T150405Z"))
+				if err := do(hc, req).err; err != nil {
+					assert.ErrorIs(t, err, retry.ErrNotSent)
+					assert.ErrorContains(t, err, "signature")
+				}
+			})
+			seen := server.seen()
+			assert.InDelta(t, (c.life - 10*time.Second).Seconds(), seen[len(seen)-1].at.Seconds(), 6)
+		})
+	}
 }

@@ -128,7 +128,7 @@ func WithMaxInFlight(requests int) Option {
 // divide it further, as by route or model. The name is held only as a hash, so
 // it may be a credential. An empty name means the host.
 func WithScope(name func(*http.Request) string) Option {
-	return checked("WithScope", name != nil, "the function is nil", func(s *settings) { s.throttle.Scope = name })
+	return checked("WithScope", name != nil, "the function is nil", func(s *settings) { s.throttle.Scope, s.retry.Tenant = name, name })
 }
 
 // WithDialect reads limits from headers that the client does not know.

@@ -10,10 +10,12 @@ import (
 )
 
 // Kard follows Kard's ramp, with one limit for each issuer. Kard documents no
-// idempotency key, so a write whose result is unknown is never resent.
+// idempotency key, so a write whose result is unknown is never resent, by
+// the client or, for two minutes, by a retry loop above it.
 func Kard() Option {
 	return profile("Kard", func(s *settings) {
 		s.throttle.Ramp = throttle.KardRamp()
+		s.retry.KeysIgnored = true
 		provider.DeclareKard(&s.throttle)
 	})
 }

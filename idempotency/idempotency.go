@@ -33,7 +33,8 @@ type contextKey struct{}
 
 // WithKey sets the key for a write made with the returned context, for when an
 // SDK builds the request. Use each such context for one write only. A key in
-// the request's header wins over it.
+// the request's header wins over it. A new key also marks a write as new, when
+// it equals one whose result is unknown.
 func WithKey(ctx context.Context, key string) context.Context {
 	return context.WithValue(ctx, contextKey{}, key)
 }
@@ -59,26 +60,32 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if !call.NeedsKey(req.Method) || call.HeaderValue(req.Header, header) != "" {
 		return base.RoundTrip(req)
 	}
-	keyed := *req
-	keyed.Header = make(http.Header, len(req.Header)+1)
-	maps.Copy(keyed.Header, req.Header)
-	keyed.Header.Set(header, chooseKey(req, header))
-	resp, err := base.RoundTrip(&keyed)
+	// One allocation holds the copy, its context and its header's value.
+	keyed := &struct {
+		request http.Request
+		added   call.AddedKey
+		value   [1]string
+	}{added: chooseKey(req, header)}
+	keyed.request, keyed.value[0] = *req.WithContext(&keyed.added), keyed.added.Key
+	keyed.request.Header = make(http.Header, len(req.Header)+1)
+	maps.Copy(keyed.request.Header, req.Header)
+	keyed.request.Header[http.CanonicalHeaderKey(header)] = keyed.value[:]
+	resp, err := base.RoundTrip(&keyed.request)
 	if resp != nil && resp.Request == nil {
-		resp.Request = &keyed
+		resp.Request = &keyed.request
 	}
 	return resp, err
 }
 
-func chooseKey(req *http.Request, header string) string {
+func chooseKey(req *http.Request, header string) call.AddedKey {
+	key, _ := req.Context().Value(contextKey{}).(string)
+	chosen := key != ""
 	// A redirect is rebuilt from the caller's headers, which lack our key.
 	if req.Response != nil && req.Response.Request != nil {
-		if key := call.HeaderValue(req.Response.Request.Header, header); key != "" {
-			return key
-		}
+		key = cmp.Or(call.HeaderValue(req.Response.Request.Header, header), key)
 	}
-	if key, _ := req.Context().Value(contextKey{}).(string); key != "" {
-		return key
+	if key == "" {
+		key = uuid.NewString()
 	}
-	return uuid.NewString()
+	return call.AddedKey{Context: req.Context(), Key: key, Chosen: chosen}
 }

@@ -1,128 +1,109 @@
 package retry
 
 import (
-	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"math"
 	"net/http"
 	"sync"
 	"sync/atomic"
+	"time"
+
+	"github.com/evenpace-go/evenpace/internal/call"
 )
 
 // body supplies the same bytes to each attempt.
 type body struct {
 	// first is the first attempt's body, until that takes it.
 	first io.ReadCloser
-	// reopen is nil if there is no body, or one that can be sent only once.
+	// reopen gives a copy of the whole. It is nil if there is no body, or only a part is at hand.
 	reopen func() (io.ReadCloser, error)
-	once   bool
+	// recording is set if the body cannot rewind.
+	recording *recording
 
-	// file is read in place. It is closed when the call and all its readers
-	// are done, since net/http can still be writing after RoundTrip returns.
-	file  io.Closer
-	users atomic.Int32
+	// closeSource runs when the call and all its readers are done, since
+	// net/http can still be writing after RoundTrip returns.
+	closeSource func() error
+	users       atomic.Int32
 }
 
 type file interface {
-	io.ReadCloser
 	io.ReaderAt
 	io.Seeker
 }
 
-func (b *body) prepare(req *http.Request, limit int64, single bool) error {
-	b.first = req.Body
-	switch {
-	case req.Body == nil || req.Body == http.NoBody:
-		return nil
-	case req.GetBody != nil:
-		b.reopen = req.GetBody
-		return nil
-	case single:
-		b.once = true
+// prepare waits no longer than patience for the end of a body that cannot rewind.
+func (b *body) prepare(req *http.Request, limit int64, patience time.Duration) error {
+	if !call.HasBody(req) || req.GetBody != nil {
+		if b.first = req.Body; call.HasBody(req) {
+			b.reopen = req.GetBody
+		}
 		return nil
 	}
+	b.closeSource = sync.OnceValue(req.Body.Close)
+	b.users.Store(1)
 	if source, ok := req.Body.(file); ok {
 		// A pipe is a file too, but cannot seek.
 		if offset, err := source.Seek(0, io.SeekCurrent); err == nil {
-			b.readInPlace(source, offset)
+			b.reopen = func() (io.ReadCloser, error) {
+				return b.lend(io.NewSectionReader(source, offset, math.MaxInt64), func() {}), nil
+			}
 			return nil
 		}
 	}
-	if b.once = req.ContentLength > limit; b.once {
-		return nil
+	b.recording = record(req.Context(), req.Body, limit)
+	switch end := b.recording.await(patience); {
+	case errors.Is(end, io.EOF):
+		_ = b.closeSource()
+		b.reopen = b.recording.start
+	case end != nil && !errors.Is(end, errTooLong):
+		return fmt.Errorf("reading the request body: %w", end)
 	}
-	return b.buffer(req, limit)
+	return nil
 }
 
-func (b *body) readInPlace(source file, offset int64) {
-	b.first, b.file = nil, source
-	b.users.Store(1)
-	b.reopen = func() (io.ReadCloser, error) {
-		b.users.Add(1)
-		return readCloser{io.NewSectionReader(source, offset, math.MaxInt64), sync.OnceValue(b.leaveFile)}, nil
-	}
+// lend keeps the source open until the reader is closed.
+func (b *body) lend(reader io.Reader, stop func()) io.ReadCloser {
+	b.users.Add(1)
+	return readCloser{reader, sync.OnceFunc(func() { stop(); b.leave() })}
 }
 
-func (b *body) leaveFile() error {
+func (b *body) leave() {
 	if b.users.Add(-1) == 0 {
-		return b.file.Close()
+		_ = b.closeSource()
 	}
-	return nil
 }
 
-func (b *body) buffer(req *http.Request, limit int64) error {
-	source := req.Body
-	var start []byte
-	read := make(chan error, 1)
-	// On its own goroutine, because a body that stalls must not outlast the context.
-	go func() {
-		var err error
-		start, err = io.ReadAll(io.LimitReader(source, min(limit, math.MaxInt64-1)+1))
-		read <- err
-	}()
-	select {
-	case <-req.Context().Done():
-		return req.Context().Err()
-	case err := <-read:
-		if err != nil {
-			return fmt.Errorf("reading the request body: %w", err)
+// spent says that no other attempt can have the body.
+func (b *body) spent() bool { return b.recording != nil && b.recording.spent() }
+
+func (b *body) next() (next io.ReadCloser, err error) {
+	switch {
+	case b.first != nil:
+		next, b.first = b.first, nil
+	case b.reopen != nil:
+		if next, err = b.reopen(); err != nil {
+			return nil, fmt.Errorf("rewinding the request body: %w", err)
 		}
+	case b.recording != nil:
+		next = b.lend(b.recording.play())
 	}
-	if b.once = int64(len(start)) > limit; b.once {
-		b.first = readCloser{io.MultiReader(bytes.NewReader(start), source), source.Close}
-		return nil
-	}
-	_ = source.Close()
-	b.first = nil
-	b.reopen = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(start)), nil }
-	return nil
-}
-
-func (b *body) next() (io.ReadCloser, error) {
-	if first := b.first; first != nil || b.reopen == nil {
-		b.first = nil
-		return first, nil
-	}
-	again, err := b.reopen()
-	if err != nil {
-		return nil, fmt.Errorf("rewinding the request body: %w", err)
-	}
-	return again, nil
+	return next, nil
 }
 
 func (b *body) finish() {
 	if b.first != nil {
 		_ = b.first.Close()
 	}
-	if b.file != nil {
-		_ = b.leaveFile()
+	if b.closeSource != nil {
+		b.leave()
 	}
 }
 
 type readCloser struct {
 	io.Reader
-	close func() error
+	close func()
 }
 
-func (r readCloser) Close() error { return r.close() }
+func (r readCloser) Close() error { r.close(); return nil }

@@ -1,11 +1,13 @@
 package retry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -28,7 +30,7 @@ type exchange struct {
 	number, failures int
 	schedule         *backoff.ExponentialBackOff
 	// started is when the latest attempt began to queue.
-	started, firstFailed, giveUpAt time.Time
+	started, firstFailed time.Time
 
 	resp    *http.Response
 	err     error
@@ -39,6 +41,15 @@ type exchange struct {
 	held        *http.Response
 	heldOutcome Outcome
 	heldVerdict *verdict.Verdict
+
+	// unanswered says that the API gave no answer to an attempt, or to the write that this one repeats.
+	unanswered bool
+	// borrowedKey says that the key is that write's.
+	borrowedKey bool
+	remembered  atomic.Bool
+	// redirectedWrite is the write whose redirect this call follows, if that may have been applied.
+	redirectedWrite call.Doubter
+	answer          answerBody
 }
 
 func (t *Transport) newExchange(req *http.Request) *exchange {
@@ -47,14 +58,31 @@ func (t *Transport) newExchange(req *http.Request) *exchange {
 		single: t.config.Disabled || req.Context().Value(disabledKey{}) != nil,
 		state:  call.State{Context: req.Context(), Key: call.HeaderValue(req.Header, t.config.KeyHeader)},
 	}
-	// A 301, 302 or 303 may be the answer to a write that was applied.
-	for hop := req.Response; hop != nil && hop.Request != nil; hop = hop.Request.Response {
-		earlier := call.StateFrom(hop.Request.Context())
-		if earlier != nil && !call.IsRead(hop.Request.Method) && (earlier.Uncertain || hop.StatusCode < http.StatusTemporaryRedirect) {
-			e.state.Uncertain, e.state.Key, e.state.AfterWrite = true, earlier.Key, true
-		}
-	}
+	e.state.Doubter = e
 	return e
+}
+
+const (
+	// streamPatience is how long a body of unknown length may take to end or fail
+	// before the call leaves without waiting for it.
+	streamPatience = 5 * time.Millisecond
+	// bodyPatience is for a body that is worth having whole: one that states its
+	// length, and any that may be a repeat. It allows for a busy machine.
+	bodyPatience = 500 * time.Millisecond
+)
+
+// prepare returns an error if the call is not to be attempted.
+func (e *exchange) prepare() error {
+	patience := streamPatience
+	if e.req.ContentLength > 0 || !e.unknown.Empty() {
+		patience = bodyPatience
+	}
+	refused := e.followRedirect()
+	if err := cmp.Or(e.body.prepare(e.req, e.config.BodyBuffer, patience), refused); err != nil {
+		return e.failure(err)
+	}
+	e.state.Reopen, e.state.AdmitBy = e.body.reopen, signedUntil(e.req)
+	return e.meetFirst()
 }
 
 // attempt sends the request once, and decides what follows.
@@ -97,7 +125,7 @@ func (e *exchange) send() (hopeless bool) {
 	if e.number > 1 {
 		w = new(wire)
 	}
-	w.watch(&e.state, e.req, e.write)
+	w.watch(&e.state, e.req)
 	outgoing := &w.request
 	outgoing.Body = body
 	if e.body.reopen != nil {
@@ -105,12 +133,8 @@ func (e *exchange) send() (hopeless bool) {
 	}
 	respelt := e.write && forbidHiddenResend(outgoing)
 	resp, err := e.base.RoundTrip(outgoing) //nolint:bodyclose // Returned to the caller, or closed by setAside.
-	w.guard.finish(resp)
-	switch {
-	case err == nil && resp == nil:
+	if err == nil && resp == nil {
 		err = errors.New("the base transport returned neither a response nor an error")
-	case err != nil && w.guard.stopped.Load():
-		err = errResendStopped
 	}
 	if errors.Is(err, call.ErrHeldBack) {
 		e.err = bare(err)
@@ -120,13 +144,13 @@ func (e *exchange) send() (hopeless bool) {
 	if err != nil {
 		traced := e.state.Traced || call.Traces(e.base)
 		if e.err = bare(err); !w.neverLeft(err, traced) && !turnedBack(err) {
-			e.outcome, e.state.Uncertain = Unknown, true
+			e.outcome, e.state.Uncertain, e.unanswered = Unknown, true, true
 		}
 		// A request that net/http would not even dial for is malformed.
 		return e.outcome == NotSent && traced && !w.asked.Load() || isPermanent(err)
 	}
 	// The caller sees its own headers, and can reach the call's state through the request.
-	if resp.Request = outgoing; respelt || w.guard.cancel != nil {
+	if resp.Request = outgoing; respelt {
 		resp.Request = e.req.WithContext(&e.state)
 	}
 	e.judge(resp)
@@ -140,7 +164,7 @@ func (e *exchange) judge(resp *http.Response) {
 	if !e.state.Judged {
 		e.state.Verdict = verdict.Of(e.req, resp, time.Now, verdict.Rules{})
 	}
-	e.resp, e.outcome = resp, Answered
+	e.resp, e.outcome, e.unanswered = resp, Answered, e.unanswered || gaveNoAnswer(resp.StatusCode)
 	switch v := e.state.Verdict; v.Kind {
 	case verdict.Refused:
 		e.outcome = Refused
@@ -179,6 +203,9 @@ func (e *exchange) result() (*http.Response, error) {
 		return e.resp, nil
 	}
 	err := e.err
+	if late, is := errors.AsType[call.Late](err); is && !late.Deadline && e.state.AdmitBy.Equal(signedUntil(e.req)) {
+		err = fmt.Errorf("its AWS signature would expire in the queue, so sign it in the base transport: %w", err)
+	}
 	if cause := e.req.Context().Err(); cause != nil && !errors.Is(err, cause) {
 		err = fmt.Errorf("%w: %w", cause, err)
 	}

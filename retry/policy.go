@@ -31,8 +31,8 @@ const (
 // choosePause returns the time until the next attempt, or zero if there must be none.
 func (e *exchange) choosePause() time.Duration {
 	ctx, v := e.req.Context(), e.state.Verdict
-	harmless := !e.write || e.config.RepeatableWrites || call.IsRepeatable(ctx) || e.outcome == NotSent || v.Unprocessed || e.config.KeysHonored && e.state.Key != ""
-	if e.single || e.body.once || !harmless || ctx.Err() != nil {
+	harmless := e.repeatable() || e.outcome == NotSent || v.Unprocessed || e.config.KeysHonored && e.state.Key != ""
+	if e.single || e.body.spent() || !harmless || ctx.Err() != nil {
 		return 0
 	}
 	turnedAway := e.outcome == Refused || e.outcome == NotProcessed
@@ -40,11 +40,13 @@ func (e *exchange) choosePause() time.Duration {
 		return 0
 	}
 	if e.schedule == nil {
-		e.giveUpAt = time.Now().Add(e.config.WaitLimit)
+		if giveUpAt := time.Now().Add(e.config.WaitLimit); e.state.AdmitBy.IsZero() || giveUpAt.Before(e.state.AdmitBy) {
+			e.state.AdmitBy = giveUpAt
+		}
 		e.schedule = backoff.NewExponentialBackOff(backoff.WithInitialInterval(firstBackoff), backoff.WithMultiplier(2),
 			backoff.WithMaxInterval(longestBackoff), backoff.WithMaxElapsedTime(0), backoff.WithRandomizationFactor(0))
 	}
-	left := time.Until(e.giveUpAt)
+	left := time.Until(e.state.AdmitBy)
 	if deadline, ok := ctx.Deadline(); ok {
 		left = min(left, time.Until(deadline)-e.state.AnswerTime)
 	}
@@ -62,8 +64,12 @@ func (e *exchange) choosePause() time.Duration {
 	if !turnedAway && e.suggestsOutage() && !e.budget.draw() {
 		return 0
 	}
-	e.state.AdmitBy = e.giveUpAt
 	return pause
+}
+
+// repeatable says that the call does no harm if it is applied twice.
+func (e *exchange) repeatable() bool {
+	return !e.write || e.config.RepeatableWrites || call.IsRepeatable(e.req.Context())
 }
 
 // mayFailAgain counts a failure, and says whether the call has attempts left.

@@ -9,6 +9,9 @@
 // declared repeatable, or if it has an idempotency key and the API is declared
 // to honour keys.
 //
+// A POST or PATCH that the API did not answer is remembered for two minutes. If
+// a retry loop above sends it again, the same rule decides whether it leaves.
+//
 // Most programs use package client, which combines this layer with the others.
 package retry
 
@@ -21,6 +24,7 @@ import (
 
 	"github.com/evenpace-go/evenpace/internal/below"
 	"github.com/evenpace-go/evenpace/internal/call"
+	"github.com/evenpace-go/evenpace/internal/repeat"
 )
 
 // Config describes a Transport. Name the fields, as more may be added.
@@ -36,6 +40,12 @@ type Config struct {
 	BodyBuffer int64
 	// KeysHonored declares that the API applies a key's write at most once.
 	KeysHonored bool
+	// KeysIgnored declares that it does not, as with Kard. Every POST or PATCH
+	// whose result is unknown is then remembered, and a key lets no repeat through.
+	KeysIgnored bool
+	// Tenant names a request's caller, where its headers do not. One tenant's
+	// write is never taken for a repeat of another's.
+	Tenant func(*http.Request) string
 	// RepeatableWrites declares that sending a write twice does no harm.
 	RepeatableWrites bool
 	// KeyHeader carries the idempotency key. Empty means Idempotency-Key.
@@ -83,9 +93,10 @@ type Attempt struct {
 // Transport is an http.RoundTripper that retries. It returns a response or an
 // *Error, never both. When retries run out, the last response is returned intact.
 type Transport struct {
-	base   http.RoundTripper
-	config Config
-	budget budget
+	base    http.RoundTripper
+	config  Config
+	budget  budget
+	unknown repeat.Memory[unknownWrite]
 	// overloadAttempts stands for MaxAttempts while a server sheds load.
 	overloadAttempts int
 }
@@ -100,9 +111,9 @@ func New(base http.RoundTripper, config Config) (*Transport, error) {
 	case config.BodyBuffer < 0:
 		return nil, errors.New("retry: BodyBuffer must not be negative")
 	}
-	t := &Transport{base: below.WithoutRetries(cmp.Or(base, http.DefaultTransport)), overloadAttempts: cmp.Or(config.MaxAttempts, overloadAttempts)}
+	t := &Transport{base: below.Adapt(cmp.Or(base, http.DefaultTransport)), overloadAttempts: cmp.Or(config.MaxAttempts, overloadAttempts)}
 	config.MaxAttempts = cmp.Or(config.MaxAttempts, defaultAttempts)
-	config.WaitLimit = cmp.Or(config.WaitLimit, 15*time.Minute)
+	config.WaitLimit = cmp.Or(config.WaitLimit, call.DefaultWaitLimit)
 	config.BodyBuffer = cmp.Or(config.BodyBuffer, 1<<20)
 	config.KeyHeader = cmp.Or(config.KeyHeader, "Idempotency-Key")
 	t.config, t.budget.epoch = config, time.Now()
@@ -113,11 +124,9 @@ func New(base http.RoundTripper, config Config) (*Transport, error) {
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	e := t.newExchange(req)
 	defer e.body.finish()
-	if err := e.body.prepare(req, t.config.BodyBuffer, e.single); err != nil {
-		e.err = err
-		return e.result()
+	if err := e.prepare(); err != nil {
+		return nil, err
 	}
-	e.state.Reopen = e.body.reopen
 	// A hook that panics must not leave a body open, and with it a place under a cap on open requests.
 	returning := false
 	defer func() {
@@ -129,8 +138,10 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if e.attempt(); e.pause > 0 {
 		e.loop()
 	}
+	resp, err := e.result()
+	e.noteResult(resp, err)
 	returning = true
-	return e.result()
+	return resp, err
 }
 
 type disabledKey struct{}

@@ -56,3 +56,26 @@ func TestOverOAuth2(t *testing.T) {
 		assert.ErrorIs(t, post(hc, server.URL), want)
 	}
 }
+
+func TestAnOAuth2TokenStaysOnItsOrigin(t *testing.T) {
+	tokens := map[string]string{}
+	base := testserver.Direct{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if tokens[r.URL.Host] = r.Header.Get("Authorization"); r.URL.Host == "api.test" {
+			http.Redirect(w, r, "http://files.test/", http.StatusFound)
+		}
+	})}
+	withToken := func(base http.RoundTripper) *http.Client {
+		return &http.Client{Transport: &oauth2.Transport{Source: oauth2.StaticTokenSource(&oauth2.Token{AccessToken: "token"}), Base: base}}
+	}
+	over, err := client.Wrap(withToken(base))
+	require.NoError(t, err)
+	paced, err := client.NewTransport(base)
+	require.NoError(t, err)
+	for _, hc := range []*http.Client{over, withToken(paced)} {
+		clear(tokens)
+		resp, err := hc.Get("http://api.test/")
+		require.NoError(t, err)
+		require.NoError(t, resp.Body.Close())
+		assert.Equal(t, map[string]string{"api.test": "Bearer token", "files.test": ""}, tokens)
+	}
+}

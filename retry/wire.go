@@ -3,8 +3,10 @@ package retry
 import (
 	"context"
 	"errors"
+	"maps"
 	"net/http"
 	"net/http/httptrace"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -16,23 +18,36 @@ type wire struct {
 	request          http.Request
 	trace            httptrace.ClientTrace
 	asked, connected atomic.Bool
-	guard            resendGuard
 }
 
-// watch makes the attempt's request. guarded says that it must not be resent below us.
-func (w *wire) watch(ctx context.Context, req *http.Request, guarded bool) {
+// watch makes the attempt's request.
+func (w *wire) watch(ctx context.Context, req *http.Request) {
 	w.trace.GetConn = func(string) { w.asked.Store(true) }
-	w.trace.GotConn = func(info httptrace.GotConnInfo) {
-		w.connected.Store(true)
-		w.guard.gotConn(info.Conn)
+	w.trace.GotConn = func(httptrace.GotConnInfo) { w.connected.Store(true) }
+	w.request = *req.WithContext(httptrace.WithClientTrace(ctx, &w.trace))
+}
+
+// replayHeaders make net/http resend a write, with no error, when a reused
+// HTTP/1 connection dies.
+var replayHeaders = []string{"Idempotency-Key", "X-Idempotency-Key"}
+
+// forbidHiddenResend withholds what net/http needs for a resend, and says
+// whether it changed the headers. Over HTTP/2, net/http would resend even after
+// a PROTOCOL_ERROR, which does not promise that nothing was processed.
+func forbidHiddenResend(req *http.Request) (respelt bool) {
+	req.GetBody = nil
+	if call.HasBody(req) || !slices.ContainsFunc(replayHeaders, func(name string) bool { return req.Header[name] != nil }) {
+		return false
 	}
-	if guarded {
-		w.trace.WroteHeaders, w.trace.GotFirstResponseByte = w.guard.wroteHeaders, w.guard.gotAnswer
-		if !hasBody(req) {
-			ctx, w.guard.cancel = context.WithCancel(ctx)
+	// With no body to withhold, hide the key under a spelling that net/http does not look up.
+	req.Header = maps.Clone(req.Header)
+	for _, name := range replayHeaders {
+		if values, present := req.Header[name]; present {
+			delete(req.Header, name)
+			req.Header[strings.ToLower(name)] = values
 		}
 	}
-	w.request = *req.WithContext(httptrace.WithClientTrace(ctx, &w.trace))
+	return true
 }
 
 // neverLeft says whether a failed attempt provably wrote nothing. traced says

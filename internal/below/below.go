@@ -1,31 +1,42 @@
-// Package below adapts the transport that a user puts under the client.
+// Package below adapts the transport that a user puts under the client, so that
+// it neither repeats a write nor takes a token to another origin.
 package below
 
 import (
-	"cmp"
-	"context"
 	"net/http"
+	"reflect"
+	"slices"
 
-	"github.com/hashicorp/go-retryablehttp"
+	"github.com/evenpace-go/evenpace/internal/call"
 )
 
-// WithoutRetries returns base, or, if base is go-retryablehttp's, a copy that
-// sends each request once. Its own retries would pass the pacer by, and repeat
-// a write after a lost reply or a 500. Its hooks, logger and timeout still apply.
-func WithoutRetries(base http.RoundTripper) http.RoundTripper {
-	retrying, is := base.(*retryablehttp.RoundTripper)
-	if !is {
+// Adapt returns base with the retries that it can find turned off, and under a
+// guard against the others. base itself is not changed. A pacer whose own base
+// is adapted is returned as it is.
+func Adapt(base http.RoundTripper) http.RoundTripper {
+	if slices.ContainsFunc(fieldsOf(reflect.Indirect(reflect.ValueOf(base))), func(field reflect.Value) bool {
+		return field.Kind() == reflect.Interface && !field.IsNil() && field.Elem().Type() == reflect.TypeFor[*adapted]()
+	}) {
 		return base
 	}
-	theirs := cmp.Or(retrying.Client, retryablehttp.NewClient())
-	inner := *cmp.Or(theirs.HTTPClient, &http.Client{})
-	if inner.CheckRedirect == nil {
-		// Followed down there, a redirect to a 429 would pass for a refusal of the write itself.
-		inner.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	base, _ = tame(base, deepest)
+	_, standard := bottom(base).(*http.Transport)
+	return &adapted{base: base, standard: standard}
+}
+
+type adapted struct {
+	base http.RoundTripper
+	// standard says that requests go straight to net/http, through no code that we do not know.
+	standard bool
+}
+
+// Traces answers call.Traces.
+func (a *adapted) Traces() bool { return a.standard }
+
+func (a *adapted) RoundTrip(req *http.Request) (*http.Response, error) {
+	// net/http cannot resend a body, since package retry withholds GetBody.
+	if call.IsRead(req.Method) || a.standard && call.HasBody(req) {
+		return a.base.RoundTrip(req)
 	}
-	return &retryablehttp.RoundTripper{Client: &retryablehttp.Client{
-		HTTPClient: &inner, Logger: theirs.Logger, RequestLogHook: theirs.RequestLogHook, ResponseLogHook: theirs.ResponseLogHook,
-		CheckRetry:   func(context.Context, *http.Response, error) (bool, error) { return false, nil },
-		ErrorHandler: retryablehttp.PassthroughErrorHandler,
-	}}
+	return sendOnce(a.base, req)
 }

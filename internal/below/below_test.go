@@ -3,11 +3,17 @@ package below
 import (
 	"io"
 	"net/http"
+	"net/http/httptest"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/hashicorp/go-retryablehttp"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/oauth2"
+
+	"github.com/evenpace-go/evenpace/internal/call"
 )
 
 // counter gives every request one status, or loses the reply if that is zero.
@@ -29,7 +35,7 @@ func TestRetryablehttpSendsEachRequestOnce(t *testing.T) {
 		}
 		req, err := http.NewRequest(http.MethodPost, "http://api.test/pay", strings.NewReader("{}"))
 		require.NoError(t, err)
-		resp, err := WithoutRetries(&retryablehttp.RoundTripper{Client: theirs}).RoundTrip(req)
+		resp, err := Adapt(&retryablehttp.RoundTripper{Client: theirs}).RoundTrip(req)
 		if status == 0 {
 			require.ErrorIs(t, err, io.ErrUnexpectedEOF)
 		} else {
@@ -42,7 +48,115 @@ func TestRetryablehttpSendsEachRequestOnce(t *testing.T) {
 	}
 }
 
-func TestAnyOtherTransportIsLeftAlone(t *testing.T) {
-	base := &counter{}
-	require.Same(t, base, WithoutRetries(base))
+type hidden struct {
+	name string
+	next http.RoundTripper
+}
+
+func (h *hidden) RoundTrip(req *http.Request) (*http.Response, error) { return h.next.RoundTrip(req) }
+
+type counting struct {
+	calls atomic.Int64
+	Next  http.RoundTripper
+}
+
+func (c *counting) RoundTrip(req *http.Request) (*http.Response, error) {
+	c.calls.Add(1)
+	return c.Next.RoundTrip(req)
+}
+
+func retrying(base http.RoundTripper) http.RoundTripper {
+	return &retryablehttp.RoundTripper{Client: &retryablehttp.Client{
+		HTTPClient: &http.Client{Transport: base}, RetryMax: 3,
+		CheckRetry: retryablehttp.DefaultRetryPolicy, Backoff: retryablehttp.DefaultBackoff,
+	}}
+}
+
+func withToken(base http.RoundTripper) http.RoundTripper {
+	return &oauth2.Transport{Source: oauth2.StaticTokenSource(&oauth2.Token{AccessToken: "token"}), Base: base}
+}
+
+func post(t *testing.T, transport http.RoundTripper, url string) (status int, err error) {
+	req, err := http.NewRequest(http.MethodPost, url, strings.NewReader("{}"))
+	require.NoError(t, err)
+	resp, err := transport.RoundTrip(req)
+	if err != nil {
+		return 0, err
+	}
+	return resp.StatusCode, resp.Body.Close()
+}
+
+func TestRetryablehttpIsFoundUnderWrappers(t *testing.T) {
+	for name, wrap := range map[string]func(http.RoundTripper) http.RoundTripper{
+		"oauth2":              withToken,
+		"an unexported field": func(base http.RoundTripper) http.RoundTripper { return &hidden{"named", base} },
+		"a value":             func(base http.RoundTripper) http.RoundTripper { return struct{ http.RoundTripper }{withToken(base)} },
+		"itself":              retrying,
+	} {
+		server := &counter{status: http.StatusTooManyRequests}
+		theirs := wrap(retrying(server))
+		status, err := post(t, Adapt(theirs), "http://api.test/pay")
+		require.NoError(t, err, name)
+		require.Equal(t, []int{http.StatusTooManyRequests, 1}, []int{status, server.requests}, name)
+
+		_, err = post(t, theirs, "http://api.test/pay")
+		require.ErrorContains(t, err, "giving up after 4", "the user's own stack still retries")
+	}
+}
+
+func TestAWrapperWithStateIsNotCopied(t *testing.T) {
+	wrapper := &counting{Next: withToken(&counter{status: http.StatusOK})}
+	_, err := post(t, Adapt(wrapper), "http://api.test/pay")
+	require.NoError(t, err)
+	require.EqualValues(t, 1, wrapper.calls.Load())
+}
+
+func TestOnlyKnownStacksAreTrustedToTrace(t *testing.T) {
+	loop := &hidden{}
+	loop.next = loop
+	require.True(t, call.Traces(Adapt(withToken(retrying(nil)))))
+	require.False(t, call.Traces(Adapt(&hidden{next: &http.Transport{}})))
+	require.False(t, call.Traces(Adapt(loop)))
+}
+
+type transportFunc func(*http.Request) (*http.Response, error)
+
+func (f transportFunc) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
+
+func TestAnUnknownTransportResendsOnlyUnderAnotherCredential(t *testing.T) {
+	for _, http2 := range []bool{false, true} {
+		var applied atomic.Int64
+		server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if _, err := io.ReadAll(r.Body); err != nil || r.Header.Get("Authorization") == "stale" {
+				w.WriteHeader(http.StatusUnauthorized)
+			} else if applied.Add(1); r.URL.Path == "/gateway" {
+				w.WriteHeader(http.StatusBadGateway)
+			}
+		}))
+		server.EnableHTTP2 = http2
+		server.StartTLS()
+		// resending tries each token in turn, until one draws a 200.
+		resending := func(tokens ...string) http.RoundTripper {
+			return Adapt(transportFunc(func(req *http.Request) (resp *http.Response, err error) {
+				for n, token := range tokens {
+					again := req.Clone(req.Context())
+					again.Header = http.Header{"Authorization": {token}, "X-Retry-Count": {strconv.Itoa(n)}}
+					again.Body, _ = req.GetBody()
+					if resp, err = server.Client().Transport.RoundTrip(again); err != nil || resp.StatusCode == http.StatusOK {
+						break
+					}
+					_ = resp.Body.Close()
+				}
+				return resp, err
+			}))
+		}
+		status, err := post(t, resending("stale", "fresh"), server.URL)
+		require.NoError(t, err)
+		require.Equal(t, http.StatusOK, status)
+
+		_, err = post(t, resending("fresh", "fresh"), server.URL+"/gateway")
+		require.ErrorIs(t, err, errResendStopped)
+		server.Close()
+		require.EqualValues(t, 2, applied.Load(), "HTTP/2: %v", http2)
+	}
 }

@@ -29,6 +29,9 @@ func HeaderValue(header http.Header, name string) string {
 	return ""
 }
 
+// HasBody says whether a request has one.
+func HasBody(req *http.Request) bool { return req.Body != nil && req.Body != http.NoBody }
+
 // CloseBody meets a RoundTripper's duty on a path that sends nothing.
 func CloseBody(req *http.Request) {
 	if req.Body != nil {

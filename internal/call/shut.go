@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// DefaultWaitLimit is how long a call goes on after its first refusal or failure.
+const DefaultWaitLimit = 15 * time.Minute
+
 // Shut ends a call whose server is refusing for longer than the wait limit.
 type Shut struct{ Reopens time.Time }
 

@@ -33,7 +33,12 @@ type State struct {
 	size   *provider.Size
 
 	Report
+	Doubter
 }
+
+// Doubter is told that a write's result is unknown after all, when its call has
+// ended. It remembers the write, so that no retry repeats it, and returns the error to report.
+type Doubter interface{ Doubt(cause error) error }
 
 // Report is what the pacer found out about the latest attempt.
 type Report struct {

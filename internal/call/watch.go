@@ -12,6 +12,9 @@ import (
 // request never left and that trying again is pointless.
 var ErrHeldBack = errors.New("request held back")
 
+// ErrRepeat, wrapped in an error, says that the call repeats a write whose result is unknown.
+var ErrRepeat = errors.New("this repeat was not sent")
+
 // Watch follows a call from outside. Its functions run on the calling
 // goroutine, and either may be nil.
 type Watch struct {

@@ -32,7 +32,7 @@ func Identify(req *http.Request, keyHeader, tenant string) (Write, bool) {
 		return Write{}, false
 	}
 	body := io.ReadCloser(http.NoBody)
-	if req.Body != nil && req.Body != http.NoBody {
+	if call.HasBody(req) {
 		var err error
 		if req.GetBody == nil {
 			return Write{}, false
@@ -85,7 +85,7 @@ func copyContent(to io.Writer, body io.Reader, contentType string) error {
 // lastingHeaders lists, in order, the headers that a retry leaves as they were.
 func lastingHeaders(header http.Header, keyHeader string) (lines []string) {
 	for name, values := range header {
-		if name = strings.ToLower(name); strings.EqualFold(name, keyHeader) || changesEachAttempt(name) {
+		if name = strings.ToLower(name); strings.EqualFold(name, keyHeader) || ChangesEachAttempt(name) {
 			continue
 		}
 		value := strings.Join(values, "\n")
@@ -115,7 +115,8 @@ var passingNames = []string{
 	"amz-sdk-request", "amz-sdk-invocation-id", "x-goog-api-client", "connection", "content-length", "created", "expires",
 }
 
-func changesEachAttempt(name string) bool {
+// ChangesEachAttempt says whether a retry may give a header, named in lower case, another value.
+func ChangesEachAttempt(name string) bool {
 	for word := range strings.FieldsFuncSeq(name, func(char rune) bool { return char == '-' || char == '_' }) {
 		if slices.Contains(passingWords, word) {
 			return true
@@ -135,7 +136,7 @@ func withoutSignature(value string) string {
 			// AWS puts the day after the key's id.
 			field, _, _ = strings.Cut(content, "/")
 		}
-		if !named || !changesEachAttempt(strings.ToLower(name)) {
+		if !named || !ChangesEachAttempt(strings.ToLower(name)) {
 			kept = append(kept, field)
 		}
 	}
