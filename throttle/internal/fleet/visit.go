@@ -18,6 +18,8 @@ const (
 	freshFor = 5.0
 	// maxOutstanding bounds the visits left hanging on a store that ignores its context.
 	maxOutstanding = 3
+	// giveWay lets the calls that are due at the same instant as a visit go first, so that a simulated run replays.
+	giveWay = 137 * time.Nanosecond
 	// rememberFor keeps what was learned for a job that runs once a week.
 	rememberFor = 8 * 24 * time.Hour
 )
@@ -33,7 +35,7 @@ func (m *Member) visitBy(now, due limit.Instant) {
 		return
 	}
 	m.dueAt = due
-	if delay := max(0, due.Sub(now)).Duration(); m.timer == nil {
+	if delay := max(0, due.Sub(now)).Duration() + giveWay; m.timer == nil {
 		m.timer = time.AfterFunc(delay, m.visit)
 	} else {
 		m.timer.Reset(delay)
