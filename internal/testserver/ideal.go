@@ -69,7 +69,7 @@ type rehearsal struct {
 	random     *rand.Rand
 	plain      []claim
 	start, end time.Duration
-	latencies  float64
+	latencies  float64 // in seconds, summed
 
 	idle, taken, sent, others int
 	busy                      agenda[struct{}]

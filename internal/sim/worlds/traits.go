@@ -68,11 +68,11 @@ func skew(d *drawing) {
 	if _, isWindow := d.Rules.Limit.(testserver.Window); isWindow {
 		d.Rules.Style = pick(d, testserver.Express, testserver.Okta)
 	}
-	if sign := time.Duration(pick(d, -1, 1)); d.chance(0.5) {
-		d.Rules.Skew = sign * time.Duration(d.between(1000, 300_000)) * ms
+	if sign := pick(d, -1.0, 1.0); d.chance(0.5) {
+		d.Rules.Skew = time.Duration(sign*d.between(1000, 300_000)) * ms
 		d.note("clock off by %v", d.Rules.Skew)
 	} else {
-		d.Rules.ResetSkew = sign * time.Duration(d.between(1000, 30_000)) * ms
+		d.Rules.ResetSkew = time.Duration(sign*d.between(1000, 30_000)) * ms
 		d.note("reset off from Date by %v", d.Rules.ResetSkew)
 	}
 }
