@@ -4,6 +4,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 )
 
 // Draft is a private file that takes another's place in one step, so that a
@@ -13,16 +15,25 @@ type Draft struct {
 	target string
 }
 
-// NewDraft creates a Draft beside the file that path leads to. Its name is
-// fixed, so that a killed process leaves one at most: only one may be open for a path.
+// abandonedAfter is how long a draft may go unwritten before it is taken for a killed process's.
+const abandonedAfter = time.Hour
+
+// NewDraft creates a Draft beside the file that path leads to, and removes abandoned ones.
 func NewDraft(path string) (*Draft, error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	name := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".evenpace")
-	// A new file, so that neither a link nor looser permissions are inherited.
-	_ = os.Remove(name)
-	file, err := os.OpenFile(name, os.O_CREATE|os.O_EXCL|os.O_RDWR, 0o600)
+	dir, prefix := filepath.Dir(path), "."+filepath.Base(path)+".evenpace-"
+	others, _ := os.ReadDir(dir)
+	for _, other := range others {
+		if !strings.HasPrefix(other.Name(), prefix) {
+			continue
+		}
+		if info, err := other.Info(); err == nil && time.Since(info.ModTime()) > abandonedAfter {
+			_ = os.Remove(filepath.Join(dir, other.Name()))
+		}
+	}
+	file, err := os.CreateTemp(dir, prefix+"*")
 	if err != nil {
 		return nil, err
 	}

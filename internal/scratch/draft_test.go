@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -35,4 +36,21 @@ func TestADraftReplacesItsTargetOnlyWhenCommitted(t *testing.T) {
 	info, err := os.Stat(target)
 	require.NoError(t, err)
 	assert.Zero(t, info.Mode()&0o077, "it is private")
+}
+
+func TestDraftsOfOneFileDoNotMeetAndAbandonedOnesGo(t *testing.T) {
+	target := filepath.Join(t.TempDir(), "target")
+	var drafts [3]*Draft
+	for i := range drafts {
+		var err error
+		drafts[i], err = NewDraft(target)
+		require.NoError(t, err)
+		defer drafts[i].Discard()
+		if i == 0 {
+			require.NoError(t, os.Chtimes(drafts[0].Name(), time.Time{}, time.Now().Add(-2*abandonedAfter)))
+		}
+	}
+	assert.NoFileExists(t, drafts[0].Name())
+	assert.NoError(t, drafts[1].Commit())
+	assert.NoError(t, drafts[2].Commit())
 }
