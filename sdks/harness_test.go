@@ -35,11 +35,10 @@ func (f factory) New(opts ...client.Option) (*http.Client, error) {
 	return client.Wrap(&http.Client{Transport: f.base}, opts...)
 }
 
-// job makes every call at once, and returns how many failed.
-func job(t *testing.T, server *testserver.Server, calls int, call func(n int) error) int {
+// together makes every call at once, and returns how many failed.
+func together(t *testing.T, calls int, call func(n int) error) int {
 	var failed atomic.Int64
 	var running sync.WaitGroup
-	started := time.Now()
 	for n := range calls {
 		running.Go(func() {
 			if err := call(n); err != nil && failed.Add(1) == 1 {
@@ -48,8 +47,15 @@ func job(t *testing.T, server *testserver.Server, calls int, call func(n int) er
 		})
 	}
 	running.Wait()
-	t.Logf("%d of %d calls failed, in %v; the server saw %+v", failed.Load(), calls, time.Since(started).Round(time.Second), server.Stats())
 	return int(failed.Load())
+}
+
+// job is together, with a report of what server saw.
+func job(t *testing.T, server *testserver.Server, calls int, call func(n int) error) int {
+	started := time.Now()
+	failed := together(t, calls, call)
+	t.Logf("%d of %d calls failed, in %v; the server saw %+v", failed, calls, time.Since(started).Round(time.Second), server.Stats())
+	return failed
 }
 
 func TestTheManualShowsTheRecipesThatRunHere(t *testing.T) {
@@ -69,7 +75,7 @@ func TestTheManualShowsTheRecipesThatRunHere(t *testing.T) {
 	page, err := os.ReadFile("../docs/sdks.md")
 	require.NoError(t, err)
 	recipes := regexp.MustCompile("(?s)```go recipe\n(.*?)```").FindAllStringSubmatch(string(page), -1)
-	require.Len(t, recipes, 4)
+	require.Len(t, recipes, 8)
 	for _, recipe := range recipes {
 		assert.True(t, strings.Contains(tested, plain(recipe[1])), "no test runs:\n%s", recipe[1])
 	}
