@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -93,13 +94,14 @@ func (s Shared) follow(create bool) (*follower, error) {
 	}
 	f := &follower{mirror: m, log: s.Log, timeout: firstTimeout}
 	f.crew.Store(&Crew{Shared: true})
-	for giveUp := time.Now().Add(openPatience); ; time.Sleep(retryPause) {
+	for giveUp := (time.Time{}); ; time.Sleep(retryPause) {
 		if err = f.call(func(ctx context.Context) error { return f.log.Find(ctx, create) }); err == nil {
 			err = f.visit(0, nil)
 		}
 		if err == nil {
 			return f, nil
-		} else if !errors.Is(err, ErrAway) || time.Now().After(giveUp) {
+		}
+		if giveUp = cmp.Or(giveUp, time.Now().Add(openPatience)); !errors.Is(err, ErrAway) || time.Now().After(giveUp) {
 			return nil, errors.Join(openError(s.Log.String(), err), f.close())
 		}
 	}
