@@ -16,10 +16,8 @@ import (
 const (
 	// maxResponse is the most of a response that is kept.
 	maxResponse = 1 << 20
-	// maxAnswer is the most that is read, where outcomes depend on the body.
-	maxAnswer = 8 << 20
-	// maskMargin is read past what is kept, so that a credential across the cut is still found.
-	maskMargin = 16 << 10
+	// maskMargin is masked past what is kept, so that a credential across the cut is still found.
+	maskMargin = 64 << 10
 
 	// A response over smallAnswer arrives on disk, and only largeAtOnce of them are
 	// in memory together. So memory is bounded without holding up any connection.
@@ -27,52 +25,34 @@ const (
 	largeAtOnce = 4
 )
 
-// answer is a response, read.
-type answer struct {
-	status  int
-	header  http.Header
-	verdict verdict.Verdict
-	body    []byte
-	// incomplete says why body is not all that the server meant to send, if it is not.
-	incomplete string
-	stream     bool
-	// brokenStream says how an event stream went wrong, if it did.
-	brokenStream string
-}
-
-const cutShort = "was cut short"
-
-func (f *flight) receive(resp *http.Response) answer {
+func (f *flight) receive(resp *http.Response) *verdict.Answer {
 	defer resp.Body.Close()
-	a := answer{status: resp.StatusCode, header: resp.Header, verdict: verdict.Verdict{Kind: verdict.Answered}}
-	if state := call.StateFrom(resp.Request.Context()); state != nil {
-		a.verdict = state.Verdict
-	}
-	// After a 101 the body is the connection itself, which no timeout covers.
-	if a.status < http.StatusOK {
-		return a
-	}
-	limit := maxResponse + maskMargin
-	if f.packed || f.run.config.Check != nil {
-		limit = maxAnswer
-	}
-	var source io.Reader = resp.Body
-	var events eventstream.Watcher
-	if a.stream = eventstream.Is(resp.Header); a.stream {
-		source = io.TeeReader(source, &events)
-	}
-	var err error
-	a.body, err = f.readBody(source, limit+1, a.stream)
+	a := verdict.Answer{Status: resp.StatusCode, Header: resp.Header}
 	switch {
-	case err != nil:
-		a.incomplete = cutShort
-	case len(a.body) > limit:
-		a.incomplete = fmt.Sprintf("is over %d MiB", limit>>20)
+	case a.Status < http.StatusOK:
+		// After a 101 the body is the connection itself, which no timeout covers.
+	case eventstream.Is(resp.Header):
+		var events eventstream.Watcher
+		var readErr error
+		a = verdict.Read(resp, resp.Body, verdict.MaxAnswer, func(decoded io.Reader, limit int) (start []byte, _ error) {
+			// It is followed to its end, however long.
+			start, readErr = f.readBody(io.TeeReader(decoded, &events), limit-1, true)
+			return start, readErr
+		})
+		if flaw := events.Flaw(readErr); flaw != "" {
+			a.Flaw = "the event stream " + flaw
+		}
+	default:
+		a = verdict.Read(resp, resp.Body, verdict.MaxAnswer, func(decoded io.Reader, limit int) ([]byte, error) {
+			return f.readBody(decoded, limit, false)
+		})
 	}
-	if a.stream {
-		a.brokenStream = events.Flaw(err)
+	if state := call.StateFrom(resp.Request.Context()); state != nil {
+		a.Verdict = state.Verdict
 	}
-	return a
+	a.Request = verdict.RequestOf(resp)
+	a.Packed = f.packed
+	return &a
 }
 
 // readBody returns up to limit bytes. With drain it reads on to the end.

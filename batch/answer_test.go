@@ -23,7 +23,7 @@ import (
 func TestABarredAccountStopsTheJob(t *testing.T) {
 	for status, body := range map[int]string{
 		403: `{"code":"account_inactive","detail":"The account is inactive"}`,
-		429: `{"error":{"code":"insufficient_quota","message":"The account is inactive"}}`,
+		429: `{"error":{"type":"insufficient_quota","code":"spend_limit","message":"The account is inactive"}}`,
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var requests atomic.Int64
@@ -73,22 +73,22 @@ func TestAnAnswerThatCannotBeCheckedIsNotDone(t *testing.T) {
 		r.config.Check = func(_ int, body []byte) (throttle.Verdict, error) { return 0, fmt.Errorf("saw %d", len(body)) }
 		result := r.run(item("a", "{}")).byID["a"]
 		assert.Equal(t, batch.Unknown, result.Outcome)
-		assert.Regexp(t, `cannot be judged(: saw 2097152|, because it is over 8 MiB)$`, result.Reason)
+		assert.Regexp(t, `^the answer (cannot be judged: saw 2097152|is over 8 MiB$)`, result.Reason)
 	}
 }
 
 func TestABrokenEventStreamIsUnknown(t *testing.T) {
 	long := strings.Repeat("data: {\"text\":\"words\"}\n\n", 50_000)
 	for reason, handler := range map[string]http.HandlerFunc{
-		"":                               answering(200, long, "Content-Type", "text/event-stream"),
-		"the event stream was cut short": answering(200, "data: {}\n\n", "Content-Type", "text/event-stream", "Content-Length", "99"),
+		"only the first 1 MiB of the answer is kept": answering(200, long, "Content-Type", "text/event-stream"),
+		"the event stream was cut short":             answering(200, "data: {}\n\n", "Content-Type", "text/event-stream", "Content-Length", "99"),
 		"the event stream ended in an error: Overloaded": answering(200,
 			long+"event: error\ndata: {\"error\":{\"message\":\"Overloaded\"}}\n\n", "Content-Type", "text/event-stream; charset=utf-8"),
 	} {
 		r := onLoopback(t, handler, client.WithRepeatableWrites())
 		result := r.run(item("a", "{}")).byID["a"]
 		assert.Equal(t, reason, result.Reason)
-		assert.Equal(t, reason != "", result.Outcome == batch.Unknown && result.Pending)
+		assert.Equal(t, strings.Contains(reason, "stream"), result.Outcome == batch.Unknown && result.Pending)
 	}
 }
 

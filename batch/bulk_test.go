@@ -61,6 +61,8 @@ func (b *bulk) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		stored = storedPack{string(body), httptest.NewRecorder()}
 		b.answer(stored.reply, body)
 		b.stored[key] = stored
+	} else {
+		w.Header().Set("Idempotent-Replayed", "true")
 	}
 	switch {
 	case b.lose != nil && b.lose(len(b.requests)):

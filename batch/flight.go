@@ -31,8 +31,6 @@ type flight struct {
 	firstHop *http.Request
 	// held is the memory that the window counts for it.
 	held int
-	// rerun says that an earlier run left its members unknown.
-	rerun bool
 
 	granted    bool // a slot was granted at least once
 	sent       bool
@@ -43,8 +41,6 @@ type flight struct {
 	// found is how the flight ended, and failure says it in words.
 	found   findings
 	failure string
-	// barred says that the server will take nothing more from this account.
-	barred bool
 	// reopens is when the server said to come back, if that was too long to wait.
 	reopens time.Time
 
@@ -77,7 +73,7 @@ func (r *run) newFlight(l *load) (*flight, error) {
 	if l.key != "" {
 		request.Header.Set(r.paced.KeyHeader(), l.key)
 	}
-	return &flight{load: l, run: r, request: request, held: l.weight(), rerun: first.state.Outcome == journal.Unknown}, nil
+	return &flight{load: l, run: r, request: request, held: l.weight()}, nil
 }
 
 func (f *flight) fly() {

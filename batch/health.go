@@ -2,59 +2,71 @@ package batch
 
 import (
 	"fmt"
-	"net/http"
+	"slices"
 	"time"
 
+	"github.com/evenpace-go/evenpace/batch/internal/journal"
+	"github.com/evenpace-go/evenpace/batch/internal/pack"
 	"github.com/evenpace-go/evenpace/internal/call"
+	"github.com/evenpace-go/evenpace/internal/verdict"
 )
 
-// failuresToStop is how many requests in a row must fail for the job to stop.
+// failuresToStop is how many requests in a row must fail, or be doubted, for the job to stop.
 const failuresToStop = 10
 
-// health is what a request's end says about the server and the credentials.
-type health int
+// vitals are what a run knows of how it is going.
+type vitals struct {
+	rejected, failures int
+	anyDone            bool
+	// outOfQuotaSince is when the answers began that may be a passing limit's, or the account's end.
+	outOfQuotaSince time.Time
+	forbidden       forbidden
+}
 
-const (
-	silent health = iota
-	healthy
-	failing
-)
-
-func (f *flight) health(anyDone bool) health {
-	switch end := f.found.rest; {
-	// Each may be about one item, but so early or so often it is about the job.
-	case end.status == http.StatusForbidden && !anyDone, end.status/100 == 3 && !call.IsRead(f.request.Method):
-		return failing
-	case end.kind == accepted, end.kind == turnedDown, end.kind == spared:
-		return healthy
-	case f.rerun && end.kind == unanswered && end.status != 0:
-		// Items that always fail come first in a rerun, and must not block the rest for ever.
-		return silent
+// quotaPatience is how long such answers must last to stop the job. A limit by
+// the minute has passed by then, and is hardly met before the first success.
+func (v *vitals) quotaPatience() time.Duration {
+	if v.anyDone {
+		return time.Minute
 	}
-	return failing
+	return 3 * time.Second
+}
+
+// isHealthy says whether a request's end shows the server and the credentials to be in order.
+func (f *flight) isHealthy() bool {
+	// A redirect may be about one item, but so many in a row are about the job.
+	if f.found.rest.status/100 == 3 && !verdict.IsRead(f.request.Method) {
+		return false
+	}
+	if len(f.found.Named) == len(f.members) {
+		return slices.ContainsFunc(f.members, func(e *entry) bool { return e.state.Outcome == journal.Rejected })
+	}
+	return f.found.rest.kind == accepted || f.found.rest.kind == turnedDown || f.found.Setback != pack.NoSetback
 }
 
 // judgeHealth widens the window after an answer, and stops a job that is going wrong.
-func (r *run) judgeHealth(f *flight) {
+func (r *run) judgeHealth(f *flight, applied, goesAgain bool) {
 	if r.ctx.Err() != nil {
 		return
 	}
-	r.anyDone = r.anyDone || f.found.rest.kind == accepted
-	switch f.health(r.anyDone) {
-	case healthy:
+	if r.anyDone = r.anyDone || applied; applied && f.found.left.After(r.outOfQuotaSince) {
+		r.outOfQuotaSince = time.Time{}
+	}
+	switch said := f.found.said; {
+	case f.isHealthy():
 		r.failures = 0
 		// The pacer's queue may hold other callers, and ours may not have reached it yet.
-		_, queued := r.paced.Pace()
-		r.window.answered(min(queued, int(r.waiting.Load())))
-	case failing:
-		r.failures++
-	}
-	switch {
+		r.window.answered(min(r.paced.Queued(), int(r.waiting.Load())))
+	case goesAgain:
 	// Where items have scopes, the others may belong to other accounts.
-	case f.barred && f.members[0].Scope == "":
+	case f.inFlight && said.Kind == verdict.Hopeless && said.Account && f.members[0].Scope == "":
 		r.stop(fmt.Errorf("%w, because the server takes no more from this account: %s", ErrStopped, f.failure))
-	case r.failures == failuresToStop:
-		r.stop(fmt.Errorf("%w after %d failures in a row; the last: %w", ErrStopped, r.failures, lastFailure{f.failure, f.reopens}))
+	case f.members[0].plan == repeat && f.found.rest.kind == unanswered && f.found.rest.status != 0:
+		// These go first in a rerun, while their keys hold, and must not block the rest for ever.
+	default:
+		if r.failures++; r.failures == failuresToStop {
+			r.stop(fmt.Errorf("%w after %d failures in a row; the last: %w", ErrStopped, r.failures, lastFailure{f.failure, f.reopens}))
+		}
 	}
 }
 
@@ -78,9 +90,3 @@ func (r *run) countRejected() {
 		r.stop(fmt.Errorf("%w, at the limit of %d rejected", ErrStopped, r.rejected))
 	}
 }
-
-// vitals are what a run knows of how it is going.
-type vitals struct{}
-
-// releaseForbidden concludes the items whose 403 nothing has explained.
-func (r *run) releaseForbidden() {}

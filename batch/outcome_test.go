@@ -14,14 +14,15 @@ import (
 
 	"github.com/evenpace-go/evenpace/batch"
 	"github.com/evenpace-go/evenpace/client"
+	"github.com/evenpace-go/evenpace/throttle"
 )
 
 func TestOutcomeOfOneAnswer(t *testing.T) {
 	for outcome, replies := range map[batch.Outcome][]int{
-		batch.Done:     {200, 201, 204, 207},
-		batch.Rejected: {307, 308, 400, 403, 404, 409, 422},
-		batch.NotSent:  {401, 429},
-		batch.Unknown:  {301, 302, 303, 408, 500, 501, 503, dropped},
+		batch.Done:     {200, 201, 204},
+		batch.Rejected: {307, 308, 400, 404, 409, 422},
+		batch.NotSent:  {401, 403, 429},
+		batch.Unknown:  {207, 301, 302, 303, 408, 500, 501, 503, dropped},
 	} {
 		for _, reply := range replies {
 			synctest.Test(t, func(t *testing.T) {
@@ -30,13 +31,11 @@ func TestOutcomeOfOneAnswer(t *testing.T) {
 				result := r.run(item("a", "{}")).byID["a"]
 				assert.Equal(t, outcome, result.Outcome, reply)
 				assert.Equal(t, max(reply, 0), result.Status)
-				assert.Equal(t, reply == 207, result.Partial)
 				assert.Equal(t, []string{result.Key}, server.keys, "one request, and no redirect followed")
 				assert.NotContains(t, result.Reason, "the-credential")
 
 				again := r.run(item("a", "{}")).byID["a"]
 				assert.Equal(t, outcome == batch.NotSent, again.SentThisRun, reply)
-				assert.Equal(t, result.Partial, again.Partial)
 				assert.Len(t, server.keys, again.Attempts)
 			})
 		}
@@ -45,7 +44,7 @@ func TestOutcomeOfOneAnswer(t *testing.T) {
 
 func TestAnswersAfterALostReply(t *testing.T) {
 	for reply, want := range map[int]batch.Outcome{
-		200: batch.Done, 400: batch.Rejected, 422: batch.Rejected, replayed402: batch.Rejected,
+		200: batch.Done, 400: batch.Unknown, 422: batch.Unknown, replayed402: batch.Rejected,
 		401: batch.Unknown, 402: batch.Unknown, 403: batch.Unknown, 404: batch.Unknown, 409: batch.Unknown, 429: batch.Unknown,
 	} {
 		for _, attempts := range []int{1, 4} {
@@ -119,9 +118,12 @@ func TestReadsAreAlwaysResent(t *testing.T) {
 }
 
 func TestAMendedItemGetsANewKeyUnlessInDoubt(t *testing.T) {
-	for _, replies := range [][]int{{400, 200}, {dropped, 400, 200}} {
+	for _, replies := range [][]int{{202, 200}, {dropped, 202, 200}} {
 		synctest.Test(t, func(t *testing.T) {
 			r := newRig(t, &script{replies: replies}, client.Noryo())
+			r.config.Check = func(status int, _ []byte) (throttle.Verdict, error) {
+				return map[int]throttle.Verdict{202: throttle.Hopeless}[status], nil
+			}
 			rejected := r.run(item("a", `{"n":-1}`)).byID["a"]
 			require.Equal(t, batch.Rejected, rejected.Outcome)
 			mended := r.run(item("a", `{"n":1}`)).byID["a"]

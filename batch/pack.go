@@ -6,8 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"strings"
+	"net/http"
 
+	"github.com/evenpace-go/evenpace/batch/internal/pack"
 	"github.com/evenpace-go/evenpace/internal/call"
 )
 
@@ -22,12 +23,11 @@ const (
 // item's Body is one JSON element of that list. Items share a request only if
 // they have the same Method, URL, Header and Scope.
 //
-// Every item still has its own outcome, and Items can change between runs. On a
-// 2xx, the items that Failures names are Rejected and the rest Done; if it names
-// something that is not in the pack, or the answer cannot be read, the rest are
-// Unknown. On a 400, the named items are Rejected and the rest sent again. A 400
-// that names none, or a 413, splits the pack until the bad items stand alone.
-// Any other answer speaks for the whole pack.
+// Every item still has its own outcome, and Items can change between runs. An
+// item that Failures names is judged by its own [Failure]. The rest are Done
+// after a 2xx that was read whole and tells of no other failure, and Unknown
+// after a 400, 409 or 422, unless the pack is Atomic. A 413 splits the pack. Any
+// other answer speaks for all of it.
 type Pack struct {
 	// Items is the most in one request, from 1 to 50,000.
 	Items int
@@ -36,34 +36,35 @@ type Pack struct {
 	// Prefix and Suffix go around the JSON array of the elements, as `{"data":` and `}` do.
 	Prefix, Suffix string
 	// Failures returns the elements that an answer names as failed. It is asked
-	// about every 2xx and 400, and must be safe for concurrent use. It returns an
-	// error, with those it has found, if there may be others. If it is nil, a 207
-	// leaves all the items Unknown.
+	// about every 2xx, 400, 409 and 422, and must be safe for concurrent use. It
+	// returns an error, with those it has found, if there may be others.
 	Failures func(status int, body []byte) ([]Failure, error)
 	// IDField is the field of an element that a [Failure.ID] refers to, with dots
 	// between nested names. Empty means "id". An element without it is known by its item's ID.
 	IDField string
-	// Atomic promises that the API applies all of a pack or none of it.
+	// Atomic promises that the API applies all of a pack or none of it. A pack
+	// that is turned down then goes again without the items that were named or,
+	// if none was, is split until the bad ones stand alone.
 	Atomic bool
 
-	_ [0]func()
+	// kard makes that promise of a 400 alone, since Kard has another status for a partial success.
+	kard bool
 }
 
-// Failure is an answer's word that one element failed. It names the element by
-// ID, by Position, or by both.
-type Failure struct {
-	ID string
-	// Position counts the request's elements from 1. Zero means that it is not given.
-	Position int
-	// Error is what the server said of the element, usually JSON. It becomes the result's Body.
-	Error []byte
-
-	_ [0]func()
-}
+// Failure is an answer's word on one element. Its fields are:
+//
+//	ID       string // the element's id, or ""
+//	Position int    // its place in the request, from 1, or zero
+//	Status   int    // its own HTTP status, or zero for a plain rejection
+//	Error    []byte // what the server said of it, which becomes the result's Body
+//
+// Status and Error are judged as a response's would be: a 429 goes again in a
+// later pack, and a 5xx is Unknown.
+type Failure = pack.Failure
 
 // KardPack describes Kard's bulk routes. They take up to 500 transactions, or 100 users, a request.
 func KardPack(items int) *Pack {
-	return &Pack{Items: items, Prefix: `{"data":`, Suffix: `}`, Failures: listedErrors}
+	return &Pack{Items: items, Prefix: `{"data":`, Suffix: `}`, Failures: pack.Listed, kard: true}
 }
 
 func (p *Pack) withDefaults() (*Pack, error) {
@@ -118,21 +119,16 @@ func (p *Pack) build(members []*entry) []byte {
 	return append(append(body, ']'), p.Suffix...)
 }
 
-// elementID returns the string or number at a dotted path in an element, as text.
-func elementID(element []byte, path string) string {
-	for name := range strings.SplitSeq(path, ".") {
-		var fields map[string]json.RawMessage
-		_ = json.Unmarshal(element, &fields) // anything but an object has no fields
-		element = fields[name]
+// ids returns the name by which an answer knows each member.
+func (p *Pack) ids(members []*entry) []string {
+	ids := make([]string, len(members))
+	for i, e := range members {
+		ids[i] = cmp.Or(pack.ElementID(e.Body, p.IDField), e.ID)
 	}
-	return idText(element)
+	return ids
 }
 
-func idText(value json.RawMessage) string {
-	var text string
-	var number json.Number
-	if json.Unmarshal(value, &text) != nil && json.Unmarshal(value, &number) == nil {
-		return number.String()
-	}
-	return text
+// isAtomic says whether an answer with this status has applied all of its pack or none.
+func (p *Pack) isAtomic(status int) bool {
+	return p.Atomic || p.kard && status == http.StatusBadRequest
 }

@@ -57,8 +57,15 @@ func TestWhatAnAnswerSaysOfEachMember(t *testing.T) {
 		{207, `<html>`, "uuuu"},
 		{207, ``, "uuuu"},
 
-		{422, `{"errors":[{"id":"a"}]}`, "rrrr"},
-		{409, ``, "rrrr"},
+		{422, `{"errors":[{"id":"a"}]}`, "ruuu"},
+		{409, ``, "uuuu"},
+		{404, `{"errors":[{"id":"a"}]}`, "rrrr"},
+		{207, `{"errors":[{"id":"a","status":"500"},{"id":7,"status":"409"}]}`, "udrd"},
+		{207, `{"errors":[{"id":"a","status":"400"},{"id":"a","status":"503"},{"id":7,"status":"401"}]}`, "udnd"},
+		{207, "\uFEFF" + `{"errors":[{"id":"a"}]}`, "rddd"},
+		{202, `{"errors":[{"id":"a"`, "uuuu"},
+		{202, `{}{"errors":[{"id":"a"}]}`, "uuuu"},
+		{202, `<html><title>Sign in</title>`, "uuuu"},
 		{500, `{"errors":[{"id":"a"}]}`, "uuuu"},
 		{401, ``, "nnnn"},
 		{429, ``, "nnnn"},
@@ -177,7 +184,7 @@ func TestA207ThatNamesAllOfAnItemRejectsIt(t *testing.T) {
 		`{"data":{"id":"a"}}`:              batch.Rejected,
 		`{"id":"a"}`:                       batch.Rejected,
 		`{"data":[{"id":"a"},{"id":"b"}]}`: batch.Done,
-		`{"id":"a","lines":[1,2]}`:         batch.Done,
+		`{"id":"a","lines":[1,2]}`:         batch.Unknown,
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			r := newRig(t, answering(207, `{"errors":[{"id":"a"}]}`), client.Kard())

@@ -3,6 +3,8 @@ package batch
 import (
 	"slices"
 	"time"
+
+	"github.com/evenpace-go/evenpace/batch/internal/pack"
 )
 
 const (
@@ -24,7 +26,7 @@ type load struct {
 	// notBefore is when it may leave, if it must wait.
 	notBefore time.Time
 	// family is shared by the parts of a pack that was turned down.
-	family *family
+	family *pack.Family
 }
 
 func weight(e *entry) int { return len(e.Body) + len(e.state.Body) + itemOverhead }

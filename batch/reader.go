@@ -3,6 +3,7 @@ package batch
 import (
 	"encoding/json"
 	"net/http"
+	"time"
 
 	"github.com/evenpace-go/evenpace/throttle"
 )
@@ -37,10 +38,21 @@ type Reading struct {
 	Verdict throttle.Verdict
 	// Reason explains a verdict other than Answered.
 	Reason string
-	// Failures are the elements of a pack that the answer names. It is nil if they were not looked for.
+	// Failures are the elements of a pack that the answer names. If it is nil, [Pack.Failures] is asked.
 	Failures []Failure
 	// Picks become [Result.Picks]. Each has one value, or one for each element of the pack.
 	Picks map[string][]json.RawMessage
 
 	_ [0]func()
+}
+
+// clientOptions returns the client's judge, which may be nil, and its wait limit.
+func (j *Job) clientOptions() (throttle.Judge, time.Duration) {
+	if client, ok := j.paced.(interface {
+		Judge() throttle.Judge
+		WaitLimit() time.Duration
+	}); ok {
+		return client.Judge(), client.WaitLimit()
+	}
+	return nil, time.Minute
 }

@@ -79,9 +79,6 @@ type run struct {
 
 	// launched counts the requests that have left and ended.
 	launched int
-	rejected int
-	failures int
-	anyDone  bool
 	cutShort bool // stopping has cost an item its turn, or its record
 	left     bool // the caller has left the loop
 }

@@ -8,10 +8,29 @@ import (
 	"time"
 
 	"github.com/evenpace-go/evenpace/batch/internal/journal"
+	"github.com/evenpace-go/evenpace/batch/internal/pack"
 	"github.com/evenpace-go/evenpace/internal/call"
+	"github.com/evenpace-go/evenpace/internal/provider"
 	"github.com/evenpace-go/evenpace/internal/verdict"
 	"github.com/evenpace-go/evenpace/retry"
 )
+
+// sharedBody is the longest answer to a pack that each member keeps. A longer
+// one stays with the first member only, or results would grow as the square of the pack.
+const sharedBody = 1 << 10
+
+// findings are what the run needs to know of how a request ended.
+type findings struct {
+	// rest holds for every member that the answer does not name.
+	rest event
+	pack.Rulings
+	// said is the client's verdict, if an attempt was answered.
+	said verdict.Verdict
+	// forbidden says that a 403 is not yet known to be about the items alone.
+	forbidden bool
+	// left is no later than when the last attempt left.
+	left time.Time
+}
 
 func (f *flight) masker(sent *http.Request) masker {
 	return masker{request: sent, secrets: f.run.config.Secrets, target: f.run.target}
@@ -34,7 +53,7 @@ func (f *flight) failed(err error) {
 		f.found.rest = event{kind: unanswered, reason: "no answer came: " + f.failure}
 	}
 	if f.sent {
-		f.settle(f.found, f.request, true)
+		f.settle(func(int) event { return f.found.rest }, true)
 		return
 	}
 	for _, e := range f.members {
@@ -42,38 +61,138 @@ func (f *flight) failed(err error) {
 	}
 }
 
-func (f *flight) answered(a answer, sent *http.Request) {
-	f.found = f.examine(a).masked(f.masker(sent))
-	f.barred = f.inFlight && a.verdict.Kind == verdict.Hopeless && a.verdict.Account
-	if a.verdict.Kind == verdict.Refused && a.verdict.Wait > 0 {
-		f.reopens = time.Now().Add(a.verdict.Wait)
-	}
-	if rest := f.found.rest; rest.kind != accepted {
-		f.failure = cmp.Or(rest.reason, statusLine(rest.status))
-		if message := messageIn(rest.body); message != "" {
-			f.failure += ": " + message
-		}
-	}
-	f.settle(f.found, sent, true)
+// putOff records that the attempt had no effect, and that another will follow.
+func (f *flight) putOff() {
+	f.settle(func(int) event { return event{kind: unprocessed, reason: "it was waiting for another attempt"} }, false)
 }
 
-// settle moves every member on, and stores them in one write.
-func (f *flight) settle(found findings, sent *http.Request, final bool) {
-	records, first := make([]*journal.Record, len(f.members)), true
-	for i, e := range f.members {
-		happened := found.about(i, first, f.masker(sent))
-		if _, named := found.named[i]; !named {
-			first = false
+func (f *flight) answered(a *verdict.Answer, sent *http.Request) {
+	h, m := f.hear(a), f.masker(sent)
+	rest := h.rest(m)
+	rest.replayed = provider.IsReplay(a.Header)
+	f.found = findings{Rulings: h.Rulings, said: a.Verdict, left: f.members[0].state.Doubted}
+	if a.Status == http.StatusForbidden && rest.kind == turnedDown && !rest.replayed && !a.Verdict.Decided {
+		rest.kind, f.found.forbidden = unprocessed, true
+	}
+	if f.found.rest = rest; a.Verdict.Kind == verdict.Refused && a.Verdict.Wait > 0 {
+		f.reopens = time.Now().Add(a.Verdict.Wait)
+	}
+	f.settle(f.share(&h, rest, m), true)
+	for _, e := range f.members {
+		if e.state.Outcome != journal.Done && e.state.Outcome != journal.Rejected {
+			f.failure = describe(&e.state.Record)
+			break
 		}
-		happened.harmless = f.run.harmless(e.Method)
-		happened.keyHolds = !e.state.earlier.IsZero() && f.run.keyHolds(f.key, e.state.earlier)
-		e.state = next(e.state, happened)
+	}
+}
+
+// hear adds to the job's ruling what only the flight knows.
+func (f *flight) hear(a *verdict.Answer) hearing {
+	h := f.run.hear(a, f.elements(), f.ids)
+	switch target, err := f.request.URL.Parse(a.Header.Get("Location")); {
+	case !f.inFlight:
+		// This is an earlier response that the client kept.
+		h.Rulings = pack.Rulings{Rest: verdict.Ruling{Fate: verdict.Unprocessed}}
+	case a.Status/100 == 3 && err == nil && a.Header.Get("Location") != "":
+		h.Rest.Reason = "redirected to " + origin(target) + target.EscapedPath() + ", which was not followed"
+	case h.Rest.Fate == verdict.Done && len(a.Body) > maxResponse && !f.packed && h.said.Kind != verdict.Answered:
+		// A write is done whatever is kept, but the answer is what a read is for.
+		if h.Rest.Reason = "only the first 1 MiB of the answer is kept"; f.run.harmless(f.request.Method) {
+			h.Rest.Fate = verdict.Incomplete
+		}
+	case a.Flaw == verdict.CutShort && f.run.paced.KeysHonored():
+		// A pack that stays whole can be sent again under its key, to hear the whole answer.
+		h.Named = nil
+	}
+	return h
+}
+
+func (f *flight) elements() int {
+	if f.packed {
+		return len(f.members)
+	}
+	return 0
+}
+
+func (f *flight) ids() []string {
+	if f.packed {
+		return f.run.config.Pack.ids(f.members)
+	}
+	return pack.IDsIn(f.members[0].Body, f.members[0].ID)
+}
+
+// share returns each member's part of an answer. It must be asked in order.
+func (f *flight) share(h *hearing, rest event, m masker) func(index int) event {
+	holder := ""
+	return func(index int) event {
+		member, e, kept := f.members[index], rest, grounds{Rules: f.run.rulesDigest()}
+		if part, named := h.Named[index]; named {
+			e = h.named(part, m)
+			e.replayed = rest.replayed
+		} else if rest.kind != spared {
+			othersNamed, long := len(h.Named) > 0, len(rest.body) > sharedBody
+			if holder == "" {
+				holder = member.ID
+				f.keepAnswer(h, rest, &kept, m)
+			} else if long {
+				// The start of an error still says what it was.
+				e.body, e.truncated = rest.body[:sharedBody], true
+			}
+			if rest.kind == accepted && (othersNamed || long && holder != member.ID) {
+				e.body, e.truncated = nil, false
+			}
+			if f.packed && (othersNamed || long || rest.doubtful) {
+				kept.Holder = holder
+			}
+			if rest.doubtful {
+				kept.Earlier = member.state.earlier
+			}
+		}
+		if kept.Rules != 0 || kept.Holder != "" || e.doubtful || e.status == http.StatusMultiStatus && !f.packed {
+			e.evidence = kept.encode()
+		}
+		var tooLong string
+		if e.picks, tooLong = h.picksFor(index, len(f.members), nil, m); tooLong != "" {
+			e.reason = cmp.Or(e.reason, "the pick "+tooLong+" is too long to keep")
+		}
+		return e
+	}
+}
+
+// keepAnswer fills in what later rules need of the whole answer.
+func (f *flight) keepAnswer(h *hearing, rest event, kept *grounds, m masker) {
+	if f.packed && !rest.truncated && (len(h.Named) > 0 || rest.doubtful) {
+		kept.Body = rest.body
+	}
+	if rest.doubtful {
+		if kept.Header = m.header(h.Header); f.packed {
+			kept.IDs = f.ids()
+		}
+	}
+}
+
+// describe says in words how an item's last attempt ended.
+func describe(record *journal.Record) string {
+	words := cmp.Or(record.Reason, statusLine(record.Status))
+	if message := provider.MessageIn(record.Body); !record.Doubtful && message != "" {
+		words += ": " + message
+	}
+	return words
+}
+
+// settle moves every member on, and stores them in one write. final says that no other attempt will follow.
+func (f *flight) settle(eventFor func(index int) event, final bool) {
+	records := make([]*journal.Record, len(f.members))
+	for i, e := range f.members {
+		e.state = next(e.state, f.run.withProofs(eventFor(i), e))
 		records[i] = &e.state.Record
 	}
 	f.store(records, final)
 }
 
-// putOff records that the attempt had no effect, and that another will follow.
-func (f *flight) putOff() {
-	f.settle(findings{rest: event{kind: unprocessed, reason: "it was waiting for another attempt"}}, f.request, false)
+// withProofs adds the facts that decide what an event proves of earlier attempts.
+func (j *Job) withProofs(happened event, e *entry) event {
+	happened.harmless = j.harmless(e.Method)
+	happened.keyHolds = !e.state.earlier.IsZero() && j.keyHolds(e.state.Key, e.state.earlier)
+	return happened
 }

@@ -2,6 +2,7 @@ package batch
 
 import (
 	"cmp"
+	"encoding/json"
 	"net/http"
 	"time"
 
@@ -50,6 +51,11 @@ type event struct {
 	body      []byte
 	truncated bool
 	reason    string
+	// doubtful says that the answer leaves open what the user's rules may settle or,
+	// if the item is accepted, that it is only partly done. evidence serves those rules.
+	doubtful bool
+	evidence []byte
+	picks    map[string]json.RawMessage
 	// harmless says that applying the item twice would not matter.
 	harmless bool
 	// keyHolds says that the API still remembers the key from the first doubted attempt.
@@ -97,8 +103,9 @@ func (s state) afterRefusal(e event) state {
 	if e.kind == spared {
 		outcome = journal.NotSent
 	}
-	sameRequest := e.keyHolds && !s.Edited
-	answersBoth := sameRequest && (e.replayed || judgesContent(e.status))
+	// An API that honours keys gives the first attempt's answer again. A 4xx that is
+	// not marked as such may be about this attempt alone, as when the key is in use.
+	answersBoth := e.keyHolds && !s.Edited && (e.replayed || isSuccess(e.status))
 	switch {
 	// A pack's items never travel under its key again, so there is no use in keeping the doubt.
 	case e.harmless, answersBoth && (e.replayed || s.Pack.Size > 0):
@@ -127,24 +134,13 @@ func (s state) sure() state {
 
 func (s state) ending(outcome journal.Outcome, e event) state {
 	s.Outcome, s.Status, s.Body, s.Truncated, s.Reason = outcome, e.status, e.body, e.truncated, e.reason
+	s.Doubtful, s.Evidence, s.Picks = e.doubtful, e.evidence, e.picks
 	return s
 }
 
-// partial says that a 207 has left part of an item's own request in question.
+// partial says that an item is done, but not wholly. Journals before format 3 kept no evidence, and said so of every 207.
 func (s state) partial() bool {
-	return s.Outcome == journal.Done && s.Status == http.StatusMultiStatus && s.Pack.Size == 0 && !s.Resolved
-}
-
-// judgesContent says whether a refusal is about the request's bytes. An API that
-// honours keys would have replayed a success, so such a refusal also settles an
-// earlier attempt with the same key and bytes. A 401, 403, 404 or 429 comes
-// before the key is looked up, and a 409 may mean that it is still in use.
-func judgesContent(status int) bool {
-	switch status {
-	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusUnprocessableEntity:
-		return true
-	}
-	return isSuccess(status) // whose body turned the item down
+	return s.Outcome == journal.Done && !s.Resolved && (s.Doubtful || s.Status == http.StatusMultiStatus && s.Pack.Size == 0 && len(s.Evidence) == 0)
 }
 
 func isSuccess(status int) bool { return status/100 == 2 }

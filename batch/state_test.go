@@ -7,7 +7,6 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/evenpace-go/evenpace/batch/internal/journal"
-	"github.com/evenpace-go/evenpace/internal/verdict"
 )
 
 func TestNextState(t *testing.T) {
@@ -22,6 +21,7 @@ func TestNextState(t *testing.T) {
 	}
 	lost, refused, ok := event{kind: unanswered}, event{kind: unprocessed, status: 429}, event{kind: accepted, status: 200}
 	bad, badWithKey := event{kind: turnedDown, status: 400}, event{kind: turnedDown, status: 400, keyHolds: true}
+	deniedWithKey := event{kind: turnedDown, status: 200, keyHolds: true}
 	never := time.Time{}
 
 	for name, c := range map[string]struct {
@@ -46,18 +46,20 @@ func TestNextState(t *testing.T) {
 		"lost, then spared":              {[]event{packed, lost, again(packed, nil), {kind: spared, status: 400}}, journal.Unknown, first},
 		"harmless: lost, then rejected":  {[]event{alone, lost, again(alone, nil), {kind: turnedDown, status: 404, harmless: true}}, journal.Rejected, never},
 
-		"key: lost, then 400":        {[]event{alone, lost, again(alone, nil), badWithKey}, journal.Rejected, first},
-		"key: lost, then 404":        {[]event{alone, lost, again(alone, nil), {kind: turnedDown, status: 404, keyHolds: true}}, journal.Unknown, first},
-		"key: lost, then replayed":   {[]event{alone, lost, again(alone, nil), {kind: turnedDown, status: 402, keyHolds: true, replayed: true}}, journal.Rejected, never},
-		"key: lost, edited, 400":     {[]event{alone, lost, again(alone, func(e *event) { e.content[0]++ }), badWithKey}, journal.Unknown, first},
-		"key: lost, repacked, 400":   {[]event{packed, lost, again(packed, func(e *event) { e.key = "other" }), badWithKey}, journal.Unknown, first},
-		"key: lost pack, then named": {[]event{packed, lost, again(packed, nil), {kind: turnedDown, status: 207, keyHolds: true}}, journal.Rejected, never},
-		"key: lost pack, spared":     {[]event{packed, lost, again(packed, nil), {kind: spared, status: 400, keyHolds: true}}, journal.NotSent, never},
+		"key: lost, then 400":                {[]event{alone, lost, again(alone, nil), badWithKey}, journal.Unknown, first},
+		"key: lost, then a 200 that rejects": {[]event{alone, lost, again(alone, nil), deniedWithKey}, journal.Rejected, first},
+		"key: lost, then 404":                {[]event{alone, lost, again(alone, nil), {kind: turnedDown, status: 404, keyHolds: true}}, journal.Unknown, first},
+		"key: lost, then replayed":           {[]event{alone, lost, again(alone, nil), {kind: turnedDown, status: 402, keyHolds: true, replayed: true}}, journal.Rejected, never},
+		"key: lost, edited, 200":             {[]event{alone, lost, again(alone, func(e *event) { e.content[0]++ }), deniedWithKey}, journal.Unknown, first},
+		"key: lost, repacked, 200":           {[]event{packed, lost, again(packed, func(e *event) { e.key = "other" }), deniedWithKey}, journal.Unknown, first},
+		"key: lost pack, then named":         {[]event{packed, lost, again(packed, nil), {kind: turnedDown, status: 207, keyHolds: true}}, journal.Rejected, never},
+		"key: lost pack, spared":             {[]event{packed, lost, again(packed, nil), {kind: spared, status: 400, keyHolds: true}}, journal.Unknown, first},
+		"key: lost pack, spared again":       {[]event{packed, lost, again(packed, nil), {kind: spared, status: 400, keyHolds: true, replayed: true}}, journal.NotSent, never},
 
 		"unknown, found applied":      {[]event{alone, lost, {kind: foundApplied}}, journal.Done, never},
 		"unknown, found not applied":  {[]event{alone, lost, {kind: foundNotApplied}}, journal.NotSent, never},
 		"done, found not applied":     {[]event{alone, ok, {kind: foundNotApplied}}, journal.NotSent, never},
-		"rejected, found not applied": {[]event{alone, lost, again(alone, nil), badWithKey, {kind: foundNotApplied}}, journal.Rejected, never},
+		"rejected, found not applied": {[]event{alone, lost, again(alone, nil), deniedWithKey, {kind: foundNotApplied}}, journal.Rejected, never},
 		"found not applied, rejected": {[]event{alone, lost, {kind: foundNotApplied}, again(alone, nil), bad}, journal.Rejected, never},
 	} {
 		var s state
@@ -68,27 +70,5 @@ func TestNextState(t *testing.T) {
 			}
 		}
 		assert.Equal(t, []any{c.outcome, c.doubted, attempts}, []any{s.Outcome, s.Doubted, s.Attempts}, name)
-	}
-}
-
-func TestTheVerdictComesBeforeTheStatus(t *testing.T) {
-	for _, c := range []struct {
-		verdict verdict.Verdict
-		status  int
-		want    eventKind
-	}{
-		{verdict.Verdict{Kind: verdict.Answered}, 200, accepted},
-		{verdict.Verdict{Kind: verdict.Refused, Unprocessed: true}, 200, unprocessed},
-		{verdict.Verdict{Kind: verdict.NotProcessed, Unprocessed: true}, 409, unprocessed},
-		{verdict.Verdict{Kind: verdict.Failed}, 200, unanswered},
-		{verdict.Verdict{Kind: verdict.Refused}, 503, unanswered},
-		{verdict.Verdict{Kind: verdict.Hopeless, Unprocessed: true}, 200, turnedDown},
-		{verdict.Verdict{Kind: verdict.Hopeless, Unprocessed: true}, 429, turnedDown},
-		{verdict.Verdict{Kind: verdict.Hopeless}, 500, unanswered},
-		{verdict.Verdict{Kind: verdict.Hopeless, Unprocessed: true, Account: true}, 403, unprocessed},
-		{verdict.Verdict{Kind: verdict.Answered, Account: true}, 401, unprocessed},
-		{verdict.Verdict{Kind: verdict.Answered}, 101, unanswered},
-	} {
-		assert.Equal(t, c.want, eventOf(c.verdict, "POST", c.status), "%+v", c)
 	}
 }

@@ -11,22 +11,25 @@ import (
 
 	"github.com/evenpace-go/evenpace/internal/call"
 	"github.com/evenpace-go/evenpace/internal/provider"
+	"github.com/evenpace-go/evenpace/internal/secret"
 	"github.com/evenpace-go/evenpace/internal/verdict"
 	"github.com/evenpace-go/evenpace/retry"
 )
 
 const (
-	// maxErrorBody holds a bulk write's errors for 500 items, at 16 KiB each.
-	maxErrorBody = 8 << 20
-	// longErrorTime is how long a body may take after its first 64 KiB.
-	longErrorTime = 30 * time.Second
+	// errorTime is how long an error's body may take.
+	errorTime = 30 * time.Second
+	// A success is read only this far, and this long, since the caller is waiting to use it.
+	successBytes, successTime = 1 << 20, 2 * time.Second
+	// unstatedWait is what retry.After says of a refusal that names no time.
+	unstatedWait = time.Second
 )
 
-// APIError is an error response. Fields that the body lacks are empty.
+// APIError is a response that is no success. Fields that the body lacks are empty.
 //
 // It matches retry.ErrUnknown if the call was a write that may have been
-// applied all the same, as after a 5xx, and retry.ErrNotSent if the server
-// turned it away unprocessed, as a limiter does.
+// applied, as after a 5xx or a 200 that says "ok":false, and retry.ErrNotSent if
+// the server turned it away unprocessed, as a limiter does.
 type APIError struct {
 	Status int
 	// Code, Title and Detail are those of the body's error, or of its first.
@@ -42,8 +45,10 @@ type APIError struct {
 	// Body is the first 64 KiB of the response's body.
 	Body []byte
 
-	// cut says that the body was too long to be read to its end.
-	cut bool
+	// note says what the status does not.
+	note string
+	// readyAt is when a refused call is worth making again, or zero.
+	readyAt time.Time
 	// kind is the one of package retry's errors that it matches, or nil.
 	kind error
 }
@@ -59,10 +64,14 @@ type Problem struct {
 	_ [0]func()
 }
 
-// ResponseError returns an *APIError for a status of 400 or more, for a 207
-// that lists errors, and for a seeming success that the client judged to be
-// none, such as a GraphQL refusal. Otherwise it returns nil. It parses up to
-// 8 MiB of the body, which can still be read, and must still be closed.
+// ResponseError returns an *APIError for a status of 400 or more, for a refusal
+// under any status, and for an answer to a write that does not show it to be
+// done: a 2xx whose body denies it, is cut short or is a web page, a 207, or a
+// redirect that was not followed. A judge that returns Answered replaces that
+// guess. Otherwise it returns nil.
+//
+// It reads up to 8 MiB of an error, and 1 MiB of a write's JSON or HTML success,
+// never of a stream. The body can still be read, and must still be closed.
 func ResponseError(resp *http.Response) error {
 	if err := diverted(resp); err != nil {
 		return err
@@ -71,31 +80,59 @@ func ResponseError(resp *http.Response) error {
 	if resp.Request != nil {
 		state = cmp.Or(call.StateFrom(resp.Request.Context()), state)
 	}
-	failed := resp.StatusCode >= http.StatusBadRequest || state.Verdict.Kind != verdict.Undecided && state.Verdict.Kind != verdict.Answered
-	if !failed && resp.StatusCode != http.StatusMultiStatus {
+	request, said := verdict.RequestOf(resp), state.Verdict
+	answer := verdict.Answer{Status: resp.StatusCode, Header: resp.Header}
+	switch status := resp.StatusCode; {
+	case status >= http.StatusBadRequest, status == http.StatusMultiStatus, said.Kind != verdict.Undecided && said.Kind != verdict.Answered:
+		answer = verdict.Glimpse(resp, verdict.MaxAnswer, errorTime)
+	case request.Read, status < http.StatusOK, status == http.StatusSeeOther, status == http.StatusNotModified:
+		return nil
+	case verdict.MayDeny(resp):
+		answer = verdict.Glimpse(resp, successBytes, successTime)
+	}
+	answer.Request, answer.Verdict = request, said
+	ruling := verdict.Judge(&answer, verdict.Word{})
+	if ruling.Fate == verdict.Done || ruling.Fate == verdict.Incomplete {
 		return nil
 	}
-	start, _ := verdict.Peek(resp)
-	content := verdict.Content(resp, maxErrorBody, longErrorTime)
+	e := describe(resp, &answer, ruling)
+	e.Key = state.Key
+	switch {
+	case resp.StatusCode == http.StatusMultiStatus && len(e.Problems) > 0:
+		e.note = "" // those items failed, and the others were applied
+	case !request.Read && (ruling.Fate == verdict.Unknown || state.Uncertain && !(said.Replayed && resp.StatusCode < http.StatusInternalServerError)):
+		e.kind = retry.ErrUnknown
+	case said.Unprocessed:
+		e.kind = retry.ErrNotSent
+	}
+	if wait := max(said.Wait, e.RetryAfter); wait > 0 || said.Kind == verdict.Refused || said.Kind == verdict.NotProcessed || said.Kind == verdict.Undecided && e.Status == http.StatusTooManyRequests {
+		e.readyAt = time.Now().Add(cmp.Or(wait, unstatedWait))
+	}
+	return e
+}
+
+// describe fills in what the response itself says.
+func describe(resp *http.Response, answer *verdict.Answer, ruling verdict.Ruling) *APIError {
 	// A body that is not JSON still gives an error with its status.
-	body, readable := provider.ParseError(content)
-	if !failed && readable && len(body.Listed) == 0 {
-		return nil
-	}
-	e := &APIError{
-		Status: resp.StatusCode, Code: body.Main.Code, Title: body.Main.Title, Detail: body.Main.Detail, RequestID: body.RequestID,
-		Key: state.Key, Body: slices.Clone(start), cut: len(content) == maxErrorBody,
+	body, _ := provider.ParseError(secret.Scrub(answer.Body, resp.Request))
+	e := &APIError{Status: resp.StatusCode, Code: body.Main.Code, Title: body.Main.Title, Detail: body.Main.Detail, RequestID: body.RequestID}
+	if len(answer.Body) > 0 {
+		start, _ := verdict.Peek(resp)
+		e.Body = slices.Clone(start)
 	}
 	for _, entry := range body.Listed {
 		e.Problems = append(e.Problems, Problem{ID: entry.ID, Code: entry.Code, Title: entry.Title, Detail: entry.Detail, Pointer: entry.Pointer})
 	}
 	e.RetryAfter, _ = provider.RetryAfter(resp.Header, time.Now())
-	e.RetryAfter = cmp.Or(e.RetryAfter, state.Verdict.RetryAfter)
-	switch {
-	case failed && state.Uncertain && (state.AfterWrite || !call.IsRead(resp.Request.Method)):
-		e.kind = retry.ErrUnknown
-	case state.Verdict.Unprocessed:
-		e.kind = retry.ErrNotSent
+	e.RetryAfter = cmp.Or(e.RetryAfter, answer.Verdict.RetryAfter)
+	if ruling.Fate == verdict.Unknown {
+		e.note, e.Detail = ruling.Reason, cmp.Or(e.Detail, provider.MessageIn(secret.Scrub(ruling.Quote, resp.Request)))
+	}
+	if ruling.Doubt != verdict.NoDoubt && !answer.Verdict.Decided {
+		e.note += "; client.WithJudge can say what a success is"
+	}
+	if answer.Long && resp.StatusCode >= http.StatusMultiStatus {
+		e.note = fmt.Sprintf("the body is over %d MiB, so its errors were not read", verdict.MaxAnswer>>20)
 	}
 	return e
 }
@@ -106,8 +143,8 @@ func (e *APIError) Error() string {
 	if len(e.Problems) > 1 {
 		text += fmt.Sprintf(" (and %d more)", len(e.Problems)-1)
 	}
-	if e.cut {
-		text += fmt.Sprintf(" (the body is over %d MiB, so its errors were not read)", maxErrorBody>>20)
+	if e.note != "" {
+		text += " (" + e.note + ")"
 	}
 	if errors.Is(e, retry.ErrUnknown) {
 		text += " (the write may have been applied)"
@@ -117,3 +154,11 @@ func (e *APIError) Error() string {
 
 // Is matches retry.ErrUnknown or retry.ErrNotSent, where one applies.
 func (e *APIError) Is(target error) bool { return e.kind != nil && target == e.kind }
+
+// Unwrap lets retry.After tell when a refused call is worth making again.
+func (e *APIError) Unwrap() error {
+	if e.readyAt.IsZero() {
+		return nil
+	}
+	return call.Late{ReadyAt: e.readyAt}
+}

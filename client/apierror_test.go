@@ -4,14 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"strings"
 	"testing"
+	"testing/iotest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenpace-go/evenpace/client"
 	"github.com/evenpace-go/evenpace/retry"
+	"github.com/evenpace-go/evenpace/throttle"
 )
 
 func TestResponseError(t *testing.T) {
@@ -24,7 +28,7 @@ func TestResponseError(t *testing.T) {
 		"success":          {ok, "", false},
 		"Kard":             {answer(400, kardErrors), "status 400: Bad Request: no amount (and 1 more)", false},
 		"Kard's partial":   {answer(207, kardErrors), "status 207: Bad Request: no amount (and 1 more)", false},
-		"a 207 with none":  {answer(207, `{"data":[]}`), "", false},
+		"a 207 with none":  {answer(207, `{"data":[]}`), "status 207: Multi-Status: {\"data\":[]} (a 207 does not say that all went well; client.WithJudge can say what a success is) (the write may have been applied)", true},
 		"Noryo":            {answer(403, `{"title":"No","status":403,"code":"insufficient_scope","detail":"read only"}`), "status 403: insufficient_scope: read only", false},
 		"a gateway's page": {answer(502, "<html>"), "status 502: Bad Gateway (the write may have been applied)", true},
 		"a refusal":        {refusal("9999"), "status 429: Too Many Requests", false},
@@ -90,4 +94,82 @@ func TestResponseErrorFollowsTheVerdict(t *testing.T) {
 		require.Error(t, err)
 		assert.NotErrorIs(t, err, retry.ErrNotSent)
 	})
+}
+
+func TestResponseErrorDoubtsASuccessThatDeniesAWrite(t *testing.T) {
+	reply := func(mediaType string, body io.Reader) step {
+		return func(*http.Request) (*http.Response, error) {
+			return &http.Response{StatusCode: 200, Header: http.Header{"Content-Type": {mediaType}}, Body: io.NopCloser(body), ContentLength: -1}, nil
+		}
+	}
+	const asJSON, denial = "application/json", `{"ok":false,"error":"no_channel"}`
+	text, never := strings.NewReader, iotest.ErrReader(errors.New("it was read"))
+	vouch := client.WithJudge(func(int, http.Header, []byte) throttle.Verdict { return throttle.Answered })
+	for name, c := range map[string]struct {
+		method  string
+		answer  step
+		options []client.Option
+		want    string
+	}{
+		"a denial":     {post, reply(asJSON, text(denial)), nil, "no_channel"},
+		"a page":       {post, reply("text/html", text("<html><title>Sign in</title>")), nil, "Sign in"},
+		"a cut body":   {post, reply(asJSON, io.MultiReader(text("{}"), iotest.ErrReader(io.ErrUnexpectedEOF))), nil, "cut short"},
+		"a long one":   {post, reply(asJSON, io.MultiReader(text(`{"ok":false,"a":"`+strings.Repeat("x", 1<<20)), never)), nil, "it failed"},
+		"a redirect":   {post, answer(302, ""), nil, "302"},
+		"a judge":      {post, reply(asJSON, text(denial)), with(vouch), ""},
+		"a read":       {http.MethodGet, reply(asJSON, never), nil, ""},
+		"a stream":     {post, reply("application/x-ndjson", never), nil, ""},
+		"a download":   {post, reply("application/pdf", never), nil, ""},
+		"a long start": {post, reply(asJSON, io.MultiReader(text(`{"a":"`+strings.Repeat("x", 1<<20)), never)), nil, ""},
+		"once closed":  {post, reply(asJSON, iotest.ErrReader(errors.New("http: read on closed response body"))), nil, ""},
+	} {
+		virtually(t, name, func(t *testing.T) {
+			hc, _ := scripted(t, c.options, c.answer)
+			resp, err := hc.Transport.RoundTrip(request(t.Context(), c.method, itemsURL))
+			require.NoError(t, err)
+			defer resp.Body.Close()
+			if err = client.ResponseError(resp); c.want == "" {
+				assert.NoError(t, err)
+				return
+			}
+			assert.ErrorIs(t, err, retry.ErrUnknown)
+			assert.ErrorContains(t, err, c.want)
+		})
+	}
+}
+
+func TestResponseErrorSaysWhenToTryAgain(t *testing.T) {
+	for name, c := range map[string]struct {
+		answer step
+		wait   time.Duration
+	}{
+		"a stated wait": {refusal("9999"), 9999 * time.Second},
+		"in the body":   {answer(429, `{"parameters":{"retry_after":14}}`), 14 * time.Second},
+		"none stated":   {answer(429, ""), time.Second},
+		"a rejection":   {answer(400, ""), 0},
+		"no credit":     {answer(429, `{"error":{"code":"insufficient_quota"}}`), 0},
+		"no promise":    {answer(429, `{"code":"resource_exhausted"}`), 0},
+	} {
+		virtually(t, name, func(t *testing.T) {
+			hc, _ := scripted(t, with(client.WithoutRetries()), c.answer)
+			resp, err := hc.Do(request(t.Context(), post, itemsURL))
+			require.NoError(t, err)
+			defer resp.Body.Close()
+			wait, known := retry.After(client.ResponseError(resp))
+			assert.Equal(t, []any{c.wait, c.wait > 0}, []any{wait, known})
+		})
+	}
+}
+
+func TestARefusalWithNoPromiseDoesNotRepeatAWrite(t *testing.T) {
+	for name, body := range map[string]string{"Connect": `{"code":"resource_exhausted"}`, "Elasticsearch": `{"updated":1000}`} {
+		virtually(t, name, func(t *testing.T) {
+			hc, server := scripted(t, nil, answer(429, body), ok)
+			resp, err := hc.Do(request(t.Context(), post, itemsURL))
+			require.NoError(t, err)
+			defer resp.Body.Close()
+			assert.ErrorIs(t, client.ResponseError(resp), retry.ErrUnknown)
+			assert.Len(t, server.seen(), 1)
+		})
+	}
 }

@@ -93,7 +93,7 @@ func (e *exchange) meetFirst() error {
 // noteResult remembers the call's write, if what the caller is about to get leaves it unknown.
 func (e *exchange) noteResult(resp *http.Response, err error) {
 	// After an attempt with an unknown result, an error settles nothing unless it is a replay.
-	answered := resp != nil && e.outcome == Answered && (resp.StatusCode < http.StatusBadRequest || e.state.Verdict.Final)
+	answered := resp != nil && e.outcome == Answered && (resp.StatusCode < http.StatusBadRequest || e.state.Verdict.Replayed)
 	if answered || !e.state.Uncertain {
 		if resp != nil && call.NeedsKey(e.req.Method) && resp.StatusCode/100 == 2 && resp.Body != http.NoBody {
 			e.answer.ReadCloser, e.answer.exchange = resp.Body, e

@@ -75,7 +75,7 @@ func cached(header http.Header) bool {
 // serverClock is the response's Date, or now if it has none.
 func serverClock(header http.Header, now time.Time) (clock time.Time, dated bool) {
 	if values := header["Date"]; len(values) > 0 {
-		if date, err := http.ParseTime(values[0]); err == nil {
+		if date, ok := parseDate(values[0]); ok {
 			return date, true
 		}
 	}

@@ -2,7 +2,6 @@ package provider
 
 import (
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/evenpace-go/evenpace/internal/dialect"
@@ -36,9 +35,15 @@ func anthropicFields(name string, unit limit.Unit) dialect.Fields {
 
 func readAnthropic(header http.Header, clock time.Time) []limit.Reading {
 	tokens := append(anthropicInput.Read(header, clock), anthropicOutput.Read(header, clock)...)
-	if len(tokens) == 0 {
-		// Beside the other two, this one only repeats the tighter.
-		tokens = anthropicTokens.Read(header, clock)
+	for _, total := range anthropicTokens.Read(header, clock) {
+		// It is a workspace's own limit, unless it repeats one of the other two, or their sum.
+		sum, repeats := 0.0, false
+		for _, part := range tokens {
+			sum, repeats = sum+part.Limit, repeats || part.Limit == total.Limit && part.Remaining <= total.Remaining+anthropicRounding
+		}
+		if len(tokens) == 0 || !repeats && total.Limit != sum {
+			tokens = append(tokens, total)
+		}
 	}
 	readings := append(anthropicRequests.Read(header, clock), tokens...)
 	for i := range readings {
@@ -54,6 +59,9 @@ func readAnthropic(header http.Header, clock time.Time) []limit.Reading {
 	}
 	return readings
 }
+
+// anthropicStops begin the 400s for no credit, and for a limit on spending that the user has set.
+var anthropicStops = []string{"your credit balance is too low", "you have reached your specified "}
 
 func explainAnthropic(r *Response) Finding {
 	if r.Status < http.StatusBadRequest {
@@ -72,7 +80,7 @@ func explainAnthropic(r *Response) Finding {
 		return Finding{Cause: Busy}
 	case r.Status == http.StatusTooManyRequests && problem.Details.Code == "enforced_spend_limit_reached",
 		r.Status == http.StatusPaymentRequired && problem.Type == "billing_error",
-		r.Status == http.StatusBadRequest && strings.HasPrefix(problem.Message, "Your credit balance is too low"):
+		r.Status == http.StatusBadRequest && beginsWithAny(problem.Message, anthropicStops):
 		return Finding{Cause: AccountStopped}
 	}
 	return Finding{}

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 	"time"
@@ -36,11 +37,12 @@ const azureRequestWindow, azureTokenWindow = 10, 60
 func readOpenAI(header http.Header, clock time.Time) []limit.Reading {
 	readings := append(openAIRequests.Read(header, clock), openAITokens.Read(header, clock)...)
 	for i, reading := range readings {
-		switch {
-		case reading.Limit > 0 && strings.HasSuffix(first(header, resetOf[reading.Unit]), "s"):
+		switch reset := first(header, resetOf[reading.Unit]); {
+		case reading.Limit > 0 && strings.HasSuffix(reset, "s"):
 			// A duration is the time until a bucket is full. Azure's windows have a bare number.
 			readings[i].Refills = true
-		case reading.Limit > 0 || reading.Precision > 0:
+		// Azure may state a reset of 0 whatever is spent, which says nothing.
+		case reset != "0" && (reading.Limit > 0 || reading.Precision > 0):
 		case reading.Unit == limit.AllTokens:
 			readings[i] = dialect.WithinWindow(reading, azureTokenWindow)
 		default:
@@ -61,7 +63,11 @@ func explainOpenAI(r *Response) Finding {
 	}](r)
 	switch {
 	case body.Error.Type == noCredit, body.Error.Code == noCredit, body.Code == noCredit:
-		return Finding{Cause: AccountStopped}
+		// Alibaba says the same of a limit by the minute. OpenAI's own links to its manual, or has a finer code.
+		if strings.Contains(body.Error.Message, "openai.com/") || cmp.Or(body.Error.Code, noCredit) != noCredit {
+			return Finding{Cause: AccountStopped}
+		}
+		return Finding{Cause: OutOfQuota}
 	case strings.HasPrefix(body.Error.Message, "Request too large"):
 		return Finding{Cause: TooLarge}
 	case body.Error.Type == "server_error":

@@ -20,7 +20,7 @@ type ErrorBody struct {
 // problemFields are the names that providers give to the parts of an error.
 type problemFields struct {
 	ID                                   label
-	Code, ErrorCode, Reason              string
+	Code, ErrorCode, StatusCode, Reason  string
 	AWSType                              string `json:"__type"`
 	Type, Status, Title, Detail, Message string
 	Source                               struct{ Pointer string }
@@ -29,7 +29,7 @@ type problemFields struct {
 
 func (f problemFields) problem() Problem {
 	return Problem{
-		ID: string(f.ID), Code: cmp.Or(f.Code, f.ErrorCode, f.Reason, f.Extensions.Code, f.AWSType),
+		ID: string(f.ID), Code: cmp.Or(f.Code, f.ErrorCode, f.StatusCode, f.Reason, f.Extensions.Code, f.AWSType),
 		Title: f.Title, Detail: cmp.Or(f.Detail, f.Message), Pointer: f.Source.Pointer,
 	}
 }

@@ -32,12 +32,12 @@ type provider struct {
 	waitHeader, adviceHeader string
 }
 
-// all is in the order of asking. GraphQL is early, since an answer that holds
-// data has done something, whatever else it says. Shopify, which states a cost
-// beside the data, makes that check itself.
+// all is in the order of asking. Work done comes early, since it outweighs
+// whatever else an answer says. Shopify, which states a cost beside GraphQL's
+// data, makes that check itself.
 var all = []provider{
-	shopify, graphQL, noryo, kard, gitHub, discord, openAI, anthropic, google, aws, salesforce,
-	stripe, cloudflare, okta, hubSpot, xero, strava, kong,
+	shopify, worked, coded, gRPC, noryo, kard, gitHub, discord, openAI, anthropic, google, aws,
+	stripe, cloudflare, meta, telegram, binance, adyen, okta, hubSpot, xero, strava, kong,
 }
 
 // Lengths of windows, in seconds.
@@ -54,6 +54,8 @@ type Response struct {
 	// Body is the start of the body, decoded, if GraphQL is set or BodyMatters.
 	Body    []byte
 	GraphQL bool
+	// Read says that the request's method changes nothing.
+	Read bool
 	// RetryAfter is the wait that the headers ask for, and Timed says that they name one.
 	RetryAfter time.Duration
 	Timed      bool
@@ -64,7 +66,7 @@ type Response struct {
 }
 
 // parse fills in the fields that the body has. One of another type is skipped.
-func parse[Fields any](r *Response) (fields Fields) {
+func parse[Shape any](r *Response) (fields Shape) {
 	_ = json.Unmarshal(r.Body, &fields)
 	return fields
 }
@@ -72,7 +74,7 @@ func parse[Fields any](r *Response) (fields Fields) {
 // Cause is a provider's reason for a response.
 type Cause int
 
-// The causes. All but the last two promise that nothing was done.
+// The causes. All but the last three promise that nothing was done.
 const (
 	Unexplained    Cause = iota
 	RateLimited          // too many requests, or too much cost, in some time
@@ -81,7 +83,9 @@ const (
 	Busy                 // the server or one object is busy, whatever our rate
 	TooLarge             // the request exceeds a whole quota
 	AccountStopped       // the account is inactive, or out of money
+	OutOfQuota           // the same, or else only too fast: time will tell
 	Uncounted            // rejected before the limiter counted it
+	Strained             // too fast, but the work may have been done
 	Executed             // some of the work was done, whatever the status
 )
 
@@ -146,13 +150,16 @@ func readMarked(header http.Header, clock time.Time) (readings []limit.Reading) 
 }
 
 // RetryAfter returns the wait that the headers ask for, and whether they name one.
+// One in milliseconds holds unless it is zero, or Retry-After is more than its rounding up.
 func RetryAfter(header http.Header, now time.Time) (wait time.Duration, stated bool) {
+	wait, stated = dialect.RetryAfter(header, now)
 	for _, p := range all {
-		if milliseconds, ok := dialect.Number(first(header, p.waitHeader)); ok {
-			return dialect.Duration(milliseconds / 1000), true
+		milliseconds, _ := dialect.Number(first(header, p.waitHeader))
+		if fine := dialect.Duration(milliseconds / 1000); fine > 0 && fine+time.Second > wait {
+			return fine, true
 		}
 	}
-	return dialect.RetryAfter(header, now)
+	return wait, stated
 }
 
 // Instruction is a server's own word on sending a request again.
@@ -168,7 +175,7 @@ const (
 // Advice returns the instruction in an error's headers.
 func Advice(header http.Header) Instruction {
 	// A stored error would only be replayed again.
-	if strings.EqualFold(first(header, "Idempotent-Replayed"), "true") {
+	if IsReplay(header) {
 		return DoNotResend
 	}
 	for _, p := range all {
@@ -180,6 +187,11 @@ func Advice(header http.Header) Instruction {
 		}
 	}
 	return NoInstruction
+}
+
+// IsReplay says whether the server took a response from its store of keys.
+func IsReplay(header http.Header) bool {
+	return strings.EqualFold(first(header, "Idempotent-Replayed"), "true")
 }
 
 // first is Header.Get for a name that is already in canonical form.

@@ -28,7 +28,7 @@ type Rules struct {
 // stays intact. Most responses are judged without that, or asking the clock.
 func Of(req *http.Request, resp *http.Response, clock func() time.Time, rules Rules) Verdict {
 	status, graphQL := resp.StatusCode, provider.IsGraphQL(req, resp.Header)
-	ordinary := status < http.StatusBadRequest && !graphQL && rules.Judge == nil
+	ordinary := status < http.StatusBadRequest && !graphQL && rules.Judge == nil && resp.Header["Grpc-Status"] == nil
 	if ordinary && len(rules.Dialects) == 0 && !dialect.MentionsLimit(resp.Header) {
 		return Verdict{Kind: Answered}
 	}
@@ -38,48 +38,71 @@ func Of(req *http.Request, resp *http.Response, clock func() time.Time, rules Ru
 		v.Division = provider.DivisionOf(resp.Header)
 	}
 	if !ordinary {
-		v.interpret(resp, graphQL, now, rules)
+		response := provider.Response{Status: status, Header: resp.Header, GraphQL: graphQL, Read: IsRead(req.Method)}
+		v.interpret(&response, func(bound int) []byte { return contentToJudge(resp, bound) }, now, rules)
 	}
 	return v
 }
 
+// OfPart judges one element of a bulk answer as a response with that status and body.
+func OfPart(status int, body []byte) Verdict {
+	v := Verdict{Kind: Answered}
+	v.interpret(&provider.Response{Status: status}, func(int) []byte { return body }, time.Time{}, Rules{})
+	return v
+}
+
+// IsRead says whether a method changes nothing, and so can always be repeated.
+func IsRead(method string) bool {
+	switch method {
+	case "", http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace:
+		return true
+	}
+	return false
+}
+
 // interpret goes from the general to the particular: the status, then the
 // provider's word, then the server's instructions, then the user's judge.
-func (v *Verdict) interpret(resp *http.Response, graphQL bool, now time.Time, rules Rules) {
-	response := provider.Response{Status: resp.StatusCode, Header: resp.Header}
-	response.RetryAfter, response.Timed = provider.RetryAfter(resp.Header, now)
-	response.Exhausted = slices.ContainsFunc(v.Readings, limit.Reading.Exhausted)
+func (v *Verdict) interpret(r *provider.Response, body func(bound int) []byte, now time.Time, rules Rules) {
+	r.RetryAfter, r.Timed = provider.RetryAfter(r.Header, now)
+	r.Exhausted = slices.ContainsFunc(v.Readings, limit.Reading.Exhausted)
+	v.goByStatus(r, rules.RefusalStatuses)
 	switch {
-	case graphQL:
-		response.GraphQL = true
-		response.Body = contentToJudge(resp, maxGraphQL)
-	case provider.BodyMatters(resp.StatusCode):
-		response.Body = contentToJudge(resp, MaxPeek)
+	case r.GraphQL:
+		r.Body = body(maxGraphQL)
+	case provider.BodyMatters(r.Status), v.Unprocessed:
+		r.Body = body(MaxPeek)
 	}
 
-	v.goByStatus(&response, rules.RefusalStatuses)
-	finding := provider.Explain(&response)
+	finding, isError := provider.Explain(r), r.Status >= http.StatusBadRequest
 	v.accept(finding)
-	if resp.StatusCode >= http.StatusBadRequest {
-		v.obey(resp.Header)
+	if isError {
+		v.obey(r.Header)
 	}
 	if rules.Judge != nil {
-		v.overrule(rules.Judge(resp.StatusCode, resp.Header, contentToJudge(resp, MaxPeek)), resp.StatusCode)
+		kind := rules.Judge(r.Status, r.Header, body(MaxPeek))
+		// A judge that goes by the status cannot undo work that the body reports.
+		if !isError || finding.Cause != provider.Executed || kind != Refused && kind != NotProcessed {
+			v.overrule(kind, r.Status)
+			v.Decided = kind != Undecided
+		}
 	}
-	if resp.StatusCode >= http.StatusBadRequest || v.Kind != Answered {
-		v.setWaits(&response, finding)
+	if isError || v.Kind != Answered {
+		v.setWaits(r, finding)
+		v.Replayed = provider.IsReplay(r.Header)
 	}
 }
 
 func (v *Verdict) goByStatus(r *provider.Response, refusalStatuses []int) {
 	switch status := r.Status; {
 	case status == http.StatusTooManyRequests, slices.Contains(refusalStatuses, status),
+		// A 408 or a 409 may be about work that is under way.
+		status/100 == 4 && r.RetryAfter > 0 && status != http.StatusRequestTimeout && status != http.StatusConflict,
 		status == http.StatusForbidden && (r.Timed || r.Exhausted && r.Header.Get("X-Ratelimit-Remaining") != ""):
 		v.Kind, v.Unprocessed = Refused, true
 	case status == http.StatusServiceUnavailable && r.Timed:
 		v.Kind = Refused
 	case isFailure(status):
-		v.Kind, v.Overloaded = Failed, status == http.StatusServiceUnavailable
+		v.Kind, v.Overloaded = Failed, status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout
 	case status == http.StatusUnauthorized, status == http.StatusProxyAuthRequired:
 		v.Account, v.Free = true, true
 	case status == http.StatusRequestEntityTooLarge, status == http.StatusUnsupportedMediaType, status == http.StatusMisdirectedRequest:
@@ -104,16 +127,16 @@ func (v *Verdict) accept(finding provider.Finding) {
 		v.become(NotProcessed)
 	case provider.TooLarge:
 		v.become(Hopeless)
-	case provider.AccountStopped:
+	case provider.AccountStopped, provider.OutOfQuota:
 		v.become(Hopeless)
-		v.Account, v.Free = true, true
+		v.Account, v.Free, v.MayPass = true, true, finding.Cause == provider.OutOfQuota
 	case provider.Uncounted:
 		v.Free = true
+	case provider.Strained:
+		v.become(Refused)
+		v.Unprocessed = false
 	case provider.Executed:
-		if v.Kind == Refused {
-			v.become(Answered)
-		}
-		v.Final = true
+		v.Unprocessed, v.Final = false, true
 	}
 	if v.Kind == Refused && slices.ContainsFunc(v.Readings, func(r limit.Reading) bool { return r.Unit == limit.OpenRequests && r.Exhausted() }) {
 		v.TooManyOpen = true

@@ -2,7 +2,6 @@ package verdict
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"io"
@@ -38,38 +37,42 @@ func Peek(resp *http.Response) (start []byte, whole bool) {
 	return body.start[:min(len(body.start), MaxPeek)], body.whole()
 }
 
-// Content returns up to bound bytes of the body, with gzip undone, and leaves
-// resp.Body as if unread. It waits no longer than patience.
-func Content(resp *http.Response, bound int, patience time.Duration) []byte {
-	return decoded(resp.Header, peek(resp, bound, patience, false).start, bound)
-}
-
-func decoded(header http.Header, start []byte, bound int) []byte {
-	if isGzip(header) {
-		unzipped, err := gzip.NewReader(bytes.NewReader(start))
-		if err != nil {
-			return nil
-		}
-		// A body that was cut short still gives its start.
-		start, _ = io.ReadAll(io.LimitReader(unzipped, int64(bound)))
-	}
-	return start[:min(len(start), bound)]
-}
-
-// contentToJudge is Content, except that it leaves a stream alone.
+// contentToJudge returns up to bound bytes of the body, decoded. It leaves a stream alone.
 func contentToJudge(resp *http.Response, bound int) []byte {
-	mediaType := strings.ToLower(resp.Header.Get("Content-Type"))
-	streamed := slices.ContainsFunc(streamTypes, func(prefix string) bool { return strings.HasPrefix(mediaType, prefix) })
-	if resp.Body == http.NoBody || resp.StatusCode < http.StatusOK || streamed && resp.StatusCode < http.StatusBadRequest {
+	if resp.Body == http.NoBody || resp.StatusCode < http.StatusOK || isStream(resp.Header) && resp.StatusCode < http.StatusBadRequest {
 		return nil
 	}
-	mayStream := resp.StatusCode < http.StatusBadRequest && resp.ContentLength <= 0 && !isGzip(resp.Header)
-	return decoded(resp.Header, peek(resp, bound, peekTime, mayStream).start, bound)
+	return Glimpse(resp, bound, peekTime).Body
 }
 
-// isGzip is true only where the caller asked for gzip itself. Otherwise net/http has undone it.
-func isGzip(header http.Header) bool {
-	return strings.EqualFold(header.Get("Content-Encoding"), "gzip")
+// Glimpse is [Read] for a body that is the caller's: it leaves resp.Body as if
+// unread, and stops at bound, after patience, or where a success goes on like a stream.
+func Glimpse(resp *http.Response, bound int, patience time.Duration) Answer {
+	mayStream := resp.StatusCode < http.StatusBadRequest && resp.ContentLength <= 0 && encodingOf(resp.Header) == ""
+	body := peek(resp, bound, patience, mayStream)
+	answer := Read(resp, bytes.NewReader(body.start), bound, readUpTo)
+	switch {
+	case body.err == nil, answer.Long, body.wasTaken(resp):
+		answer.Flaw, answer.Long, answer.start = "", answer.Long || len(body.start) >= bound, true
+	case !body.whole():
+		answer.Flaw = CutShort
+	}
+	return answer
+}
+
+// wasTaken says that the caller had already closed the body, or read from it.
+func (p *peeked) wasTaken(resp *http.Response) bool {
+	if p.whole() {
+		return int64(len(p.start)) < resp.ContentLength
+	}
+	// net/http exports none of its errors for this.
+	text := p.err.Error()
+	return p.closed.Load() || strings.Contains(text, "closed") && strings.Contains(text, "body")
+}
+
+func isStream(header http.Header) bool {
+	mediaType := mediaTypeOf(header)
+	return slices.ContainsFunc(streamTypes, func(prefix string) bool { return strings.HasPrefix(mediaType, prefix) })
 }
 
 func peek(resp *http.Response, bound int, patience time.Duration, mayStream bool) *peeked {

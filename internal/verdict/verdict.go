@@ -1,5 +1,8 @@
-// Package verdict says what a response means. Each response is judged once,
-// and the pacer, the retry loop and the batch runner all obey that verdict.
+// Package verdict says what a response means, in two steps.
+//
+// [Of] gives the verdict that the pacer and the retry loop obey, from the
+// headers and the little that can be read ahead of the caller. Whoever wants to
+// know what became of the work then reads an [Answer], and asks [Judge].
 package verdict
 
 import (
@@ -30,9 +33,15 @@ type Verdict struct {
 	Unprocessed bool
 	// Final forbids another attempt.
 	Final bool
+	// Replayed says that an error is the stored answer to an earlier attempt under the same key.
+	Replayed bool
 	// Account says that a Hopeless or Answered error is about the account or
 	// its credential, so that any other request would draw it too.
 	Account bool
+	// MayPass says that such an error is worded as a passing limit's also is.
+	MayPass bool
+	// Decided says that the user's judge gave the verdict.
+	Decided bool
 	// Free says that the request was not counted against a quota.
 	Free bool
 
@@ -43,7 +52,7 @@ type Verdict struct {
 	BindsScope bool
 	// TooManyOpen says that the refusal is for the number of open requests.
 	TooManyOpen bool
-	// Overloaded marks a Failed that may be a limiter's doing: a bare 503.
+	// Overloaded marks a Failed that our own load may have caused: a 502, a 504 or a bare 503.
 	Overloaded bool
 
 	// RetryAfter is the wait that the server asked for in so many words, and

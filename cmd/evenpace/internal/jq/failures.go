@@ -1,9 +1,7 @@
 package jq
 
 import (
-	"bytes"
 	"errors"
-	"net/http"
 	"strconv"
 
 	"github.com/itchyny/gojq"
@@ -14,35 +12,23 @@ import (
 // maxFailures is several for each element of the largest pack.
 const maxFailures = 200_000
 
-var errShape = errors.New("each output must be an object with id or index, and perhaps error")
+var errShape = errors.New("each output must be an object with id or index, and perhaps status and error")
 
-// Failures compiles --pack-failed into batch.Pack.Failures. The expression gives
-// one {id, index, error} for each element that failed, where index counts from 0.
-func Failures(text string) (func(status int, body []byte) ([]batch.Failure, error), error) {
-	compiled, err := compile("--pack-failed", text, timeLimit)
-	if err != nil {
-		return nil, err
-	}
-	return func(status int, body []byte) (failures []batch.Failure, _ error) {
-		if len(bytes.TrimSpace(body)) == 0 && status != http.StatusMultiStatus {
-			return nil, nil
+// failures runs --pack-failed, which gives one {id, index, status, error} for each
+// element that failed, where index counts from 0. The result is never nil.
+func (e *expression) failures(in input) ([]batch.Failure, error) {
+	failures := []batch.Failure{}
+	err := e.run(in, func(output value) (bool, error) {
+		fields, isObject := output.(map[string]value)
+		if !isObject {
+			return false, errShape
 		}
-		parsed, err := parse(body)
-		if err != nil {
-			return nil, err
+		if failures = append(failures, failureOf(fields)); len(failures) > maxFailures {
+			return false, errors.New("it has too many outputs")
 		}
-		err = compiled.run(parsed, status, func(output value) (bool, error) {
-			fields, isObject := output.(map[string]value)
-			if !isObject {
-				return false, errShape
-			}
-			if failures = append(failures, failureOf(fields)); len(failures) > maxFailures {
-				return false, errors.New("it has too many outputs")
-			}
-			return true, nil
-		})
-		return failures, err
-	}, nil
+		return true, nil
+	})
+	return failures, err
 }
 
 func failureOf(fields map[string]value) batch.Failure {
@@ -50,6 +36,7 @@ func failureOf(fields map[string]value) batch.Failure {
 	if said := fields["error"]; said != nil {
 		failure.Error = encode(said)
 	}
+	failure.Status, _ = strconv.Atoi(textOf(fields["status"])) // a word such as "failed" is a plain rejection
 	if index := fields["index"]; index != nil {
 		failure.Position = -1 // fits no element
 		if number, err := strconv.ParseUint(textOf(index), 10, 30); err == nil {

@@ -1,14 +1,13 @@
-// Package jq judges responses by the user's jq expressions.
+// Package jq reads answers by the user's jq expressions.
 package jq
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
+	"net/http"
 	"runtime"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -32,10 +31,19 @@ type value = any
 
 // expression is a compiled flag. It is safe for concurrent use.
 type expression struct {
-	flag     string
-	code     *gojq.Code
-	limit    time.Duration
-	timeouts atomic.Int32
+	flag, text string
+	query      *gojq.Query
+	code       *gojq.Code
+	limit      time.Duration
+	timeouts   atomic.Int32
+}
+
+// input is what an expression sees.
+type input struct {
+	body, headers value
+	status        int
+	// index is the place in its pack of the row that a pick is for.
+	index int
 }
 
 // compile returns nil for an empty text.
@@ -43,28 +51,45 @@ func compile(flag, text string, limit time.Duration) (*expression, error) {
 	if text == "" {
 		return nil, nil
 	}
-	e := &expression{flag: flag, limit: limit}
-	query, err := gojq.Parse(text)
-	if err == nil {
-		e.code, err = gojq.Compile(query, gojq.WithVariables([]string{"$status"}))
+	e, variables := &expression{flag: flag, text: text, limit: limit}, []string{"$status", "$headers", "$index"}
+	var err error
+	if e.query, err = gojq.Parse(text); err == nil {
+		e.code, err = gojq.Compile(e.query, gojq.WithVariables(variables))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a valid jq expression: %w", flag, err)
 	}
 	// One that never ends is found before anything is sent. Any other error may be due to the sample.
-	if err := e.run(map[string]value{}, 200, func(value) (bool, error) { return true, nil }); errors.Is(err, errSlow) {
+	sample := input{body: map[string]value{}, headers: map[string]value{}, status: http.StatusOK}
+	if err := e.run(sample, func(value) (bool, error) { return true, nil }); errors.Is(err, errSlow) {
 		return nil, err
 	}
 	return e, nil
 }
 
+func (e *expression) uses(variable string) bool { return strings.Contains(e.text, variable) }
+
+// sees says whether the expression is given, and has all that it asks for.
+func (e *expression) sees(in input) bool {
+	return e != nil && (in.headers != nil || !e.uses("$headers"))
+}
+
+// holds says whether any output is true.
+func (e *expression) holds(in input) (holds bool, _ error) {
+	err := e.run(in, func(output value) (bool, error) {
+		holds = output != nil && output != false
+		return !holds, nil
+	})
+	return holds, err
+}
+
 // run passes each output to take, for as long as take asks for more.
-func (e *expression) run(input value, status int, take func(value) (more bool, _ error)) error {
+func (e *expression) run(in input, take func(value) (more bool, _ error)) error {
 	cores <- struct{}{}
 	defer func() { <-cores }()
 	err := context.DeadlineExceeded
 	if e.timeouts.Load() < timeoutsToGiveUp {
-		err = e.evaluate(input, status, take)
+		err = e.evaluate(in, take)
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		e.timeouts.Add(1)
@@ -76,10 +101,10 @@ func (e *expression) run(input value, status int, take func(value) (more bool, _
 	return nil
 }
 
-func (e *expression) evaluate(input value, status int, take func(value) (bool, error)) error {
+func (e *expression) evaluate(in input, take func(value) (bool, error)) error {
 	ctx, cancel := context.WithTimeout(context.Background(), e.limit)
 	defer cancel()
-	for outputs := e.code.RunWithContext(ctx, input, status); ; {
+	for outputs := e.code.RunWithContext(ctx, in.body, in.status, in.headers, in.index); ; {
 		output, found := outputs.Next()
 		if !found {
 			return nil
@@ -91,19 +116,4 @@ func (e *expression) evaluate(input value, status int, take func(value) (bool, e
 			return err
 		}
 	}
-}
-
-var errNotJSON = errors.New("it is not valid JSON")
-
-// parse keeps every digit of a number, since ids are often longer than a float.
-func parse(body []byte) (parsed value, _ error) {
-	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(body, []byte("\uFEFF"))))
-	decoder.UseNumber()
-	if decoder.Decode(&parsed) != nil {
-		return nil, errNotJSON
-	}
-	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
-		return nil, errNotJSON
-	}
-	return parsed, nil
 }

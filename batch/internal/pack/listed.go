@@ -1,8 +1,7 @@
-package batch
+package pack
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -16,8 +15,8 @@ import (
 
 var errNoList = errors.New("it holds no whole list of errors")
 
-// listedErrors is Pack.Failures for that shape.
-func listedErrors(status int, body []byte) ([]Failure, error) {
+// Listed returns the failures in an answer of that shape, with an error if there may be others.
+func Listed(status int, body []byte) ([]Failure, error) {
 	failures, err := decodeErrors(body)
 	switch {
 	case len(failures) > 0:
@@ -67,11 +66,12 @@ func decodeErrors(body []byte) (failures []Failure, _ error) {
 
 func failureOf(listed json.RawMessage) Failure {
 	var fields struct {
-		ID     json.RawMessage
-		Source struct{ Pointer string }
+		ID, Status json.RawMessage
+		Source     struct{ Pointer string }
 	}
 	_ = json.Unmarshal(listed, &fields) // a field of another type names nothing
 	failure := Failure{ID: idText(fields.ID), Error: listed}
+	failure.Status, _ = strconv.Atoi(idText(fields.Status))
 	if rest, inData := strings.CutPrefix(strings.TrimPrefix(fields.Source.Pointer, "#"), "/data/"); inData {
 		digits, _, _ := strings.Cut(rest, "/")
 		if index, err := strconv.ParseUint(digits, 10, 30); err == nil {
@@ -79,39 +79,4 @@ func failureOf(listed json.RawMessage) Failure {
 		}
 	}
 	return failure
-}
-
-// namesWhole says whether a 207 to an item sent alone names all that the item
-// holds as failed, so that nothing was applied.
-func namesWhole(e *entry, answer []byte) bool {
-	failures, _ := decodeErrors(answer)
-	ids := elementIDs(e)
-	return len(ids) > 0 && len(place(failures, ids).errors) == len(ids)
-}
-
-// elementIDs returns the ids of the elements in an item's own body, or none if that is unclear.
-func elementIDs(e *entry) (ids []string) {
-	var fields map[string]json.RawMessage
-	if json.Unmarshal(e.Body, &fields) != nil {
-		return nil
-	}
-	element := json.RawMessage(e.Body)
-	if data := fields["data"]; data != nil {
-		element = data
-	} else {
-		// Any other list may be of parts, of which only some failed.
-		for _, value := range fields {
-			if value[0] == '[' {
-				return nil
-			}
-		}
-	}
-	var elements []json.RawMessage
-	if json.Unmarshal(element, &elements) != nil {
-		return []string{cmp.Or(elementID(element, "id"), e.ID)}
-	}
-	for _, element := range elements {
-		ids = append(ids, elementID(element, "id"))
-	}
-	return ids
 }

@@ -1,0 +1,59 @@
+package batch
+
+import (
+	"encoding/json"
+	"net/http"
+	"time"
+
+	"github.com/evenpace-go/evenpace/internal/secret"
+)
+
+// grounds are what a record keeps, besides its status and body, so that later
+// rules can judge its answer again. It is part of the journal's format: a
+// record's Evidence is this as JSON, or nothing if every field is empty.
+type grounds struct {
+	// Rules is a digest of the user's rules that last read the answer.
+	Rules uint32 `json:"r,omitempty"`
+	// Earlier is when an attempt left, before this one, that may have been applied.
+	Earlier time.Time `json:"earlier,omitzero"`
+	// WasDone says that the item was done until later rules denied it.
+	WasDone bool `json:"was_done,omitempty"`
+	// Holder is the item whose record keeps the answer to the whole pack, and the fields below.
+	Holder string `json:"holder,omitempty"`
+
+	// Body is the answer, where the record's own body is not or may not stay so.
+	Body []byte `json:"body,omitempty"`
+	// Header and IDs, those of a pack's elements, are kept only for a doubted answer.
+	Header http.Header `json:"header,omitzero"`
+	IDs    []string    `json:"ids,omitempty"`
+}
+
+func (g *grounds) encode() []byte {
+	encoded, _ := json.Marshal(g) // every field can be encoded
+	return encoded
+}
+
+// groundsIn reads what encode wrote. The journal's checksums vouch for it.
+func groundsIn(encoded []byte) (g grounds) {
+	if len(encoded) > 0 {
+		_ = json.Unmarshal(encoded, &g)
+	}
+	return g
+}
+
+// maxKeptHeader is the longest header that is kept.
+const maxKeptHeader = 2 << 10
+
+// header returns what is kept of an answer's headers.
+func (m masker) header(header http.Header) http.Header {
+	kept := make(http.Header, len(header))
+	for name, values := range header {
+		for _, value := range values {
+			if !secret.NamesCredential(name) && len(value) <= maxKeptHeader {
+				masked, _ := m.body([]byte(value))
+				kept[name] = append(kept[name], string(masked))
+			}
+		}
+	}
+	return kept
+}
