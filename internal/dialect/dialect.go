@@ -96,7 +96,7 @@ func Believable(r limit.Reading) bool {
 	case r.Unit == limit.OpenRequests:
 		return r.Limit > 0
 	case r.PolicyOnly:
-		return r.Limit > 0 && r.Window > 0
+		return r.Limit > 0 && r.Window > 0 || r.Rate > 0
 	}
 	// A bucket's refill is guessed from its size, so it needs one.
 	return r.Precision > 0 || r.Limit >= 2

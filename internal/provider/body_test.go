@@ -44,7 +44,9 @@ func TestSizeOf(t *testing.T) {
 		length int64
 		want   Size
 	}{
-		"after the messages": {`{"messages":[{"model":"quoted"}],"model":"m","max_tokens":200}`, 62, Size{62, 200, "m"}},
+		"after the messages": {`{"messages":[{"model":"quoted"}],"model":"m","max_tokens":200}`, 62, Size{62, 200, "m", false}},
+		"a mutation":         {`{"query": "# new\n mutation($a: ID) { add }"}`, 1, Size{Bytes: 1, Mutation: true}},
+		"a query":            {`{"query":"{ search(text: \"mutation\") }"}`, 1, Size{Bytes: 1}},
 		"the newer name":     {`{"max_completion_tokens":9}`, -1, Size{Bytes: 27, MaxTokens: 9}},
 		"other types":        {`{"model":7,"max_tokens":-3}`, 27, Size{Bytes: 27}},
 		"quoted in a string": {`{"a":"\",\"model\":\"x\\", "model" : "m","b":"model"}`, 1, Size{Bytes: 1, Model: "m"}},

@@ -71,19 +71,22 @@ var spoken = map[string]struct {
 			"X-HubSpot-RateLimit-Daily: 250000\nX-HubSpot-RateLimit-Daily-Remaining: 900",
 		[]figures{{190, 7, 5, 5, ""}, {250000, 900, day, day, ""}},
 	},
-	"Xero":            {"X-MinLimit-Remaining: 59\nX-DayLimit-Remaining: 4000", []figures{{0, 59, 60, 60, ""}, {0, 4000, day, day, ""}}},
-	"Strava":          {date + "X-RateLimit-Limit: 200,2000\nX-RateLimit-Usage: 212,431", []figures{{200, 0, 900, 900, ""}, {2000, 1569, 16 * hour, day, ""}}},
-	"Docker Hub":      {"ratelimit-limit: 100;w=21600\nratelimit-remaining: 76;w=21600", []figures{{100, 76, 21600, 21600, ""}}},
-	"Jira":            {date + "X-RateLimit-Limit: 100\nX-RateLimit-Remaining: 0\nX-RateLimit-Reset: 2027-01-15T08:02Z", []figures{{100, 0, 180, 0, ""}}},
-	"Jira, r over q":  {"RateLimit: \"burst\";r=150;t=1\nRateLimit-Policy: \"burst\";q=100;w=1", []figures{{0, 150, 1, 1, ""}}},
-	"Azure":           {"x-ratelimit-remaining-requests: 9\nx-ratelimit-remaining-tokens: 900", []figures{{0, 9, 10, 10, ""}, {0, 900, 60, 60, ""}}},
-	"Azure, -1":       {"x-ratelimit-limit-tokens: -1\nx-ratelimit-remaining-tokens: -1\nx-ratelimit-reset-tokens: 0", nil},
-	"an unknown unit": {"RateLimit: \"up\";r=1;t=4\nRateLimit-Policy: \"up\";q=2;w=5;qu=\"furlongs\"", nil},
-	"cached":          {"Age: 5\nX-Shopify-Shop-Api-Call-Limit: 32/40", nil},
-	"negative":        {"Noryo-RateLimit-Limit: 60\nNoryo-RateLimit-Remaining: -1", nil},
-	"over its limit":  {"Noryo-RateLimit-Limit: 60\nNoryo-RateLimit-Remaining: 61", nil},
-	"not a number":    {"X-RateLimit-Limit: NaN\nX-RateLimit-Remaining: 1e9\nX-RateLimit-Reset: soon", nil},
-	"malformed":       {`RateLimit: "name;r=`, nil},
+	"Xero":                {"X-MinLimit-Remaining: 59\nX-DayLimit-Remaining: 4000", []figures{{0, 59, 60, 60, ""}, {0, 4000, day, day, ""}}},
+	"Strava":              {date + "X-RateLimit-Limit: 200,2000\nX-RateLimit-Usage: 212,431", []figures{{200, 0, 900, 900, ""}, {2000, 1569, 16 * hour, day, ""}}},
+	"Docker Hub":          {"ratelimit-limit: 100;w=21600\nratelimit-remaining: 76;w=21600", []figures{{100, 76, 21600, 21600, ""}}},
+	"Jira":                {date + "X-RateLimit-Limit: 100\nX-RateLimit-Remaining: 0\nX-RateLimit-Reset: 2027-01-15T08:02Z", []figures{{100, 0, 180, 0, ""}}},
+	"Jira, r over q":      {"RateLimit: \"burst\";r=150;t=1\nRateLimit-Policy: \"burst\";q=100;w=1", []figures{{0, 150, 1, 1, ""}}},
+	"Azure":               {"x-ratelimit-remaining-requests: 9\nx-ratelimit-remaining-tokens: 900", []figures{{0, 9, 10, 10, ""}, {0, 900, 60, 60, ""}}},
+	"Azure, a reset of 0": {"x-ratelimit-limit-tokens: 1000\nx-ratelimit-remaining-tokens: 90\nx-ratelimit-reset-tokens: 0", []figures{{1000, 90, 60, 60, ""}}},
+	"X's date":            {"Date: Fri, 15 Jan 2027 08:00:00 UTC\nX-Rate-Limit-Limit: 75\nX-Rate-Limit-Remaining: 0\nX-Rate-Limit-Reset: 1800000240", []figures{{75, 0, 240, 0, ""}}},
+	"Amazon, no rate":     {"x-amzn-RateLimit-Limit: 0", nil},
+	"Azure, -1":           {"x-ratelimit-limit-tokens: -1\nx-ratelimit-remaining-tokens: -1\nx-ratelimit-reset-tokens: 0", nil},
+	"an unknown unit":     {"RateLimit: \"up\";r=1;t=4\nRateLimit-Policy: \"up\";q=2;w=5;qu=\"furlongs\"", nil},
+	"cached":              {"Age: 5\nX-Shopify-Shop-Api-Call-Limit: 32/40", nil},
+	"negative":            {"Noryo-RateLimit-Limit: 60\nNoryo-RateLimit-Remaining: -1", nil},
+	"over its limit":      {"Noryo-RateLimit-Limit: 60\nNoryo-RateLimit-Remaining: 61", nil},
+	"not a number":        {"X-RateLimit-Limit: NaN\nX-RateLimit-Remaining: 1e9\nX-RateLimit-Reset: soon", nil},
+	"malformed":           {`RateLimit: "name;r=`, nil},
 }
 
 func TestRead(t *testing.T) {
@@ -111,6 +114,14 @@ func TestReadingsCarryWhatThePacerNeedsForCosts(t *testing.T) {
 		date + anthropic("input-tokens", "30000", "12000") + anthropic("output-tokens", "7500", "8000") + anthropic("tokens", "7500", "7000"): {
 			bucket("Input-Tokens", limit.InputTokens, 30000, 12000), bucket("Output-Tokens", limit.OutputTokens, 7500, 7500),
 		},
+		date + anthropic("input-tokens", "30000", "12000") + anthropic("output-tokens", "8000", "8000") + anthropic("tokens", "38000", "20000"): {
+			bucket("Input-Tokens", limit.InputTokens, 30000, 12000), bucket("Output-Tokens", limit.OutputTokens, 8000, 8000),
+		},
+		// A workspace's own limit
+		date + anthropic("input-tokens", "30000", "29000") + anthropic("tokens", "6000", "1000"): {
+			bucket("Input-Tokens", limit.InputTokens, 30000, 29000), bucket("Tokens", limit.AllTokens, 6000, 1000),
+		},
+		"x-amzn-RateLimit-Limit: 0.0055":        {{Name: "amazon", PerEndpoint: true, PolicyOnly: true, Refills: true, Rate: 0.0055}},
 		date + anthropic("tokens", "6000", "0"): {bucket("Tokens", limit.AllTokens, 6000, 0)},
 		"x-ratelimit-limit-tokens: 15000000000\nx-ratelimit-remaining-tokens: 900\nx-ratelimit-reset-tokens: 59s": {
 			{Name: "X-Ratelimit-Limit-Tokens", Unit: limit.AllTokens, Limit: 15e9, Remaining: 900, Reset: 59, Precision: 1, Refills: true},

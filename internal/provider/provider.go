@@ -37,7 +37,7 @@ type provider struct {
 // data, makes that check itself.
 var all = []provider{
 	shopify, worked, coded, gRPC, noryo, kard, gitHub, discord, openAI, anthropic, google, aws,
-	stripe, cloudflare, meta, telegram, binance, adyen, okta, hubSpot, xero, strava, kong,
+	stripe, cloudflare, meta, telegram, binance, adyen, amazon, okta, hubSpot, xero, strava, kong,
 }
 
 // Lengths of windows, in seconds.

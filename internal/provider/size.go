@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
+	"regexp"
 	"sync"
 )
 
@@ -20,6 +21,8 @@ type Size struct {
 	MaxTokens float64
 	// Model is the LLM that is asked, or empty.
 	Model string
+	// Mutation says that it is a GraphQL request that changes something.
+	Mutation bool
 }
 
 // SizeOf looks at the top level of a JSON body. reopen gives a fresh copy of
@@ -48,6 +51,9 @@ var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // readFields jumps over strings, which are nearly all of a prompt, where a JSON
 // decoder would check each byte. A body cut at maxLook gives the fields before the cut.
+// mutation finds the keyword in a document that is still a JSON string. A field of that name would only slow the call.
+var mutation = regexp.MustCompile(`(^|\}|\\[nrt])\s*mutation\b`)
+
 func (s *Size) readFields(rest []byte) {
 	for depth := 0; len(rest) > 0; {
 		char := rest[0]
@@ -76,6 +82,9 @@ func (s *Size) readField(name, rest []byte) {
 	switch string(name) {
 	case "model":
 		_ = value().Decode(&s.Model)
+	case "query":
+		document, _ := cutString(bytes.TrimPrefix(bytes.TrimSpace(rest), []byte(`"`)))
+		s.Mutation = mutation.Match(document)
 	case "max_tokens", "max_completion_tokens", "max_output_tokens":
 		_ = value().Decode(&s.MaxTokens)
 		s.MaxTokens = max(0, s.MaxTokens)
