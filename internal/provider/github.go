@@ -43,7 +43,7 @@ var (
 	gitHubOpen      = 100 - 2
 	gitHubRead      = limit.PublishedRule{Calls: 900 - 2, Per: minute}
 	gitHubWrite     = limit.PublishedRule{Calls: 900/5 - 1, Per: minute}
-	gitHubCreations = limit.PublishedRule{Calls: 80 - 1, Per: minute}
+	gitHubCreations = limit.PublishedRule{Calls: 80 - 1, Per: minute, LongCalls: 500 - 2, LongPer: hour}
 )
 
 func divideGitHub(header http.Header) *Division {

@@ -17,7 +17,7 @@ type GitHubLimits struct {
 	// The secondary limits. Passing one brings a ban.
 	Open      OpenCap // 100
 	Points    Window  // 900 a minute for an endpoint, where a read is 1 and a write 5
-	Creations Window  // 80 a minute
+	Creations Window  // 80 a minute, beside 500 an hour
 	Ban       Ban     // a minute
 	// Terse leaves Retry-After out of a ban's 403.
 	Terse bool
@@ -71,7 +71,7 @@ func tokenOwner(r *http.Request) string {
 
 func (l GitHubLimits) claims(call *incoming) []claim {
 	user, path := call.Account, call.request.URL.Path
-	claims := append(make([]claim, 0, 4),
+	claims := append(make([]claim, 0, 5),
 		one("core", user, l.Core), one("open", user, l.Open), one("points", user+" "+call.Method+gitHubEndpoint(path), l.Points))
 	if strings.HasPrefix(path, "/search/") {
 		claims[0] = one("search", user, l.Search)
@@ -80,7 +80,7 @@ func (l GitHubLimits) claims(call *incoming) []claim {
 		claims[2].cost = 5
 	}
 	if call.Method == http.MethodPost {
-		claims = append(claims, one("creations", user, l.Creations))
+		claims = append(claims, one("creations", user, l.Creations), one("hourly creations", user, Window{Limit: 500, Length: time.Hour, Kind: Sliding}))
 	}
 	for i := 1; i < len(claims); i++ {
 		claims[i].ban = l.Ban

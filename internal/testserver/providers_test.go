@@ -43,6 +43,16 @@ func TestGitHubBansForEachSecondaryLimit(t *testing.T) {
 	}
 }
 
+func TestGitHubAllows500CreationsAnHour(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := ts.NewFullGitHub(ts.GitHubLimits{}, ts.Options{})
+		for n := range 501 {
+			time.Sleep(2 * time.Second)
+			require.Equal(t, n == 500, call(server, "POST", "/repos/o/r/issues", "").Code == http.StatusForbidden, n)
+		}
+	})
+}
+
 func TestDiscordHasALimitForEachChannelAndOneAboveThem(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		server := ts.NewDiscord(ts.Window{Limit: 1, Length: 5 * second}, ts.Window{Limit: 2, Length: second}, ts.Options{})
