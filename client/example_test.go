@@ -4,17 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"net/http"
 	"net/http/httptest"
 	"strings"
 
 	"github.com/evenpace-go/evenpace/client"
-	"github.com/evenpace-go/evenpace/internal/testserver"
+	"github.com/evenpace-go/evenpace/evenpacetest"
 	"github.com/evenpace-go/evenpace/retry"
 )
 
 func Example() {
-	api := httptest.NewServer(testserver.NewKard(testserver.KardLimits{}, testserver.Options{}))
+	api := httptest.NewServer(evenpacetest.Kard(evenpacetest.Options{}))
 	defer api.Close()
 
 	hc, err := client.New(client.Kard())
@@ -31,7 +30,7 @@ func Example() {
 }
 
 func Example_unknownResult() {
-	api := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	api := httptest.NewServer(evenpacetest.Bucket(100, 100, evenpacetest.Options{LoseEvery: 1}))
 	defer api.Close()
 
 	hc, err := client.New()

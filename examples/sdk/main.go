@@ -19,9 +19,8 @@ func run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Only one layer should retry, and an SDK may resend a write that was applied.
-	// If its retries cannot be turned off, give the client client.WithoutRetries.
-	sdk := vendorSDK{BaseURL: api.URL, HTTPClient: hc, MaxAttempts: 1}
+	// The SDK's own retries can stay on: the client stops the repeat of a write that may have been applied.
+	sdk := vendorSDK{BaseURL: api.URL, HTTPClient: hc, MaxAttempts: 2}
 
 	defer api.Report()
 	return demo.Each(30, 16, func(row int) error { return sdk.CreateTransaction(ctx, row) })

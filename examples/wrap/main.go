@@ -16,9 +16,9 @@ func run(ctx context.Context) error {
 	api := demo.Kard()
 	defer api.Close()
 
-	// A Timeout here would count the time spent queueing, so each attempt gets one instead.
-	existing := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
-	hc, err := client.Wrap(existing, client.Kard(), client.WithAttemptTimeout(10*time.Second))
+	// The Timeout will bound each attempt, and leave out the time spent queueing.
+	existing := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}, Timeout: 10 * time.Second}
+	hc, err := client.Wrap(existing, client.Kard())
 	if err != nil {
 		return err
 	}
