@@ -44,3 +44,22 @@ func BenchmarkCall(b *testing.B) {
 		}
 	}
 }
+
+func TestACallThatIsAnsweredAtOnceAllocatesLittle(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the race detector changes the count")
+	}
+	base := &http.Transport{}
+	base.RegisterProtocol("http", step(func(*http.Request) (*http.Response, error) {
+		return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, nil
+	}))
+	paced, err := client.NewTransport(base, client.WithRate(1e9, 1e9))
+	require.NoError(t, err)
+	for method, most := range map[string]float64{get: 4, post: 9} {
+		req := request(t.Context(), method, itemsURL)
+		through := func(transport http.RoundTripper) float64 {
+			return testing.AllocsPerRun(100, func() { _, _ = transport.RoundTrip(req) }) //nolint:bodyclose // There is none.
+		}
+		require.LessOrEqual(t, through(paced)-through(base), most, method)
+	}
+}

@@ -3,6 +3,7 @@ package client_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -61,14 +62,16 @@ func TestFileIsReplayedFromItsOffsetWithoutBuffering(t *testing.T) {
 }
 
 func TestBodyThatCannotBeReadIsNotSent(t *testing.T) {
-	virtually(t, "error", func(t *testing.T) {
-		hc, server := scripted(t, nil, ok)
-		broken := errors.New("disk")
-		err := do(hc, postOf(t, t.Context(), iotest.ErrReader(broken))).err
-		assert.ErrorIs(t, err, broken)
-		assert.ErrorIs(t, err, retry.ErrNotSent)
-		assert.Empty(t, server.seen())
-	})
+	broken := errors.New("disk")
+	for cause, want := range map[error]error{broken: broken, fmt.Errorf("upstream: %w", io.EOF): io.ErrUnexpectedEOF} {
+		virtually(t, cause.Error(), func(t *testing.T) {
+			hc, server := scripted(t, nil, ok)
+			err := do(hc, postOf(t, t.Context(), iotest.ErrReader(cause))).err
+			assert.ErrorIs(t, err, want)
+			assert.ErrorIs(t, err, retry.ErrNotSent)
+			assert.Empty(t, server.seen())
+		})
+	}
 }
 
 func TestABodyThatIsStillBeingWritten(t *testing.T) {

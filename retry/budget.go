@@ -37,13 +37,15 @@ func (b *budget) draw() bool {
 	return true
 }
 
+// now is the time since epoch, which takes half as long to read as time.Now. It is never zero.
+func (b *budget) now() time.Duration { return max(1, time.Since(b.epoch)) }
+
 func (b *budget) reward() {
 	b.answers.Add(1)
-	b.answeredAt.Store(max(1, int64(time.Since(b.epoch))))
+	b.answeredAt.Store(int64(b.now()))
 }
 
 // answeredSince says whether any call has been answered after a time.
-func (b *budget) answeredSince(since time.Time) bool {
-	at := time.Duration(b.answeredAt.Load())
-	return at > 0 && b.epoch.Add(at).After(since)
+func (b *budget) answeredSince(since time.Duration) bool {
+	return time.Duration(b.answeredAt.Load()) > max(0, since)
 }

@@ -16,47 +16,52 @@ import (
 	"github.com/evenpace-go/evenpace/internal/verdict"
 )
 
-// exchange is one call and the result of its latest attempt.
+// exchange is one call and the result of its latest attempt. Every call
+// allocates one, so what few calls need is kept in a setback.
 type exchange struct {
 	*Transport
+	*setback
 	req   *http.Request
 	state call.State
 	body  body
 	// firstWire spares most calls an allocation. A transport may keep a request, so it is not used twice.
 	firstWire wire
-	// write says that a repeat could do harm, and single that retries are off.
-	write, single bool
+	answer    answerBody
 
-	number, failures int
-	schedule         *backoff.ExponentialBackOff
-	// started is when the latest attempt began to queue.
-	started, firstFailed time.Time
-
+	number int
+	// started is when the latest attempt began to queue, on the budget's clock.
+	started time.Duration
 	resp    *http.Response
 	err     error
 	outcome Outcome
 	// pause is the time until the next attempt, or zero if there is none.
 	pause time.Duration
-	// held is the previous response, kept in case no other attempt gets to leave.
-	held        *http.Response
-	heldOutcome Outcome
-	heldVerdict *verdict.Verdict
 
+	// write says that a repeat could do harm.
+	write bool
 	// unanswered says that the API gave no answer to an attempt, or to the write that this one repeats.
 	unanswered bool
 	// borrowedKey says that the key is that write's.
 	borrowedKey bool
-	remembered  atomic.Bool
-	// redirectedWrite is the write whose redirect this call follows, if that may have been applied.
-	redirectedWrite call.Doubter
-	answer          answerBody
+	// noted says that the write is remembered already, or that its caller has closed its answer.
+	noted atomic.Bool
+}
+
+// setback is made when a call is first considered for a retry.
+type setback struct {
+	schedule    *backoff.ExponentialBackOff
+	failures    int
+	firstFailed time.Duration
+	// held is the previous response, kept in case no other attempt gets to leave.
+	held        *http.Response
+	heldOutcome Outcome
+	heldVerdict verdict.Verdict
 }
 
 func (t *Transport) newExchange(req *http.Request) *exchange {
 	e := &exchange{
 		Transport: t, req: req, write: !call.IsRead(req.Method),
-		single: t.config.Disabled || req.Context().Value(disabledKey{}) != nil,
-		state:  call.State{Context: req.Context(), Key: call.HeaderValue(req.Header, t.config.KeyHeader)},
+		state: call.State{Context: req.Context(), Key: call.HeaderValue(req.Header, t.config.KeyHeader)},
 	}
 	e.state.Doubter = e
 	return e
@@ -89,7 +94,7 @@ func (e *exchange) prepare() error {
 func (e *exchange) attempt() {
 	e.number++
 	e.state.Report = call.Report{}
-	e.started = time.Now()
+	e.started = e.budget.now()
 	hopeless := e.send()
 
 	e.pause = 0
@@ -102,7 +107,7 @@ func (e *exchange) attempt() {
 	if e.config.OnAttempt != nil {
 		report := Attempt{
 			Number: e.number, Method: e.req.Method, Host: e.req.URL.Host, Scope: e.state.Scope, Outcome: e.outcome,
-			Err: e.err, Duration: max(0, time.Since(e.started)-e.state.Waited), RetryIn: e.pause,
+			Err: e.err, Duration: max(0, e.budget.now()-e.started-e.state.Waited), RetryIn: e.pause,
 		}
 		if e.resp != nil {
 			report.Status = e.resp.StatusCode
@@ -185,10 +190,9 @@ func (e *exchange) keyInUse() bool {
 }
 
 func (e *exchange) result() (*http.Response, error) {
-	stopped := errors.Is(e.req.Context().Err(), context.Canceled) || errors.Is(e.err, call.ErrShutDown)
-	if e.resp == nil && e.held != nil && e.outcome == NotSent && !stopped {
+	if e.outcome == NotSent && e.setback != nil && e.held != nil && !errors.Is(e.req.Context().Err(), context.Canceled) && !errors.Is(e.err, call.ErrShutDown) {
 		e.resp, e.outcome = e.held, e.heldOutcome
-		e.state.Verdict = *e.heldVerdict
+		e.state.Verdict = e.heldVerdict
 	}
 	if e.resp != nil && e.state.Verdict.Unprocessed && e.resp.StatusCode < 500 && e.state.Uncertain && (e.write || e.state.AfterWrite) {
 		// Returned as it is, this refusal would say that nothing was processed.

@@ -65,8 +65,7 @@ func (e *exchange) setAside() {
 	e.held = nil
 	if e.resp != nil {
 		if _, whole := verdict.Peek(e.resp); whole {
-			judged := e.state.Verdict
-			e.held, e.heldOutcome, e.heldVerdict = e.resp, e.outcome, &judged
+			e.held, e.heldOutcome, e.heldVerdict = e.resp, e.outcome, e.state.Verdict
 		}
 		_ = e.resp.Body.Close()
 		e.resp = nil

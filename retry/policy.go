@@ -32,19 +32,19 @@ const (
 func (e *exchange) choosePause() time.Duration {
 	ctx, v := e.req.Context(), e.state.Verdict
 	harmless := e.repeatable() || e.outcome == NotSent || v.Unprocessed || e.config.KeysHonored && e.state.Key != ""
-	if e.single || e.body.spent() || !harmless || ctx.Err() != nil {
+	if e.config.Disabled || ctx.Value(disabledKey{}) != nil || e.body.spent() || !harmless || ctx.Err() != nil {
 		return 0
+	}
+	if e.setback == nil {
+		e.setback = &setback{schedule: backoff.NewExponentialBackOff(backoff.WithInitialInterval(firstBackoff), backoff.WithMultiplier(2),
+			backoff.WithMaxInterval(longestBackoff), backoff.WithMaxElapsedTime(0), backoff.WithRandomizationFactor(0))}
+		if giveUpAt := time.Now().Add(e.config.WaitLimit); e.state.AdmitBy.IsZero() || giveUpAt.Before(e.state.AdmitBy) {
+			e.state.AdmitBy = giveUpAt
+		}
 	}
 	turnedAway := e.outcome == Refused || e.outcome == NotProcessed
 	if !turnedAway && !e.mayFailAgain() {
 		return 0
-	}
-	if e.schedule == nil {
-		if giveUpAt := time.Now().Add(e.config.WaitLimit); e.state.AdmitBy.IsZero() || giveUpAt.Before(e.state.AdmitBy) {
-			e.state.AdmitBy = giveUpAt
-		}
-		e.schedule = backoff.NewExponentialBackOff(backoff.WithInitialInterval(firstBackoff), backoff.WithMultiplier(2),
-			backoff.WithMaxInterval(longestBackoff), backoff.WithMaxElapsedTime(0), backoff.WithRandomizationFactor(0))
 	}
 	left := time.Until(e.state.AdmitBy)
 	if deadline, ok := ctx.Deadline(); ok {
@@ -75,7 +75,7 @@ func (e *exchange) repeatable() bool {
 // mayFailAgain counts a failure, and says whether the call has attempts left.
 func (e *exchange) mayFailAgain() bool {
 	if e.failures++; e.failures == 1 {
-		e.firstFailed = time.Now()
+		e.firstFailed = e.budget.now()
 	}
 	if e.overloaded() && e.budget.answeredSince(e.firstFailed) {
 		return e.failures < e.overloadAttempts
@@ -92,7 +92,7 @@ func (e *exchange) overloaded() bool {
 // sheds some calls while it answers others.
 func (e *exchange) suggestsOutage() bool {
 	if e.overloaded() {
-		return !e.budget.answeredSince(e.started.Add(e.state.Waited - stillServing))
+		return !e.budget.answeredSince(e.started + e.state.Waited - stillServing)
 	}
 	return e.err == nil || !turnedBack(e.err)
 }

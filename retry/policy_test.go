@@ -61,7 +61,7 @@ func TestRepeatableWritesAreRetriedAsReadsAre(t *testing.T) {
 	}
 }
 
-func TestBare503sWhileOtherCallsAreAnswered(t *testing.T) {
+func TestOverloadWhileOtherCallsAreAnswered(t *testing.T) {
 	const calls = 200 // four times the budget
 	for name, c := range map[string]struct {
 		config           retry.Config
@@ -69,6 +69,7 @@ func TestBare503sWhileOtherCallsAreAnswered(t *testing.T) {
 		status, attempts int
 	}{
 		"a read gets more attempts, outside the budget": {retry.Config{}, http.MethodGet, 503, 10},
+		"a gateway's error is overload too":             {retry.Config{}, http.MethodGet, 504, 10},
 		"a stated bound holds":                          {retry.Config{MaxAttempts: 3}, http.MethodGet, 503, 3},
 		"a write is not resent":                         {retry.Config{}, http.MethodPost, 503, 1},
 		"another failure gets no more":                  {retry.Config{}, http.MethodGet, 500, 4},
@@ -91,7 +92,7 @@ func TestBare503sWhileOtherCallsAreAnswered(t *testing.T) {
 				time.Sleep(200 * time.Millisecond)
 			}
 			shed.Wait()
-			if c.status == 503 {
+			if c.status != 500 {
 				assert.EqualValues(t, calls*c.attempts, attempts.Load(), name)
 			} else {
 				assert.Less(t, attempts.Load(), int64(calls+60), name)
@@ -137,4 +138,35 @@ func TestAPanickingHookLeavesNoBodyOpen(t *testing.T) {
 	})
 	assert.Panics(t, func() { _, _ = send(t.Context(), http.MethodGet, "/") })
 	assert.True(t, body.closed)
+}
+
+func TestAPauseEndsAtAShutdown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		open, shutDown := context.WithCancel(t.Context())
+		time.AfterFunc(time.Millisecond, shutDown)
+		send := retrier(t, retry.Config{}, func(req *http.Request) (*http.Response, error) {
+			call.StateFrom(req.Context()).Open = open
+			return respond(429, "")
+		})
+		started := time.Now()
+		_, err := send(t.Context(), http.MethodPost, "/")
+		assert.ErrorIs(t, err, retry.ErrNotSent)
+		assert.ErrorIs(t, err, call.ErrShutDown)
+		assert.Equal(t, time.Millisecond, time.Since(started))
+	})
+}
+
+func TestARefusalIsReturnedAtOnceIfARetryCouldNotBeAnsweredInTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		send := retrier(t, retry.Config{}, func(req *http.Request) (*http.Response, error) {
+			call.StateFrom(req.Context()).AnswerTime = time.Second
+			return respond(429, "")
+		})
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		started := time.Now()
+		status, _ := send(ctx, http.MethodPost, "/")
+		assert.Equal(t, 429, status)
+		assert.Zero(t, time.Since(started))
+	})
 }

@@ -46,6 +46,8 @@ func record(ctx context.Context, source io.Reader, limit int64) *recording {
 			n, end = source.Read(kept[len(kept):][:room])
 			if kept = kept[:len(kept)+n]; end == nil && int64(len(kept)) > limit {
 				end = errTooLong
+			} else if end != io.EOF && errors.Is(end, io.EOF) { //nolint:errorlint // A wrapped EOF is a body that is cut short.
+				end = io.ErrUnexpectedEOF
 			}
 			r.mu.Lock()
 			close(r.grown)

@@ -14,12 +14,8 @@ var errOtherOrigin = errors.New("a redirect to another origin is followed only b
 // followRedirect carries over what the earlier hops leave in doubt, and keeps
 // the caller's credentials and body on the origin that it called.
 func (e *exchange) followRedirect() error {
-	for hop := e.req.Response; hop != nil && hop.Request != nil; hop = hop.Request.Response {
-		earlier := call.StateFrom(hop.Request.Context())
-		// A 301, 302 or 303 may be the answer to a write that was applied.
-		if earlier != nil && !call.IsRead(hop.Request.Method) && (earlier.Uncertain || hop.StatusCode < http.StatusTemporaryRedirect) {
-			e.state.Uncertain, e.state.Key, e.state.AfterWrite, e.redirectedWrite = true, earlier.Key, true, earlier.Doubter
-		}
+	if write := redirectedWrite(e.req); write != nil {
+		e.state.Uncertain, e.state.Key, e.state.AfterWrite = true, write.Key, true
 	}
 	if !call.LeftOrigin(e.req) {
 		return nil
@@ -34,4 +30,16 @@ func (e *exchange) followRedirect() error {
 		return !strings.HasPrefix(name, "accept") && !strings.HasPrefix(name, "if-") && name != "range" && name != "user-agent"
 	})
 	return nil
+}
+
+// redirectedWrite returns the state of the write whose redirect req follows, if that write may have been applied.
+func redirectedWrite(req *http.Request) (write *call.State) {
+	for hop := req.Response; hop != nil && hop.Request != nil; hop = hop.Request.Response {
+		earlier := call.StateFrom(hop.Request.Context())
+		// A 301, 302 or 303 may be the answer to a write that was applied.
+		if earlier != nil && !call.IsRead(hop.Request.Method) && (earlier.Uncertain || hop.StatusCode < http.StatusTemporaryRedirect) {
+			write = earlier
+		}
+	}
+	return write
 }

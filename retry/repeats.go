@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"sync/atomic"
 
 	"github.com/evenpace-go/evenpace/internal/call"
 	"github.com/evenpace-go/evenpace/internal/repeat"
@@ -108,9 +107,9 @@ func (e *exchange) noteResult(resp *http.Response, err error) {
 		cause = fmt.Errorf("status %d", resp.StatusCode)
 	}
 	switch {
-	case e.redirectedWrite != nil && !e.write:
-		_ = e.redirectedWrite.Doubt(fmt.Errorf("after a redirect: %w", cause))
-	case e.unanswered || e.config.KeysIgnored || e.redirectedWrite != nil:
+	case e.state.AfterWrite && !e.write:
+		_ = redirectedWrite(e.req).Doubt(fmt.Errorf("after a redirect: %w", cause))
+	case e.unanswered || e.config.KeysIgnored || e.state.AfterWrite:
 		_ = e.Doubt(cause)
 	}
 }
@@ -118,7 +117,7 @@ func (e *exchange) noteResult(resp *http.Response, err error) {
 // Doubt implements call.Doubter.
 func (e *exchange) Doubt(cause error) error {
 	failure := &Error{Key: e.state.Key, Attempts: e.state.Attempts, Err: cause, settled: ErrUnknown}
-	if e.remembered.Swap(true) {
+	if e.noted.Swap(true) {
 		return failure
 	}
 	if write, inHeader, ok := e.identify(); ok {
@@ -136,12 +135,11 @@ func (e *exchange) Doubt(cause error) error {
 type answerBody struct {
 	io.ReadCloser
 	exchange *exchange
-	closed   atomic.Bool
 }
 
 func (b *answerBody) Read(into []byte) (int, error) {
 	n, err := b.ReadCloser.Read(into)
-	if e := b.exchange; err != nil && !errors.Is(err, io.EOF) && !b.closed.Load() && !errors.Is(e.req.Context().Err(), context.Canceled) &&
+	if e := b.exchange; err != nil && !errors.Is(err, io.EOF) && !errors.Is(e.req.Context().Err(), context.Canceled) &&
 		!strings.HasPrefix(e.resp.Header.Get("Content-Type"), "text/event-stream") {
 		_ = e.Doubt(fmt.Errorf("the answer was cut short: %w", bare(err)))
 	}
@@ -149,6 +147,6 @@ func (b *answerBody) Read(into []byte) (int, error) {
 }
 
 func (b *answerBody) Close() error {
-	b.closed.Store(true)
+	b.exchange.noted.Store(true)
 	return b.ReadCloser.Close()
 }

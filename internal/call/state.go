@@ -42,14 +42,14 @@ type Doubter interface{ Doubt(cause error) error }
 
 // Report is what the pacer found out about the latest attempt.
 type Report struct {
-	// Paced says that a pacer has claimed this report. A second one keeps its own.
-	Paced  bool
 	Scope  string
 	Waited time.Duration
 	// AnswerTime is how long before a deadline an attempt must leave, to be answered.
 	AnswerTime time.Duration
 	// Open ends when the pacer is shut down.
 	Open context.Context
+	// Paced says that a pacer has claimed this report. A second one keeps its own.
+	Paced bool
 	// Traced says, after an error, that the base transport reports each connection it uses.
 	Traced  bool
 	Judged  bool
