@@ -42,7 +42,7 @@ type Config struct {
 	// Pack, if set, sends many items in each request.
 	Pack *Pack
 	// Reader, if set, judges answers and picks values from them, with their
-	// headers at hand. It takes the place of Check and [Pack.Failures].
+	// headers at hand. It takes the place of Check.
 	Reader Reader
 	// Check judges each whole 2xx, for an API that reports errors that way.
 	// Answered makes the items Done and Undecided leaves them to the built-in

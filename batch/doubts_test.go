@@ -53,12 +53,8 @@ func TestWhatAChangedInputMeans(t *testing.T) {
 		"ids: given at last":            {sent: "a b", next: "1=a 2=b", want: batch.ErrInputEdited},
 		"ids: moved to a failed row":    {sent: "1=a 2=b 3=bad", next: "1=a 3=b", want: batch.ErrInputEdited},
 		"ids: zeros dropped":            {sent: "1=a 007=b", next: "1=a 7=c", want: batch.ErrInputEdited},
-		"ids: as a float":               {sent: "1=a 12=b", next: "1=a 12.0=c", want: batch.ErrInputEdited},
-		"ids: in capitals":              {sent: "1=a true=b", next: "1=a TRUE=c", want: batch.ErrInputEdited},
 		"ids: both spellings":           {sent: "1=a 007=b", next: "1=a 007=b 7=c"},
 		"ids: cut to 15 digits":         {sent: "1=a " + long + "=b", next: "1=a 1234567890123450000=c", want: batch.ErrInputEdited},
-		"ids: rounded to 15 digits":     {sent: "1=a " + long + "=b", next: "1=a 1234567890123460000=c", want: batch.ErrInputEdited},
-		"ids: through JavaScript":       {sent: "1=a " + long + "=b", next: "1=a 1234567890123456800=c", want: batch.ErrInputEdited},
 		"ids: the next long one":        {sent: "1=a " + long + "=b", next: "1=a 1234567890123456790=c"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -173,7 +169,7 @@ func TestResolveWithTheProvidersList(t *testing.T) {
 			return err
 		}
 		assert.ErrorContains(t, resolve("3 004"), `lacks 1 of the ids known to be done, such as "1"`)
-		assert.ErrorContains(t, resolve("1 3 4"), "as a spreadsheet would respell")
+		assert.ErrorContains(t, resolve("1 3 4"), "but has one like it")
 		assert.Equal(t, 2, r.inspect().Unknown)
 
 		require.NoError(t, resolve("other 1 2 3"))

@@ -111,7 +111,7 @@ func TestResolve(t *testing.T) {
 		} {
 			_, err := batch.Resolve(r.config.Journal, lists[0], lists[1])
 			assert.ErrorContains(t, err, want)
-			assert.Equal(t, 2, r.inspect().Unknown, "all or none")
+			assert.Equal(t, 3, r.inspect().Unknown, "all or none")
 		}
 		changes, err := batch.Resolve(r.config.Journal, []string{"0", "3", "0"}, []string{"1", "2"})
 		require.NoError(t, err)

@@ -178,7 +178,7 @@ func TestConditionsOnTheBody(t *testing.T) {
 		outcomes = append(outcomes, line.Outcome)
 	}
 	assert.Equal(t, []batch.Outcome{batch.Done, batch.Done, batch.Rejected, batch.Rejected, batch.Unknown, batch.Unknown}, outcomes)
-	assert.Contains(t, printed, "turned down: bad")
+	assert.Regexp(t, `Rejected \(2\)(.*\n)+.*: bad`, printed)
 }
 
 func TestAJobThatIsGoingWrongWarnsOrStops(t *testing.T) {
@@ -219,4 +219,23 @@ func TestHintsAndEscapeCodes(t *testing.T) {
 	assert.Contains(t, printed, `# line 1, id a\x1b[2J\nb`)
 	assert.NotContains(t, printed, "\u009b")
 	assert.Contains(t, printed, "For a spreadsheet, add --report")
+}
+
+func TestASummaryHeadingNamesItsFirstRows(t *testing.T) {
+	s := newSite(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/r3" {
+			w.Header().Set("Link", `<?p=2>; rel="next"`)
+		}
+		w.WriteHeader(map[string]int{"/r0": 200, "/r1": 404, "/r2": 422, "/r3": 200, "/r4": 500}[r.URL.Path])
+	}))
+	s.write(numberedRows(9))
+	printed := s.run(exitUnfinished, "--id", "ref", "--url", s.url+"/{{ref}}", "--limit", "5")
+	for _, want := range []string{
+		`Not sent (4): "r5" (line 6), "r6" (line 7), "r7" (line 8), ...`,
+		`Unknown (1): "r4" (line 5)` + "\n  1 row: 500 Internal Server Error\n  A rerun",
+		`Rejected (2): "r1" (line 2), "r2" (line 3)` + "\n  1 row: 404 Not Found\n      \"r1\" (line 2)",
+		`Done in part (1): "r3" (line 4)`,
+	} {
+		assert.Contains(t, printed, "\n"+want)
+	}
 }

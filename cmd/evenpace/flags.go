@@ -96,7 +96,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 		flags.StringVar(&f.OrderBy, "order-by", "", "send rows that share a value of this `field` one at a time, in the file's order")
 		flags.IntVar(&f.MaxRejected, "max-rejected", 0, "stop once this run has had `N` rows rejected")
 		flags.BoolVar(&f.SkipBadRows, "skip-bad-rows", false, "record rows that make no request as rejected, and send the rest")
-		flags.StringArrayVar(&f.budgets, "budget", nil, "as `NAME=N`: stop before the total of that --pick, over all runs, passes N; may be repeated")
+		flags.StringArrayVar(&f.budgets, "budget", nil, "`NAME=N` stops the job before the total of that --pick, over all runs, passes N; may be repeated")
 		flags.BoolVar(&f.DryRun, "dry-run", false, "show the first requests and, if the limit is known, the duration; send nothing")
 		flags.IntVar(&f.limit, "limit", 0, "send at most `N` rows in this run; 0 only brings the results up to date")
 		flags.IntVar(&f.Concurrency, "max-concurrency", 0, "never have more than `N` requests in progress (default 512, or fewer large packs)")
@@ -108,15 +108,10 @@ func (f *runFlags) register(cmd *cobra.Command) {
 		flags.IntVar(&f.Pack.Rows, "pack", 0, "send up to `N` rows in each request, as a JSON array; --profile kard knows the rest")
 		flags.IntVar(&f.Pack.Bytes, "pack-bytes", 0, "keep each request's body within `N` bytes (default 1048576)")
 		flags.StringVar(&f.Pack.Body, "pack-body", "", "the `JSON` around the array, as in '{\"records\":{{rows}}}'")
-		flags.StringVar(&f.Pack.Failed, "pack-failed", "", "a `jq` expression that gives {id or index, error} for each element that failed")
 		flags.BoolVar(&f.Pack.Atomic, "pack-atomic", false, "declare that the API applies all of a pack or none, so that one that is turned down may be split and sent again")
-		flags.StringVar(&f.Pack.ID, "pack-id", "", "the `field` of an element that such an id refers to (default id)")
+		flags.StringVar(&f.Pack.ID, "pack-id", "", "the `field` of an element that an id from --pack-failed refers to (default id)")
 	})
-	help.Group(cmd, "Errors that only a response's JSON shows", func(flags *pflag.FlagSet) {
-		flags.StringVar(&f.Conditions.Rejected, "rejected-if", "", "a `jq` expression for a 2xx that turns the row down, as in '.ok == false'")
-		flags.StringVar(&f.Conditions.Refused, "refused-if", "", "a `jq` expression for \"too fast, and not processed\"")
-		flags.StringVar(&f.Conditions.Failed, "failed-if", "", "a `jq` expression for a failure after which the row may have been applied")
-	})
+	f.Answers.Register(cmd)
 	help.Group(cmd, "Sending rows again", func(flags *pflag.FlagSet) {
 		flags.BoolVar(&f.Resend.Rejected, "resend-rejected", false, "send rejected rows again even if they have not changed")
 		flags.BoolVar(&f.Resend.Unknown, "resend-unknown", false, "send unknown rows again even if that may apply them twice")
@@ -144,8 +139,7 @@ func (f *runFlags) validate() (err error) {
 	}
 	f.Request.ID = strings.TrimSpace(f.Request.ID)
 	for name, value := range map[string]string{
-		"report": f.Report, "account": f.Account, "scope": f.Scope, "order-by": f.OrderBy, "pack-body": f.Pack.Body, "pack-failed": f.Pack.Failed, "pack-id": f.Pack.ID,
-		"rejected-if": f.Conditions.Rejected, "refused-if": f.Conditions.Refused, "failed-if": f.Conditions.Failed,
+		"report": f.Report, "account": f.Account, "scope": f.Scope, "order-by": f.OrderBy, "pack-body": f.Pack.Body, "pack-id": f.Pack.ID,
 	} {
 		if f.given(name) && strings.TrimSpace(value) == "" {
 			return fmt.Errorf("--%s cannot be empty; see evenpace run --help", name)
@@ -181,6 +175,11 @@ func (f *runFlags) validate() (err error) {
 	}
 	if f.Budgets, err = parseBudgets(f.budgets); err != nil {
 		return err
+	}
+	for name := range f.Budgets {
+		if err := f.Answers.CanTotal(name); err != nil {
+			return err
+		}
 	}
 	if f.Request.Method, err = request.ParseMethod(f.Request.Method); err != nil {
 		return fmt.Errorf("--method: %w", err)

@@ -2,11 +2,13 @@ package main
 
 import (
 	"compress/gzip"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -69,4 +71,62 @@ func TestStatusOfAKilledJobOfFormat1(t *testing.T) {
 	s.beside("results.jsonl.journal", journal.String())
 	assert.Contains(t, s.ask(exitDone, "status"), "The total is not known")
 	assert.Contains(t, s.ask(exitDone, "status", "--json"), `"total_known":false`)
+}
+
+// Journals of format 1 know such a row by its JSON, which is also how it leaves without the header.
+func TestAFormRowKeepsTheIDAndKeyOfItsJSON(t *testing.T) {
+	const formType = "Content-Type: application/x-www-form-urlencoded"
+	for name, flags := range map[string][]string{
+		"known by content": nil,
+		"known by id":      {"--id", "to"},
+		"from a template":  {"--body", `{"to":"{{to}}","sum":{{sum}}}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var received transcript
+			s := newSite(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+				body, _ := io.ReadAll(r.Body)
+				fmt.Fprintf(&received, "%s\n", body)
+			}))
+			s.write("to,sum\na,1\nb c,2\n")
+			s.run(exitUnfinished, append(flags, "--limit", "1")...)
+			begun := s.results()
+
+			flags := append(flags, "-H", formType)
+			assert.Contains(t, s.run(exitDone, append(flags, "--dry-run")...), "\nto=b+c&sum=2\n")
+			s.run(exitDone, flags...)
+			assert.Regexp(t, `^\{"to":"a".*\nto=b\+c&sum=2\n$`, received.String())
+			assert.Equal(t, begun[0], s.results()[0])
+			assert.Equal(t, begun[1].ID, s.results()[1].ID)
+		})
+	}
+}
+
+func TestPicksAndBudgets(t *testing.T) {
+	var requests atomic.Int64
+	s := newSite(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		requests.Add(1)
+		fmt.Fprint(w, `{"id":1234567890123456789,"cost":10}`)
+	}))
+	s.write(numberedRows(20))
+	flags := []string{"--id", "ref", "--pick", "cost=.cost", "--report", s.out + ".csv"}
+	assert.Regexp(t, `(?s)Spent in all runs: cost 90 of 95\..*a larger --budget`, s.run(exitUnfinished, append(flags, "--budget", "cost=95")...))
+	assert.Contains(t, s.ask(exitDone, "status"), "cost 90 of 95")
+	assert.Contains(t, s.run(exitDone, append(flags, "--budget", "cost=500")...), "cost 200 of 500")
+
+	s.run(exitDone, append(flags, "--pick", "made=.id")...)
+	assert.Contains(t, s.read(s.out+".csv"), "ref,cost,made,outcome,status,message\nr0,10,1234567890123456789,done")
+	assert.EqualValues(t, 20, requests.Load())
+}
+
+func TestDoneIfSettlesDoubtedRowsWithoutSending(t *testing.T) {
+	var requests atomic.Int64
+	s := newSite(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		requests.Add(1)
+		fmt.Fprint(w, `{"stored":true,"errors":["only a warning"]}`)
+	}))
+	s.write(numberedRows(3))
+	assert.Contains(t, s.run(exitUnfinished), "--done-if")
+	s.run(exitDone, "--done-if", ".stored", "--limit", "0")
+	assert.Contains(t, s.ask(exitDone, "status"), "3 done")
+	assert.EqualValues(t, 3, requests.Load())
 }

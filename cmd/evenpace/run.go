@@ -65,9 +65,6 @@ func printChecked(w io.Writer, o *job.Options, checked *job.Checked) {
 			fmt.Fprintf(w, "%s will hold JSON Lines, whatever its name. For a spreadsheet, add --report FILE.csv.\n", o.Out)
 		}
 	}
-	if checked.BlindPacks {
-		fmt.Fprintln(w, "Without --pack-failed, a 2xx other than 207 marks its whole pack done, whatever its body says.")
-	}
 	for _, id := range checked.NotResent {
 		fmt.Fprintf(w, "--resend: the row %q is done, so it is not sent again. If it was not applied, say so with evenpace resolve --not-applied FILE --allow reopen-done.\n", id)
 	}

@@ -95,9 +95,11 @@ func TestBadCallsAndBadInputSendNothing(t *testing.T) {
 		{"{}", "a form's Content-Type", []string{"--pack=5", "--profile=kard", "-H", "Content-Type: application/x-www-form-urlencoded"}},
 		{"{}", "--rejected-if is not a valid jq expression", []string{"--rejected-if", ".ok =="}},
 		{"{}", "--pack-failed is not a valid jq expression", []string{"--pack=5", "--profile=kard", "--pack-failed", "nonsense(1)"}},
-		{"{}", "--failed-if cannot be empty", []string{"--failed-if", ""}},
+		{"{}", "it cannot be empty", []string{"--failed-if", ""}},
 		{"{}", "line 1: --scope", []string{"--scope", "account"}},
 		{"{}", "--report: ", []string{"--report", "no/such/folder/report.csv"}},
+		{"{}", "needs --pick cost=JQ", []string{"--budget", "cost=5"}},
+		{"{}", "a plain number above zero", []string{"--pick", "cost=.n", "--budget", "cost=1,000"}},
 		{"{}", "unknown flag", []string{"--nonsense"}},
 	} {
 		s := newSite(t, server)
@@ -114,7 +116,7 @@ func TestOutputFormat(t *testing.T) {
 		case "/json":
 			fmt.Fprint(w, "{\n \"a\": \"<1>\"\n}")
 		case "/partial":
-			w.WriteHeader(http.StatusMultiStatus)
+			w.Header().Set("Link", `<?p=2>; rel="next"`)
 		case "/text":
 			http.Error(w, "no", http.StatusBadRequest)
 		case "/binary":
@@ -125,7 +127,8 @@ func TestOutputFormat(t *testing.T) {
 	printed := s.run(exitUnfinished, "--id", "id", "--url", s.url+"/{{id}}", "--job", "j", "--limit", "4")
 	key := func(id string) string { return `"attempts":1,"key":"` + idempotency.Key("j", id) + `"}` + "\n" }
 	assert.Equal(t, `{"id":"json","line":2,"outcome":"done","status":200,"body":{"a":"<1>"},`+key("json")+
-		`{"id":"partial","line":3,"outcome":"done","partial":true,"status":207,"body":null,`+key("partial")+
+		`{"id":"partial","line":3,"outcome":"done","partial":true,"status":200,"body":null,`+
+		`"reason":"the answer is only the first of several pages (--done-if says what a success is)",`+key("partial")+
 		`{"id":"text","line":4,"outcome":"rejected","status":400,"body":"no\n",`+key("text")+
 		`{"id":"binary","line":5,"outcome":"done","status":200,"body":null,"body_base64":"/w==",`+key("binary")+
 		`{"id":"later","line":6,"outcome":"not_sent","status":null,"body":null,"attempts":0,"key":null}`+"\n", s.read(s.out))

@@ -3,18 +3,20 @@ package identity
 import (
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // spreadsheetDigits is how many digits of a number a spreadsheet keeps.
 const spreadsheetDigits = 15
 
 // Spelling is the same for ids that differ only in letter case, in leading
-// zeros, or by zeros after a point.
+// zeros, by zeros after a point, or in how an accent is encoded.
 func Spelling(id string) string {
 	if whole, fraction, _ := strings.Cut(id, "."); strings.Trim(fraction, "0") == "" {
 		id = whole
 	}
-	return strings.ToLower(strings.TrimLeft(id, "+0"))
+	return strings.ToLower(norm.NFC.String(strings.TrimLeft(id, "+0")))
 }
 
 // Respellings returns the Spelling of each id that a spreadsheet, or a program

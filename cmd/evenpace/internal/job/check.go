@@ -28,14 +28,12 @@ type Checked struct {
 	ToSend int
 	// NotResent holds the ids given to --resend that are done.
 	NotResent []string
-	// BlindPacks says that nothing reads an answer to find a pack's failed rows.
-	BlindPacks bool
 }
 
 // Check reads the whole input, and compares it with the journal. It tells
 // onFault of each row at fault. If ctx ends, it returns ctx's error.
 func (j *Job) Check(ctx context.Context, onFault func(error)) (*Checked, error) {
-	c, faults := &Checked{BlindPacks: j.pack != nil && j.pack.Failures == nil}, 0
+	c, faults := &Checked{}, 0
 	unmet := slices.Clone(j.options.Resend.IDs)
 	var current request.Entry
 	for result, err := range j.batch.Review(j.itemsIn(io.TeeReader(j.source, j.snapshot), &current, func(layout string) { c.Layout = layout })) {

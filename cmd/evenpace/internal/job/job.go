@@ -13,7 +13,6 @@ import (
 
 	"github.com/evenpace-go/evenpace/batch"
 	"github.com/evenpace-go/evenpace/client"
-	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/jq"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/request"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/results"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/wiring"
@@ -123,13 +122,13 @@ func (j *Job) connect(config *batch.Config) error {
 	if j.home.Shared() {
 		use.Store = pgstore.New(j.home.pool)
 	}
-	judge, err := jq.NewJudge(o.Conditions)
+	reader, err := o.Answers.Compile(j.pack != nil)
 	if err != nil {
 		return err
 	}
-	if judge != nil {
-		config.Check = judge.Check
-		if forClient := judge.ForClient(); forClient != nil {
+	if reader != nil {
+		config.Reader = reader
+		if forClient := reader.ForClient(); forClient != nil {
 			use.Options = append(use.Options, client.WithJudge(forClient))
 		}
 	}

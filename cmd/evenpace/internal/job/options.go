@@ -17,11 +17,11 @@ import (
 // Options are the flags of "evenpace run".
 type Options struct {
 	Files
-	Request    request.Options
-	API        wiring.Flags
-	Pack       PackOptions
-	Conditions jq.Conditions
-	Resend     Resend
+	Request request.Options
+	API     wiring.Flags
+	Pack    PackOptions
+	Answers jq.Flags
+	Resend  Resend
 
 	// Account stands in for the credentials, and Allow lists the doubts to go ahead in spite of.
 	Account string
@@ -54,19 +54,19 @@ func (r Resend) wants(result batch.Result) bool {
 
 // PackOptions are --pack and the flags that go with it. Rows is zero without it.
 type PackOptions struct {
-	Rows, Bytes      int
-	Body, Failed, ID string
-	Atomic           bool
+	Rows, Bytes int
+	Body, ID    string
+	Atomic      bool
 }
 
 const rowsField = "{{rows}}"
 
-func (o PackOptions) pack(profile string) (pack *batch.Pack, err error) {
+func (o PackOptions) pack(profile string) (pack *batch.Pack, _ error) {
 	switch {
 	case o == PackOptions{}:
 		return nil, nil
 	case o.Rows == 0:
-		return nil, errors.New("--pack-body, --pack-failed, --pack-id, --pack-atomic and --pack-bytes need --pack")
+		return nil, errors.New("--pack-body, --pack-id, --pack-atomic and --pack-bytes need --pack")
 	case strings.EqualFold(profile, "kard"):
 		pack = batch.KardPack(o.Rows)
 	case o.Body == "":
@@ -84,10 +84,7 @@ func (o PackOptions) pack(profile string) (pack *batch.Pack, err error) {
 			return nil, fmt.Errorf("--pack-body: %s is the whole array, so drop the [ ] around it", rowsField)
 		}
 	}
-	if o.Failed != "" {
-		pack.Failures, err = jq.Failures(o.Failed)
-	}
-	return pack, err
+	return pack, nil
 }
 
 // toSend is how many of that many pending rows this run may send.

@@ -141,7 +141,7 @@ func (j *Job) save(end *Ending, anyRows bool) {
 	var report *results.Report
 	// An export that failed must not cost the user the last report.
 	if end.ReportKept = !anyRows && exists(j.options.Report); j.options.Report != "" && !end.ReportKept {
-		report = results.NewReport(j.options.Report, &j.columns)
+		report = results.NewReport(j.options.Report, &j.columns, j.options.Answers.PickNames()...)
 	}
 	var unread error
 	var current request.Entry
