@@ -7,6 +7,7 @@ import (
 
 	"github.com/evenpace-go/evenpace/internal/call"
 	"github.com/evenpace-go/evenpace/internal/limit"
+	"github.com/evenpace-go/evenpace/internal/provider"
 	"github.com/evenpace-go/evenpace/throttle/internal/admit"
 	"github.com/evenpace-go/evenpace/throttle/internal/route"
 )
@@ -65,10 +66,10 @@ func (a *attempt) Claims(into []admit.Claim) []admit.Claim {
 	}
 	routes := a.transport.routes
 	if !routes.Metered(a.root) {
-		return routes.Claims(into, a.root, a.req, "")
+		return routes.Claims(into, a.root, a.req, provider.Size{})
 	}
 	size := a.state.Size(a.req)
-	claims := routes.Claims(into, a.root, a.req, size.Model)
+	claims := routes.Claims(into, a.root, a.req, size)
 	for i, cost := 0, costOf(a.req.Context(), size); i < len(claims); i++ {
 		claims[i].Cost = cost
 	}

@@ -29,7 +29,7 @@ type Division struct {
 	MaxOpen int
 	// Route returns a published limit that this request shares with others of
 	// the same name.
-	Route func(req *http.Request) (name string, rule limit.PublishedRule)
+	Route func(req *http.Request, size Size) (name string, rule limit.PublishedRule)
 
 	// rank orders the divisions of one provider, by how much a response proved.
 	rank int

@@ -25,11 +25,11 @@ var (
 	// gitHubCore is one that has named "core".
 	gitHubCore = &Division{
 		ByCredential: true, Rotates: true, FirstAlone: true, WholeHost: true, MaxOpen: gitHubOpen, rank: 1,
-		Route: func(req *http.Request) (string, limit.PublishedRule) {
+		Route: func(req *http.Request, size Size) (string, limit.PublishedRule) {
 			if !gitHubReads(req) {
 				return "", limit.PublishedRule{}
 			}
-			return gitHubRoute(req)
+			return gitHubRoute(req, size)
 		},
 	}
 	// gitHubInFull is one with GitHub's host name or request id, or that has enforced a secondary limit.
@@ -71,9 +71,9 @@ func gitHubReads(req *http.Request) bool {
 	return req.Method == "" || req.Method == http.MethodGet || req.Method == http.MethodHead || req.Method == http.MethodOptions
 }
 
-func gitHubRoute(req *http.Request) (string, limit.PublishedRule) {
+func gitHubRoute(req *http.Request, size Size) (string, limit.PublishedRule) {
 	switch {
-	case strings.HasSuffix(req.URL.Path, "/graphql"):
+	case strings.HasSuffix(req.URL.Path, "/graphql") && !size.Mutation:
 		return "", limit.PublishedRule{}
 	case req.Method == http.MethodPost:
 		return "creations", gitHubCreations

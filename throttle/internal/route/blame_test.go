@@ -33,7 +33,7 @@ func (t *Table) blamed(letters string, refusal limit.Outcome) (apart string) {
 		t.Learn(root, request(letter), outcome, nil)
 	}
 	for _, letter := range "abc" {
-		if len(t.Claims(nil, root, request(letter), "")) > 1 {
+		if len(t.Claims(nil, root, request(letter), provider.Size{})) > 1 {
 			apart += string(letter)
 		}
 	}

@@ -14,18 +14,18 @@ import (
 var undividedByProvider provider.Division
 
 // Claims appends the scopes that a request needs, by what is known so far.
-// model is the language model that it asks for, if the root is Metered.
-func (t *Table) Claims(into []admit.Claim, root admit.Name, req *http.Request, model string) []admit.Claim {
+// size is what its body shows, if the root is Metered.
+func (t *Table) Claims(into []admit.Claim, root admit.Name, req *http.Request, size provider.Size) []admit.Claim {
 	issuer := t.issuerOf(root, req)
 	knownAtSight := issuer != "" || provider.DivisionAt(root.Host) != nil
 	if !knownAtSight && !t.learned.Load() {
 		return append(into, admit.Claim{Name: root, Rules: &t.options, Role: admit.Everything})
 	}
 	// A function of its own, whose large frame would otherwise grow the stack of every queued goroutine.
-	return t.learnedClaims(into, root, req, model, issuer, knownAtSight)
+	return t.learnedClaims(into, root, req, size, issuer, knownAtSight)
 }
 
-func (t *Table) learnedClaims(into []admit.Claim, root admit.Name, req *http.Request, model, issuer string, knownAtSight bool) []admit.Claim {
+func (t *Table) learnedClaims(into []admit.Claim, root admit.Name, req *http.Request, size provider.Size, issuer string, knownAtSight bool) []admit.Claim {
 	top := admit.Claim{Name: root, Rules: &t.options, Role: admit.Everything}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -43,7 +43,7 @@ func (t *Table) learnedClaims(into []admit.Claim, root admit.Name, req *http.Req
 		top.Name.Issuer, top.Rules = issuer, &t.issuer
 	}
 	var space [admit.MaxClaims]admit.Claim
-	below := t.claimsBelow(space[:0], s, top.Name, req, model)
+	below := t.claimsBelow(space[:0], s, top.Name, req, size)
 	stated := admit.Role(0)
 	for _, claim := range below {
 		stated |= claim.Role
@@ -62,7 +62,7 @@ func (t *Table) learnedClaims(into []admit.Claim, root admit.Name, req *http.Req
 }
 
 // claimsBelow appends the scopes into which the server divides the user's.
-func (t *Table) claimsBelow(into []admit.Claim, s *server, top admit.Name, req *http.Request, model string) []admit.Claim {
+func (t *Table) claimsBelow(into []admit.Claim, s *server, top admit.Name, req *http.Request, size provider.Size) []admit.Claim {
 	division, partition := s.division, s.partitions.find(req)
 	if division == nil || partition == unplaced && !division.WholeHost {
 		division = &undividedByProvider
@@ -85,13 +85,13 @@ func (t *Table) claimsBelow(into []admit.Claim, s *server, top admit.Name, req *
 		into = append(into, admit.Claim{Name: within(top, strconv.Itoa(s.maxOpen)+" open"), Rules: t.rulesFor(publishedLimit{maxOpen: s.maxOpen})})
 	}
 	if division.Route != nil {
-		if name, rule := division.Route(req); name != "" {
+		if name, rule := division.Route(req, size); name != "" {
 			into = append(into, admit.Claim{Name: within(account, name), Rules: t.rulesFor(publishedLimit{rule: rule})})
 		}
 	}
 
-	if division.ByModel && model != "" {
-		partition = printable(model)
+	if division.ByModel && size.Model != "" {
+		partition = printable(size.Model)
 	}
 	if division.Subject != nil {
 		if subject := division.Subject(req.URL.Path); subject != "" {

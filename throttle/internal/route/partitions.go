@@ -1,6 +1,7 @@
 package route
 
 import (
+	"cmp"
 	"hash/maphash"
 	"iter"
 	"net/http"
@@ -101,7 +102,7 @@ func (p *partitions) nameIn(req *http.Request, readings []limit.Reading) string 
 			return printable(reading.Partition)
 		case reading.PerEndpoint:
 			// Under one first segment, endpoints are told apart by their sizes.
-			return p.endpointOf(req) + strconv.FormatFloat(reading.Limit, 'f', -1, 64)
+			return p.endpointOf(req) + strconv.FormatFloat(cmp.Or(reading.Limit, reading.Rate), 'f', -1, 64)
 		case reading.PartitionKey != "" && !strings.Contains(keys, "\n"+reading.PartitionKey+"\n"):
 			keys += "\n" + reading.PartitionKey + "\n"
 		}

@@ -16,10 +16,10 @@ import (
 	"github.com/evenpace-go/evenpace/throttle/internal/admit"
 )
 
-// call is "METHOD path token model", of which the last two are optional.
+// call is "METHOD path token model", of which the last two are optional. A GraphQL write has "mutation" for its model.
 type call string
 
-func (c call) request() (req *http.Request, model string) {
+func (c call) request() (req *http.Request, size provider.Size) {
 	fields := append(strings.Fields(string(c)), "", "")
 	url := fields[1]
 	if url[0] == '/' {
@@ -29,7 +29,7 @@ func (c call) request() (req *http.Request, model string) {
 	if fields[2] != "" {
 		req.Header.Set("Authorization", fields[2])
 	}
-	return req, fields[3]
+	return req, provider.Size{Model: fields[3], Mutation: fields[3] == "mutation"}
 }
 
 // answered tells the table of a response whose headers are "Name: value".
@@ -45,8 +45,8 @@ func (t *Table) answered(c call, headers ...string) Change {
 }
 
 func (t *Table) claims(c call) []admit.Claim {
-	req, model := c.request()
-	return t.Claims(nil, Root(req, ""), req, model)
+	req, size := c.request()
+	return t.Claims(nil, Root(req, ""), req, size)
 }
 
 // scopes lists a call's scopes, with the tokens a and b in place of their hashes.
@@ -93,6 +93,7 @@ func TestScopesFollowWhatAResponseShows(t *testing.T) {
 		"GitHub, a new route":        {Config{}, core, "GET /search/code a", "h/a#all, h/a#reads, h/a#?"},
 		"GitHub's style, a write":    {Config{}, core, "POST /repos/o/r a", "h/a#all, h/a#core"},
 		"GitHub itself, a write":     {Config{}, signed, "POST /repos/o/r a", "h/a#all, h/a#creations, h/a#core"},
+		"GitHub, a mutation":         {Config{}, signed, "POST /graphql a mutation", "h/a#all, h/a#creations, h/a#?"},
 		"GitHub, by its name":        {Config{}, nil, "POST https://api.github.com/graphql a", "api.github.com/a#all, api.github.com/a"},
 		"GitHub, with no token":      {Config{}, nil, "POST https://api.github.com/graphql", "api.github.com, api.github.com#all"},
 		"GitHub, under a ceiling":    {ceiling, core, "GET /repos/o/r a", "h, h/a#all, h/a#reads, h/a#core"},
@@ -201,7 +202,7 @@ func TestANameOfTheUsersIsTheAccount(t *testing.T) {
 	second, _ := call("GET /items b").request()
 	root := Root(first, "acme")
 	table.Learn(root, first, limit.Outcome{Readings: []limit.Reading{{Partition: "core"}}}, &provider.Division{ByCredential: true})
-	assert.Equal(t, table.Claims(nil, root, first, ""), table.Claims(nil, root, second, ""))
+	assert.Equal(t, table.Claims(nil, root, first, provider.Size{}), table.Claims(nil, root, second, provider.Size{}))
 }
 
 func TestATokenJoinsTheAccountWhoseBalanceItContinues(t *testing.T) {
@@ -284,7 +285,7 @@ func TestAPathWithNoIssuerGoesByItsToken(t *testing.T) {
 	assert.Equal(t, "h", table.scopes("GET /v2/files"))
 
 	req, _ := call("GET /v2/issuers/1/users").request()
-	assert.Equal(t, Root(req, "acme"), table.Claims(nil, Root(req, "acme"), req, "")[0].Name, "a name of the user's wins")
+	assert.Equal(t, Root(req, "acme"), table.Claims(nil, Root(req, "acme"), req, provider.Size{})[0].Name, "a name of the user's wins")
 }
 
 func TestKardsRefusalPartsTheIssuersOnce(t *testing.T) {
@@ -335,6 +336,13 @@ func TestUnnamedEndpoints(t *testing.T) {
 	assert.NotEqual(t, table.quotaOf("GET /2/users/by/ann"), table.quotaOf("GET /2/tweets/7"))
 	table.answered("GET /2/users/7/followers", "X-Rate-Limit-Limit: 15", "X-Rate-Limit-Remaining: 4", "X-Rate-Limit-Reset: 2")
 	assert.NotEqual(t, table.quotaOf("GET /2/users/by/ann"), table.quotaOf("GET /2/users/8/followers"))
+}
+
+func TestEndpointsThatStateOnlyARate(t *testing.T) {
+	var p partitions
+	req, _ := call("GET /orders").request()
+	at := func(rate float64) string { return p.nameIn(req, []limit.Reading{{PerEndpoint: true, Rate: rate}}) }
+	assert.NotEqual(t, at(0.5), at(0.0055))
 }
 
 func TestPartitionKeys(t *testing.T) {
