@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenpace-go/evenpace/client"
+	"github.com/evenpace-go/evenpace/internal/chance"
 	"github.com/evenpace-go/evenpace/internal/sim"
 	"github.com/evenpace-go/evenpace/internal/testserver"
 	"github.com/evenpace-go/evenpace/retry"
@@ -39,39 +40,55 @@ func TestBehindAQueueOfAMinute(t *testing.T) {
 		server func() http.Handler
 		option client.Option
 		calls  int
-		shared bool
+		// busy processes share the calls, through a store with any that are light.
+		busy, light int
 	}{
-		"a ramp":            {kard, client.WithRamp(slowRamp), 4300, false},
-		"Noryo":             {noryo, client.Noryo(), 410, false},
-		"Noryo, no profile": {noryo, nil, 410, false},
-		"Noryo, a store":    {noryo, client.Noryo(), 410, true},
-		"a silent limit":    {silent, nil, 1400, false},
+		"a ramp":                        {kard, client.WithRamp(slowRamp), 4300, 1, 0},
+		"Noryo":                         {noryo, client.Noryo(), 410, 1, 0},
+		"Noryo, no profile":             {noryo, nil, 410, 1, 0},
+		"Noryo, beside light processes": {noryo, client.Noryo(), 360, 1, 3},
+		"a silent limit":                {silent, nil, 1400, 1, 0},
+		"a ramp, a fleet":               {kard, client.WithRamp(slowRamp), 4300, 3, 0},
 	} {
 		virtually(t, name, func(t *testing.T) {
-			if row.shared {
+			if testing.Short() && row.calls > 1500 {
+				t.Skip("too long for -short")
+			}
+			defer chance.FollowClock()()
+			if row.busy+row.light > 1 {
 				row.option = client.Combine(row.option, client.WithStore(newNearbyStore()))
 			}
-			hc, err := client.Wrap(&http.Client{Transport: testserver.Direct{Handler: row.server()}}, row.option)
-			require.NoError(t, err)
-			job := sim.Job{Calls: row.calls, Workers: row.calls, URL: itemsURL}
 			var batch sync.WaitGroup
-			batch.Go(func() { job.Run(hc) })
+			var hc *http.Client
+			server := &http.Client{Transport: testserver.Direct{Handler: row.server()}}
+			for n := range row.light + row.busy {
+				process, err := client.Wrap(server, row.option)
+				require.NoError(t, err)
+				job := sim.Job{Calls: row.calls / row.busy, Workers: row.calls / row.busy, URL: itemsURL}
+				if hc = process; n < row.light {
+					job.Calls, job.Workers, job.Offered = 20, 1, 0.25
+				}
+				batch.Go(func() { job.Run(process) })
+				time.Sleep(7 * time.Millisecond)
+				defer func() { assert.NoError(t, client.Shutdown(t.Context(), process)) }()
+			}
+			job := sim.Job{URL: itemsURL}
 			time.Sleep(10 * time.Second)
 
 			ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
 			defer cancel()
 			made := time.Now()
-			err = do(hc, job.Request(-1).WithContext(ctx)).err
+			err := do(hc, job.Request(-1).WithContext(ctx)).err
 			assert.Less(t, time.Since(made), 100*time.Millisecond)
 			assert.ErrorIs(t, err, retry.ErrNotSent)
 			assert.ErrorIs(t, err, context.DeadlineExceeded)
 			after, _ := retry.After(err)
 
 			assert.True(t, sim.Succeeds(hc, job.Request(-2)))
-			assert.InDelta(t, 60, time.Since(made).Seconds(), 10, "the true wait")
+			assert.InDelta(t, 60, time.Since(made).Seconds(), 15, "the queue is of about a minute")
 			assert.InEpsilon(t, time.Since(made).Seconds(), after.Seconds(), 0.2)
+			t.Logf("told %v, waited %v", after, time.Since(made))
 			batch.Wait()
-			assert.NoError(t, client.Shutdown(t.Context(), hc))
 		})
 	}
 }

@@ -51,10 +51,10 @@ func (t *trips) fresh(now limit.Instant) bool {
 // hundredfold, so each kind of request is timed apart, and each scope as a whole.
 func (g *Gate) timeTrip(now limit.Instant, a *Attempt, outcome *limit.Outcome) {
 	kind, trip := g.kinds[a.Kind], outcome.RoundTrip
-	switch {
-	case outcome.Result == limit.Unsent:
+	if outcome.Result == limit.Unsent {
 		return
-	case outcome.Result == limit.Lost:
+	}
+	if outcome.Result == limit.Lost {
 		// Its answer would have taken longer still. Without this, calls that
 		// all leave too late would never show that the server has slowed.
 		if kind.fresh(now) && trip > kind.mean {

@@ -19,7 +19,7 @@ const (
 	// Calls that cannot wait long get leasesInPatience leases in that time, of at least briefestLease.
 	leasesInPatience, briefestLease = 4, 0.05
 	// othersMemory is the time over which the other members' rate is averaged.
-	othersMemory = 2.0
+	othersMemory = 5.0
 	// longestNap is how long a member that must wait goes without news.
 	longestNap = 1.0
 	// catchUp is how far behind its schedule a lease may still be spent.
@@ -67,16 +67,23 @@ func (m *Member) intervalFor(patience limit.Seconds) limit.Seconds {
 	return min(max(wanted, limit.Seconds(m.members())*perMember), longestLease)
 }
 
-// Forecast supposes that the other members go on at their present rate, and
-// that this one gets the rest, or an equal share if that is more.
+// Forecast supposes that the members with a queue take turns, and that the
+// others go on at their present rate, though never past an equal share.
 func (m *Member) Forecast(now limit.Instant, calls int) limit.Seconds {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	wanted := max(0, calls-m.lease.usable)
+	inTurns := wanted
+	for id, other := range m.view.Members {
+		if id != m.id {
+			inTurns += min(other.Waiting, wanted)
+		}
+	}
 	share := 1 / float64(m.members())
 	if perSecond := m.rate(now); perSecond > 0 {
 		share = max(share, 1-m.lease.othersRate/perSecond)
 	}
-	fleetCalls := int(float64(max(0, calls-m.lease.usable)) / share)
+	fleetCalls := max(inTurns, int(float64(wanted)/share))
 	return max(m.view.Limits.Forecast(now.Add(m.offset), fleetCalls), m.own.Forecast(now, calls))
 }
 
@@ -127,7 +134,7 @@ func (m *Member) awaitLease(now limit.Instant, demand limit.Demand) limit.Hold {
 		// It comes for the next token as it accrues, unless others keep taking it.
 		m.visitBy(now, max(now.Add(hold.Wait), m.syncedAt.Add(gap*limit.Seconds(max(1, m.lease.letdowns)))))
 	}
-	nap := m.interval()
+	nap := longerLease * m.interval()
 	if hold.Wait > 2*longestNap && hold.Wait != limit.Forever {
 		nap = max(nap, longestNap)
 	}

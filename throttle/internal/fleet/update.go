@@ -80,7 +80,7 @@ func (v *visit) apply(storeNow limit.Instant, data []byte) (grant, error) {
 	if !v.leaving {
 		granted = v.take(l)
 		granted.deposit = l.Limits.Costs.DepositFor(granted.permits, granted.first)
-		l.Members[v.id] = ledger.Seat{Until: until, Holding: v.inFlight + granted.permits}
+		l.Members[v.id] = ledger.Seat{Until: until, Holding: v.inFlight + granted.permits, Waiting: max(0, v.need.queued-granted.permits)}
 	}
 	granted.notes = l.Limits.Notes()
 	granted.encoded, err = aside.encode(l)

@@ -51,6 +51,8 @@ type Seat struct {
 	Until limit.Instant `json:"u"`
 	// Holding counts its permits and its requests in flight.
 	Holding int `json:"h,omitzero"`
+	// Waiting counts its queued calls that had no permit.
+	Waiting int `json:"w,omitzero"`
 }
 
 // Claims say, for each model that an option calls for, until when its stored
