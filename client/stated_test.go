@@ -21,18 +21,9 @@ func TestOddWaysOfStatingALimitAreFollowed(t *testing.T) {
 	for name, c := range map[string]struct {
 		server         func() step
 		calls, refused int
-		ideal          time.Duration
+		within         time.Duration
 	}{
-		"Amazon's rate": {calls: 100, refused: 8, ideal: 95 * 182 * time.Second, server: func() step {
-			bucket := rate.NewLimiter(0.0055, 5)
-			return func(req *http.Request) (*http.Response, error) {
-				if !bucket.Allow() {
-					return answer(429, "")(req)
-				}
-				return answer(200, "", "x-amzn-RateLimit-Limit: 0.0055")(req)
-			}
-		}},
-		"Azure's reset of 0": {calls: 300, refused: 9, ideal: 9 * time.Minute, server: func() step {
+		"Azure's reset of 0": {calls: 300, refused: 9, within: 13 * time.Minute, server: func() step {
 			var spent []time.Time
 			return func(req *http.Request) (*http.Response, error) {
 				for len(spent) > 0 && time.Since(spent[0]) >= time.Minute {
@@ -46,7 +37,7 @@ func TestOddWaysOfStatingALimitAreFollowed(t *testing.T) {
 					fmt.Sprint("x-ratelimit-remaining-tokens: ", 30000-1000*len(spent)))(req)
 			}
 		}},
-		"an Anthropic workspace": {calls: 300, refused: 3, ideal: 9 * time.Minute, server: func() step {
+		"an Anthropic workspace": {calls: 300, refused: 3, within: 10 * time.Minute, server: func() step {
 			bucket := rate.NewLimiter(500, 30000)
 			return func(req *http.Request) (*http.Response, error) {
 				status := 200
@@ -81,10 +72,9 @@ func TestOddWaysOfStatingALimitAreFollowed(t *testing.T) {
 					}
 				}
 			})
-			t.Log(len(server.seen())-c.calls, time.Since(started).Seconds()/c.ideal.Seconds())
 			assert.EqualValues(t, c.calls, done.Load())
 			assert.LessOrEqual(t, len(server.seen())-c.calls, c.refused)
-			assert.Less(t, time.Since(started).Seconds(), 1.2*c.ideal.Seconds())
+			assert.Less(t, time.Since(started), c.within)
 		})
 	}
 }

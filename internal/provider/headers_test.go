@@ -77,7 +77,7 @@ var spoken = map[string]struct {
 	"Jira":                {date + "X-RateLimit-Limit: 100\nX-RateLimit-Remaining: 0\nX-RateLimit-Reset: 2027-01-15T08:02Z", []figures{{100, 0, 180, 0, ""}}},
 	"Jira, r over q":      {"RateLimit: \"burst\";r=150;t=1\nRateLimit-Policy: \"burst\";q=100;w=1", []figures{{0, 150, 1, 1, ""}}},
 	"Azure":               {"x-ratelimit-remaining-requests: 9\nx-ratelimit-remaining-tokens: 900", []figures{{0, 9, 10, 10, ""}, {0, 900, 60, 60, ""}}},
-	"Azure, a reset of 0": {"x-ratelimit-limit-tokens: 1000\nx-ratelimit-remaining-tokens: 90\nx-ratelimit-reset-tokens: 0", []figures{{1000, 90, 60, 60, ""}}},
+	"Azure, a reset of 0": {"x-ratelimit-limit-tokens: 1000\nx-ratelimit-remaining-tokens: 90\nx-ratelimit-reset-tokens: 0", []figures{{1000, 90, 0, 0, ""}}},
 	"X's date":            {"Date: Fri, 15 Jan 2027 08:00:00 UTC\nX-Rate-Limit-Limit: 75\nX-Rate-Limit-Remaining: 0\nX-Rate-Limit-Reset: 1800000240", []figures{{75, 0, 240, 0, ""}}},
 	"Amazon, no rate":     {"x-amzn-RateLimit-Limit: 0", nil},
 	"Azure, -1":           {"x-ratelimit-limit-tokens: -1\nx-ratelimit-remaining-tokens: -1\nx-ratelimit-reset-tokens: 0", nil},

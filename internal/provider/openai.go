@@ -37,12 +37,16 @@ const azureRequestWindow, azureTokenWindow = 10, 60
 func readOpenAI(header http.Header, clock time.Time) []limit.Reading {
 	readings := append(openAIRequests.Read(header, clock), openAITokens.Read(header, clock)...)
 	for i, reading := range readings {
-		switch reset := first(header, resetOf[reading.Unit]); {
+		reset := first(header, resetOf[reading.Unit])
+		if reset == "0" {
+			// Azure may state that whatever is spent, so it says nothing.
+			readings[i].Precision = 0
+		}
+		switch {
 		case reading.Limit > 0 && strings.HasSuffix(reset, "s"):
 			// A duration is the time until a bucket is full. Azure's windows have a bare number.
 			readings[i].Refills = true
-		// Azure may state a reset of 0 whatever is spent, which says nothing.
-		case reset != "0" && (reading.Limit > 0 || reading.Precision > 0):
+		case reading.Limit > 0 || readings[i].Precision > 0:
 		case reading.Unit == limit.AllTokens:
 			readings[i] = dialect.WithinWindow(reading, azureTokenWindow)
 		default:
