@@ -131,6 +131,13 @@ func (e *exchange) Doubt(cause error) error {
 	return failure
 }
 
+// DoubtAnswer implements call.Doubter.
+func (e *exchange) DoubtAnswer(status int) {
+	if e.config.KeysIgnored {
+		_ = e.Doubt(fmt.Errorf("status %d", status))
+	}
+}
+
 // answerBody notices that a write's answer is cut short, which SDKs retry as they do a lost one.
 type answerBody struct {
 	io.ReadCloser

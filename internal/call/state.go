@@ -36,9 +36,13 @@ type State struct {
 	Doubter
 }
 
-// Doubter is told that a write's result is unknown after all, when its call has
-// ended. It remembers the write, so that no retry repeats it, and returns the error to report.
-type Doubter interface{ Doubt(cause error) error }
+// Doubter is told that a write's result is unknown after all, when its call has ended.
+type Doubter interface {
+	// Doubt is for a write with no answer. It remembers the write, so that no retry repeats it, and returns the error to report.
+	Doubt(cause error) error
+	// DoubtAnswer is for one whose answer settles nothing, which is remembered only where keys are ignored.
+	DoubtAnswer(status int)
+}
 
 // Report is what the pacer found out about the latest attempt.
 type Report struct {
