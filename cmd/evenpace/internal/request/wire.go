@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+	"time"
 
 	"github.com/evenpace-go/evenpace/internal/call"
 	"github.com/evenpace-go/evenpace/throttle"
@@ -36,6 +37,8 @@ type pacer interface {
 	http.RoundTripper
 	call.Paced
 	States() []throttle.State
+	Judge() throttle.Judge
+	WaitLimit() time.Duration
 }
 
 // encoder stands above the pacer, whose retries then repeat the encoded body.
