@@ -68,7 +68,7 @@ func TestTheProxyAddsCredentialsAndReportsOnItself(t *testing.T) {
 	assert.Equal(t, "200 ok\n", throughProxy(t, admin+"/healthz"))
 	snapshot, metrics := throughProxy(t, admin+"/snapshot"), throughProxy(t, admin+"/metrics")
 	assert.Contains(t, snapshot, `"turned_away":1,"sent":2,"refused":0`)
-	assert.Contains(t, snapshot, `"rate":100,"balance":null`)
+	assert.Contains(t, snapshot, `"rate":100,"limit":100,"others":0,"balance":null`)
 	assert.Regexp(t, `\nevenpace_attempts_total\{.*\} 2\n`, metrics)
 	assert.Contains(t, metrics, "\nevenpace_proxy_turned_away_total 1\n")
 
@@ -83,14 +83,15 @@ func TestBadCallsOfTheProxyServeNothing(t *testing.T) {
 	ended, stop := context.WithCancel(t.Context())
 	stop()
 	for args, want := range map[string]string{
-		"":                                   "--to is required",
-		"--to=api.test":                      "--to: not a valid URL",
-		"--to=http://me:hunter2@127.0.0.1:1": "in an Authorization header",
-		to + "--listen=localhost:":           "host:port",
-		to + "--max-queue=0":                 "at least 1",
-		to + "--rate=fast":                   "--rate must be",
-		to + "-H Idempotency-Key:1":          "every write would have one key",
-		to + "-H hunter2":                    "'Name: value'",
+		"":                                         "--to is required",
+		"--to=api.test":                            "--to: not a valid URL",
+		"--to=http://me:hunter2@127.0.0.1:1":       "in an Authorization header",
+		to + "--listen=localhost:":                 "host:port",
+		to + "--to=http://127.0.0.1:2":             "more than once",
+		to + "--max-queue=0":                       "at least 1",
+		to + "--rate=fast":                         "--rate must be",
+		to + "-H Idempotency-Key:1":                "every write would have one key",
+		to + "-H hunter2":                          "'Name: value'",
 		to + "-H X-Key:hunter2 --listen=0.0.0.0:0": "--allow-remote-credentials",
 	} {
 		var printed transcript

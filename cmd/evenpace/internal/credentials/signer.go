@@ -54,7 +54,7 @@ func Add(base http.RoundTripper, c Config) (_ http.RoundTripper, err error) {
 }
 
 func (s *signer) RoundTrip(req *http.Request) (*http.Response, error) {
-	if leftOrigin(req) {
+	if call.LeftOrigin(req) {
 		return s.base.RoundTrip(req)
 	}
 	if ownToken := s.config.Relay && req.Header.Get("Authorization") != ""; s.tokens == nil || ownToken {
@@ -82,18 +82,8 @@ func (s *signer) RoundTrip(req *http.Request) (*http.Response, error) {
 	return s.send(req, body, renewed)
 }
 
-// leftOrigin says whether a redirect has led to another origin, which gets no credential.
-func leftOrigin(req *http.Request) bool {
-	for hop := req.Response; hop != nil && hop.Request != nil; hop = hop.Request.Response {
-		if httptext.Origin(hop.Request.URL) != httptext.Origin(req.URL) {
-			return true
-		}
-	}
-	return false
-}
-
 func reopen(req *http.Request) (body io.ReadCloser, reopened bool) {
-	if req.Body == nil || req.Body == http.NoBody {
+	if !call.HasBody(req) {
 		return req.Body, true
 	}
 	state := call.StateFrom(req.Context())

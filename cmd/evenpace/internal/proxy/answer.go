@@ -43,6 +43,10 @@ func (p *Proxy) answer(w http.ResponseWriter, status int, f failure) {
 	header.Set("Content-Type", "application/json")
 	header.Set("Content-Length", strconv.Itoa(len(body)+1))
 	header.Set(outcomeHeader, string(f.Outcome))
+	if f.Outcome == retry.Unknown {
+		// OpenAI's and Anthropic's SDKs obey it, and others that are generated as theirs are.
+		header.Set("X-Should-Retry", "false")
+	}
 	if f.Key != "" {
 		header.Set(p.config.KeyHeader, f.Key)
 	}
@@ -55,6 +59,7 @@ func (p *Proxy) answer(w http.ResponseWriter, status int, f failure) {
 
 func (p *Proxy) turnAway(w http.ResponseWriter, r *http.Request, denied *denial) {
 	p.turnedAway.Add(1)
+	stopWatching(r)
 	control := http.NewResponseController(w)
 	if r.ContentLength != 0 {
 		w.Header().Set("Connection", "close")
@@ -70,6 +75,9 @@ func (p *Proxy) turnAway(w http.ResponseWriter, r *http.Request, denied *denial)
 
 // fail answers a call for which the client has no response to give.
 func (p *Proxy) fail(w http.ResponseWriter, r *http.Request, err error) {
+	if errors.Is(err, errKept) {
+		panic(http.ErrAbortHandler)
+	}
 	f := failure{retry.Unknown, r.Header.Get(p.config.KeyHeader), string(secret.Scrub([]byte(err.Error()), r))}
 	if ended, ok := errors.AsType[*retry.Error](err); ok {
 		f.Key = ended.Key
@@ -83,7 +91,7 @@ func (p *Proxy) fail(w http.ResponseWriter, r *http.Request, err error) {
 	case f.Outcome == retry.NotSent && isShut:
 		status = http.StatusServiceUnavailable
 		w.Header().Set("Retry-After", strconv.Itoa(int(time.Until(shut.Reopens)/time.Second)+1))
-	case f.Outcome == retry.NotSent && (isStopping(r.Context()) || errors.Is(err, errStopping)):
+	case f.Outcome == retry.NotSent && (isStopping(r.Context()) || errors.Is(err, call.ErrShutDown)):
 		status, f.Message = stopping.status, stopping.reason
 	case isStopping(r.Context()):
 		f.Message = "the proxy stopped before the API answered"
@@ -92,7 +100,7 @@ func (p *Proxy) fail(w http.ResponseWriter, r *http.Request, err error) {
 	case call.IsTimeout(err):
 		status = http.StatusGatewayTimeout
 	}
-	if f.Outcome == retry.Unknown && !call.IsRead(r.Method) {
+	if f.Outcome == retry.Unknown && !call.IsRead(r.Method) && !errors.Is(err, call.ErrRepeat) {
 		// The caller may be gone. The cause is left out: it can quote the API, and so a credential.
 		p.config.Log.Printf("A %s with the idempotency key %.100q was sent, and its result is unknown.", r.Method, f.Key)
 	}

@@ -6,6 +6,8 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+	"os"
+	"time"
 
 	"github.com/evenpace-go/evenpace/internal/scratch"
 )
@@ -13,19 +15,22 @@ import (
 const (
 	// longBody is the most of one body that is kept in memory, as in the library.
 	longBody = 1 << 20
-	// firstPiece is the memory first taken for a body that does not state its length.
+	// firstPiece is the memory first taken for a body. More is taken as it arrives, whatever length it states.
 	firstPiece = 4 << 10
+	// longestStall is how long an upload may send nothing before it loses its place.
+	longestStall = 30 * time.Second
 )
 
 // holdBody reads the whole of r's body, and replaces it with a copy that can be
 // sent again. net/http notices that a caller has hung up only once its body has
 // been read, and a call whose caller has gone must never be sent.
-func holdBody(r *http.Request, s *seat) (discard func(), denied *denial) {
+func holdBody(w http.ResponseWriter, r *http.Request, s *seat) (discard func(), denied *denial) {
 	discard = func() {}
 	if r.ContentLength == 0 {
 		return discard, nil
 	}
-	start, whole, err := readShort(r, s)
+	body := upload{r, http.NewResponseController(w)}
+	start, whole, err := readShort(body, s)
 	length := int64(len(start))
 	if whole {
 		r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(start)), nil }
@@ -33,7 +38,7 @@ func holdBody(r *http.Request, s *seat) (discard func(), denied *denial) {
 		var file *scratch.File
 		if file, err = scratch.NewFile(""); err == nil {
 			discard = func() { _ = file.Close() }
-			length, err = spool(file, start, r, s)
+			length, err = spool(file, start, body, s)
 			r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(file, 0, length)), nil }
 		}
 	}
@@ -48,18 +53,32 @@ func holdBody(r *http.Request, s *seat) (discard func(), denied *denial) {
 	return discard, nil
 }
 
+// upload reads a caller's body, and gives up on one that stalls. net/http lifts the deadline at the body's end.
+type upload struct {
+	*http.Request
+	control *http.ResponseController
+}
+
+func (u upload) Read(into []byte) (int, error) {
+	_ = u.control.SetReadDeadline(time.Now().Add(longestStall))
+	// That may have undone the deadline by which the proxy stops an upload.
+	if err := u.Context().Err(); err != nil {
+		return 0, err
+	}
+	return u.Body.Read(into)
+}
+
 // readShort reads a body into memory, and stops once it proves to be long.
-func readShort(r *http.Request, s *seat) (start []byte, whole bool, err error) {
+func readShort(body upload, s *seat) (start []byte, whole bool, err error) {
 	// Under a small bound, a body that could never fit in memory must still pass.
 	most := min(longBody, s.queue.bounds.Memory/2)
-	if r.ContentLength > most {
+	if body.ContentLength > most {
 		return nil, false, nil
+	} else if body.ContentLength > 0 {
+		most = body.ContentLength
 	}
 	// One byte to spare, so that the read that finds the end has room.
-	room := r.ContentLength + 1
-	if r.ContentLength < 0 {
-		room = firstPiece
-	}
+	room := min(firstPiece, most+1)
 	for int64(len(start)) <= most {
 		if len(start) == cap(start) {
 			if denied := s.takeMemory(room - int64(cap(start))); denied != nil {
@@ -67,7 +86,7 @@ func readShort(r *http.Request, s *seat) (start []byte, whole bool, err error) {
 			}
 			start, room = append(make([]byte, 0, room), start...), min(2*room, most+1)
 		}
-		n, err := r.Body.Read(start[len(start):cap(start)])
+		n, err := body.Read(start[len(start):cap(start)])
 		if start = start[:len(start)+n]; errors.Is(err, io.EOF) {
 			return start, true, nil
 		} else if err != nil {
@@ -78,17 +97,12 @@ func readShort(r *http.Request, s *seat) (start []byte, whole bool, err error) {
 }
 
 // spool copies start and the rest of the body to a file, and gives back start's memory.
-func spool(file io.Writer, start []byte, r *http.Request, s *seat) (length int64, err error) {
-	if r.ContentLength < 0 {
-		file = metered{file, s}
-	} else if denied := s.takeDisk(r.ContentLength); denied != nil {
-		return 0, denied
-	}
+func spool(file io.Writer, start []byte, body upload, s *seat) (length int64, err error) {
 	defer s.returnMemory(int64(cap(start)))
-	return io.Copy(file, io.MultiReader(bytes.NewReader(start), r.Body))
+	return io.Copy(metered{file, s}, io.MultiReader(bytes.NewReader(start), body))
 }
 
-// metered takes room on the disk as a body of unknown length arrives.
+// metered takes room on the disk as a body arrives.
 type metered struct {
 	file io.Writer
 	seat *seat
@@ -107,6 +121,9 @@ func denialOf(r *http.Request, err error) *denial {
 	}
 	if isStopping(r.Context()) {
 		return stopping
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return &denial{http.StatusRequestTimeout, "nothing of the request's body came for " + longestStall.String()}
 	}
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		return &denial{http.StatusServiceUnavailable, "the proxy could not keep the request's body: " + failure.Err.Error()}

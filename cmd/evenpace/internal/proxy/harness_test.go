@@ -67,6 +67,10 @@ type setup struct {
 	to      string
 	header  http.Header
 	guard   Guard
+	owner   Owner
+	query   string
+	// timeout is --attempt-timeout.
+	timeout time.Duration
 	bounds  Bounds
 }
 
@@ -102,13 +106,13 @@ func (s setup) run(t *testing.T, test func(*testing.T, *rig)) {
 		go func() { _ = api.Serve(r.back) }()
 		defer api.Close()
 
-		base := &http.Transport{DialContext: r.back.dial, ResponseHeaderTimeout: answerTimeout, DisableCompression: true}
-		paced, err := client.NewTransport(base, s.options...)
+		base := &http.Transport{DialContext: r.back.dial, DisableCompression: true}
+		paced, err := client.Wrap(&http.Client{Transport: upstream{base, s.timeout}}, s.options...)
 		require.NoError(t, err)
 		to, err := url.Parse(cmp.Or(s.to, "http://api.test"))
 		require.NoError(t, err)
 		r.proxy = New(Config{
-			To: to, Header: s.header, Transport: paced, KeyHeader: "Idempotency-Key", Guard: s.guard, Log: log.New(&r.logged, "", 0),
+			To: to, Header: s.header, Client: paced, Query: s.query, Owner: s.owner, KeyHeader: "Idempotency-Key", Guard: s.guard, Log: log.New(&r.logged, "", 0),
 			Bounds: Bounds{cmp.Or(s.bounds.Calls, 1000), cmp.Or(s.bounds.Memory, 64<<20), cmp.Or(s.bounds.Disk, 64<<20)},
 		})
 		var ctx context.Context
@@ -123,6 +127,7 @@ func (s setup) run(t *testing.T, test func(*testing.T, *rig)) {
 			<-r.stopped
 			time.Sleep(time.Hour)
 			assert.Zero(t, r.proxy.queue.used(), "every call gives back what it took")
+			assert.Zero(t, r.proxy.orphans.kept.Load())
 		}()
 		test(t, r)
 	})
@@ -163,6 +168,24 @@ func (r *rig) post(path, body string, headers ...string) reply {
 	return r.do(r.request(http.MethodPost, path, strings.NewReader(body), headers...))
 }
 
+// giveUp posts as a caller that hangs up after a time.
+func (r *rig) giveUp(after time.Duration, path, body string, headers ...string) reply {
+	patience, cancel := context.WithTimeout(r.t.Context(), after)
+	defer cancel()
+	defer synctest.Wait()
+	return r.do(r.request(http.MethodPost, path, strings.NewReader(body), headers...).WithContext(patience))
+}
+
+// dial sends text as it is, on a connection of its own.
+func (r *rig) dial(text string) net.Conn {
+	conn, err := r.front.dial(r.t.Context(), "", "")
+	require.NoError(r.t, err)
+	_, err = io.WriteString(conn, text)
+	require.NoError(r.t, err)
+	synctest.Wait()
+	return conn
+}
+
 // queue returns once the call has been answered or is waiting.
 func (r *rig) queue(req *http.Request) <-chan reply {
 	answered := make(chan reply, 1)
@@ -193,3 +216,15 @@ var bodies = map[string]func() io.Reader{
 }
 
 func pattern(size int) string { return strings.Repeat("0123456", size/7+1)[:size] }
+
+// dialFullProxy connects, over a real socket, to a proxy whose queue has no room.
+func dialFullProxy(t *testing.T, owner func(net.Listener) Owner) net.Conn {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	p := New(Config{KeyHeader: "Idempotency-Key", To: &url.URL{}, Owner: owner(listener)})
+	go func() { _ = p.Serve(t.Context(), listener, time.Minute) }()
+	conn, err := net.Dial("tcp", listener.Addr().String())
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = conn.Close() })
+	return conn
+}

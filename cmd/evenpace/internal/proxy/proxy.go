@@ -6,6 +6,7 @@ package proxy
 import (
 	"context"
 	"errors"
+	"io"
 	"log"
 	"net/http"
 	"net/http/httputil"
@@ -16,9 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/google/uuid"
-
-	"github.com/evenpace-go/evenpace/internal/call"
+	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/httptext"
 	"github.com/evenpace-go/evenpace/internal/secret"
 	"github.com/evenpace-go/evenpace/throttle"
 )
@@ -37,19 +36,23 @@ type Config struct {
 	To *url.URL
 	// Header is put on every call, except a credential that the caller has sent itself.
 	Header http.Header
-	// Transport is the paced client's, and KeyHeader the name that it gives idempotency keys.
-	Transport http.RoundTripper
+	// Client is the paced client. It adds Query to each call, and gives idempotency keys the name KeyHeader.
+	Client    *http.Client
+	Query     string
 	KeyHeader string
 	Guard     Guard
+	Owner     Owner
 	Bounds    Bounds
 	Log       *log.Logger
 }
 
-// Proxy is an http.Handler.
+// Proxy answers the callers that Serve accepts.
 type Proxy struct {
-	config Config
-	queue  *queue
-	relay  httputil.ReverseProxy
+	config  Config
+	queue   *queue
+	orphans orphans
+	// relay lacks only a Transport, which each call has of its own.
+	relay httputil.ReverseProxy
 	// credentials are the names in Config.Header that give way to a caller's own.
 	credentials map[string]bool
 	turnedAway  atomic.Int64
@@ -57,27 +60,29 @@ type Proxy struct {
 
 // New returns a Proxy.
 func New(config Config) *Proxy {
-	p := &Proxy{config: config, queue: newQueue(config.Bounds), credentials: map[string]bool{}}
+	p := &Proxy{config: config, queue: newQueue(config.Bounds), orphans: orphans{keyHeader: config.KeyHeader}, credentials: map[string]bool{}}
 	for name := range config.Header {
 		p.credentials[name] = secret.NamesCredential(name)
 	}
 	p.relay = httputil.ReverseProxy{
-		Rewrite: p.rewrite, Transport: config.Transport, ModifyResponse: p.label, ErrorHandler: p.fail,
-		FlushInterval: flushDelay, BufferPool: &buffers{}, ErrorLog: config.Log,
+		Rewrite: p.rewrite, ErrorHandler: p.fail, FlushInterval: flushDelay, BufferPool: &buffers{},
+		// It would log only that an answer broke off, in words that can quote the API, and so a credential.
+		ErrorLog: log.New(io.Discard, "", 0),
 	}
 	return p
 }
 
-func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	priority, denied := p.screen(r)
 	if denied != nil {
 		p.turnAway(w, r, denied)
 		return
 	}
-	ctx, cancel := context.WithCancelCause(r.Context())
-	defer cancel(nil)
-	seat, denied := p.queue.enter(priority == throttle.Urgent, headerBytes(r), func(cause error) {
-		cancel(cause)
+	passage, ctx := p.newPassage(r)
+	defer passage.cancel(nil)
+	defer context.AfterFunc(r.Context(), passage.hungUp)()
+	seat, denied := p.queue.enter(priority == throttle.Urgent, int64(len(r.RequestURI))+headerBytes(r.Header), func() {
+		passage.cancel(errStopping)
 		// A read of the request's body heeds no context.
 		_ = http.NewResponseController(w).SetReadDeadline(time.Now())
 	})
@@ -87,14 +92,15 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	defer seat.leave()
 
-	r = r.WithContext(call.WithWatch(throttle.WithPriority(ctx, priority), &seat.watch))
-	discard, denied := holdBody(r, seat)
+	r = r.WithContext(throttle.WithPriority(ctx, priority))
+	discard, denied := holdBody(w, r, seat)
 	defer discard()
 	if denied != nil {
 		seat.leave()
 		p.turnAway(w, r, denied)
 		return
 	}
+	seat.uploaded.Store(true)
 	// Otherwise net/http would guess a type for a response that names none.
 	w.Header()["Content-Type"] = nil
 	// ReverseProxy panics to drop the connection when a response is cut short. The
@@ -105,7 +111,9 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			_ = http.NewResponseController(w).Flush()
 		}
 	}()
-	p.relay.ServeHTTP(w, r)
+	relay := p.relay
+	relay.Transport = passage
+	relay.ServeHTTP(w, r)
 	finished = true
 }
 
@@ -116,6 +124,9 @@ var priorities = map[string]throttle.Priority{
 // screen finds the calls that must not be forwarded at all.
 func (p *Proxy) screen(r *http.Request) (throttle.Priority, *denial) {
 	if denied := p.config.Guard.check(r); denied != nil {
+		return 0, denied
+	}
+	if denied := p.config.Owner.check(r); denied != nil {
 		return 0, denied
 	}
 	priority, known := priorities[strings.ToLower(r.Header.Get(priorityHeader))]
@@ -140,6 +151,10 @@ func climbs(path string) bool {
 func (p *Proxy) rewrite(r *httputil.ProxyRequest) {
 	// ReverseProxy drops the parameters that it cannot parse, such as those with a semicolon.
 	r.Out.URL.RawQuery = r.In.URL.RawQuery
+	httptext.KeepEscapes(r.Out.URL)
+	if prefix := p.config.Owner.prefix(); prefix != "" {
+		setPath(r.Out.URL, strings.TrimPrefix(r.Out.URL.EscapedPath(), prefix))
+	}
 	r.SetURL(p.config.To)
 	delete(r.Out.Header, priorityHeader)
 	// The body is here already.
@@ -151,22 +166,6 @@ func (p *Proxy) rewrite(r *httputil.ProxyRequest) {
 			r.Out.Header[name] = values
 		}
 	}
-	// The client would add it, but to a copy of the request, which each waiting call would hold.
-	if call.NeedsKey(r.Out.Method) && r.Out.Header.Get(p.config.KeyHeader) == "" {
-		r.Out.Header.Set(p.config.KeyHeader, uuid.NewString())
-	}
-}
-
-// label leaves the outcome header to this proxy alone, and tells the caller the key that its write had.
-func (p *Proxy) label(resp *http.Response) error {
-	delete(resp.Header, outcomeHeader)
-	if resp.Request == nil {
-		return nil
-	}
-	if key := call.HeaderValue(resp.Request.Header, p.config.KeyHeader); key != "" && resp.Header.Get(p.config.KeyHeader) == "" {
-		resp.Header.Set(p.config.KeyHeader, key)
-	}
-	return nil
 }
 
 func isStopping(ctx context.Context) bool { return errors.Is(context.Cause(ctx), errStopping) }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -39,6 +40,91 @@ func TestACallAndItsAnswerPassAsTheyAre(t *testing.T) {
 		assert.Equal(t, "<html>"+got.header.Get("Idempotency-Key"), got.body)
 		assert.NotContains(t, got.header, "Content-Type")
 		assert.Empty(t, got.outcome, "only this proxy may say that a call was not sent")
+	})
+}
+
+func TestAnEscapedSlashStaysEscapedBesideAnyCharacter(t *testing.T) {
+	setup{to: "http://api.test/v1"}.run(t, func(t *testing.T, r *rig) {
+		for _, path := range []string{"/k/{a}/c%2Fd", "/a|b%2Fc", "/\xe9%2F"} {
+			defer r.dial("GET " + path + " HTTP/1.1\r\nHost: localhost\r\n\r\n").Close()
+			time.Sleep(time.Second)
+		}
+		assert.Equal(t, []string{"/v1/k/%7Ba%7D/c%2Fd", "/v1/a%7Cb%2Fc", "/v1/%E9%2F"}, r.seen())
+	})
+}
+
+func TestLinksToTheAPIPointAtTheProxy(t *testing.T) {
+	setup{to: "http://api.test/v1", query: "key=hunter2", api: func(w http.ResponseWriter, req *http.Request) {
+		w.Header().Set("Location", req.Header.Get("X-Link"))
+		w.Header().Set("Link", "<http://other.test/>; rel=help, <"+req.Header.Get("X-Link")+`>; rel="next"`)
+	}}.run(t, func(t *testing.T, r *rig) {
+		for link, want := range map[string]string{
+			"http://API.test:80/v1/a%2Fb?page=2&key=hunter2#top": "http://127.0.0.1:8080/a%2Fb?page=2#top",
+			"/v1/next":                "http://127.0.0.1:8080/next",
+			"?page=2":                 "http://127.0.0.1:8080/list?page=2",
+			"/v10/next":               "http://api.test/v10/next",
+			"http://api.test:81/v1/a": "http://api.test:81/v1/a",
+		} {
+			got := r.post("/list", "", "X-Link", link).header
+			assert.Equal(t, want, got.Get("Location"))
+			assert.Equal(t, "<http://other.test/>; rel=help, <"+want+`>; rel="next"`, got.Get("Link"))
+		}
+	})
+}
+
+func TestOnlyTheCallersPatienceBoundsAnAnswerByDefault(t *testing.T) {
+	setup{api: func(http.ResponseWriter, *http.Request) { time.Sleep(30 * time.Minute) }}.run(t, func(t *testing.T, r *rig) {
+		assert.Equal(t, http.StatusOK, r.post("/", "").status)
+	})
+}
+
+func TestTheAttemptTimeoutCoversABodyThatTheAPINeverReads(t *testing.T) {
+	setup{timeout: 2 * time.Second, api: func(http.ResponseWriter, *http.Request) { time.Sleep(time.Minute) }}.run(t, func(t *testing.T, r *rig) {
+		got := r.post("/", pattern(longBody))
+		assert.Equal(t, []any{http.StatusGatewayTimeout, "unknown", 2 * time.Second}, []any{got.status, got.outcome, got.took})
+	})
+}
+
+func TestAnswersThatAreNotHTTP(t *testing.T) {
+	setup{api: func(w http.ResponseWriter, req *http.Request) {
+		conn, _, err := http.NewResponseController(w).Hijack()
+		if assert.NoError(t, err) {
+			defer conn.Close()
+			fmt.Fprint(conn, "HTTP/1.1 ", req.URL.Path[1:], " X\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n", req.Header.Get("X-Key"), "\r\n\r\n")
+		}
+	}}.run(t, func(t *testing.T, r *rig) {
+		got := r.post("/099", "")
+		assert.Equal(t, []any{http.StatusBadGateway, "unknown"}, []any{got.status, got.outcome})
+		assert.Equal(t, http.StatusOK, r.post("/200", "", "X-Key", "hunter2").status)
+		assert.NotContains(t, r.logged.String(), "hunter2", "a trailer that echoes it")
+	})
+}
+
+// The recipe for signed calls in docs/proxy.md.
+func TestSignedCallsKeepTheirOrderWithoutRetries(t *testing.T) {
+	var latest, calls atomic.Int64
+	setup{options: []client.Option{client.WithRate(5, 1), client.WithoutRetries()}, api: func(w http.ResponseWriter, req *http.Request) {
+		if nonce, _ := strconv.ParseInt(req.Header.Get("X-Nonce"), 10, 64); nonce <= latest.Swap(nonce) {
+			w.WriteHeader(http.StatusUnauthorized)
+		} else if calls.Add(1)%10 == 0 {
+			w.WriteHeader(http.StatusTooManyRequests)
+		}
+	}}.run(t, func(t *testing.T, r *rig) {
+		nonce := 0
+		for left := 100; left > 0; {
+			var round []<-chan reply
+			for range left {
+				nonce++
+				round = append(round, r.queuePost("/", "", "X-Nonce", strconv.Itoa(nonce)))
+			}
+			for _, answered := range round {
+				if status := (<-answered).status; status != http.StatusTooManyRequests {
+					require.Equal(t, http.StatusOK, status)
+					left--
+				}
+			}
+		}
+		assert.Len(t, r.seen(), nonce)
 	})
 }
 
@@ -80,7 +166,7 @@ func TestABodyOfAnySizeIsSentAgainAfterARefusal(t *testing.T) {
 
 func TestResponsesStream(t *testing.T) {
 	for _, header := range []string{"Content-Type: text/event-stream", "Content-Type: application/x-ndjson", "Content-Length: 24"} {
-		setup{api: func(w http.ResponseWriter, _ *http.Request) {
+		setup{timeout: answerTimeout, api: func(w http.ResponseWriter, _ *http.Request) {
 			name, value, _ := strings.Cut(header, ": ")
 			w.Header().Set(name, value)
 			for i := range 3 {
@@ -154,7 +240,7 @@ func TestAShutAPIsReopeningTimeIsPassedOn(t *testing.T) {
 }
 
 func TestWithNoResponseTheAnswerSaysWhetherTheWriteWasSent(t *testing.T) {
-	setup{api: func(_ http.ResponseWriter, req *http.Request) {
+	setup{timeout: answerTimeout, api: func(_ http.ResponseWriter, req *http.Request) {
 		if req.URL.Path == "/hang" {
 			time.Sleep(2 * answerTimeout)
 		}

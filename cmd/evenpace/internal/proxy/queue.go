@@ -4,9 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"sync"
-	"time"
-
-	"github.com/evenpace-go/evenpace/internal/call"
+	"sync/atomic"
 )
 
 // Bounds limit the calls in progress, from their arrival to the end of their answer.
@@ -40,23 +38,22 @@ type queue struct {
 	closed       bool
 }
 
-// seat is one call's place. Its fields are guarded by the queue's lock.
+// seat is one call's place.
 type seat struct {
-	queue        *queue
-	urgent       bool
+	queue  *queue
+	urgent bool
+	abort  func()
+	// uploaded says that the body is here, so that the call is now the client's to stop.
+	uploaded atomic.Bool
+	// These are guarded by the queue's lock.
 	memory, disk int64
-	// sending says that an attempt has left, and that no other is being waited for.
-	sending bool
-	abort   func(cause error)
-	watch   call.Watch
 }
 
 func newQueue(bounds Bounds) *queue { return &queue{bounds: bounds, seats: map[*seat]struct{}{}} }
 
 // enter gives a call a seat. abort ends the call, and is never run once it has left.
-func (q *queue) enter(urgent bool, memory int64, abort func(cause error)) (*seat, *denial) {
+func (q *queue) enter(urgent bool, memory int64, abort func()) (*seat, *denial) {
 	s := &seat{queue: q, urgent: urgent, memory: memory, abort: abort}
-	s.watch = call.Watch{BeforeSend: s.beforeSend, Retrying: s.retrying}
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	switch {
@@ -116,33 +113,14 @@ func (s *seat) leave() {
 	q.memory, q.disk, s.memory, s.disk = q.memory-s.memory, q.disk-s.disk, 0, 0
 }
 
-func (s *seat) beforeSend() error {
-	s.queue.mu.Lock()
-	defer s.queue.mu.Unlock()
-	if s.queue.closed {
-		return errStopping
-	}
-	s.sending = true
-	return nil
-}
-
-func (s *seat) retrying(bool, time.Duration) {
-	s.queue.mu.Lock()
-	defer s.queue.mu.Unlock()
-	if s.sending = false; s.queue.closed {
-		s.abort(errStopping)
-	}
-}
-
-// close lets nothing more be sent, and ends the calls that are waiting. With
-// all, it also ends those that have left.
+// close takes no more calls, and ends those whose bodies are still arriving. With all, it ends every call.
 func (q *queue) close(all bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.closed = true
 	for s := range q.seats {
-		if all || !s.sending {
-			s.abort(errStopping)
+		if all || !s.uploaded.Load() {
+			s.abort()
 		}
 	}
 }
@@ -153,11 +131,11 @@ func (q *queue) used() Bounds {
 	return Bounds{int64(len(q.seats)), q.memory, q.disk}
 }
 
-func headerBytes(r *http.Request) int64 {
+func headerBytes(header http.Header) int64 {
 	// perValue is about what a map's entry and a slice cost, besides the text.
 	const perValue = 64
-	size := len(r.RequestURI)
-	for name, values := range r.Header {
+	size := 0
+	for name, values := range header {
 		for _, value := range values {
 			size += len(name) + len(value) + perValue
 		}

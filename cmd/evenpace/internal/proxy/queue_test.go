@@ -3,12 +3,11 @@ package proxy
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptest"
-	"net/url"
 	"strconv"
 	"strings"
 	"testing"
@@ -43,6 +42,68 @@ func TestACallerThatHangsUpWhileQueuedIsNeverSent(t *testing.T) {
 			})
 		})
 	}
+}
+
+const barePost = "POST /%s HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s"
+
+func TestBytesThatComeLateHideNoHangUp(t *testing.T) {
+	for _, late := range []string{"\r\n", fmt.Sprintf(barePost, "second", 0, "")} {
+		setup{options: oneASecond}.run(t, func(t *testing.T, r *rig) {
+			r.post("/first", "")
+			conn := r.dial(fmt.Sprintf(barePost, "gone", 2, "{}"))
+			go func() { _, _ = io.WriteString(conn, late) }()
+			synctest.Wait()
+			require.NoError(t, conn.Close())
+			time.Sleep(time.Minute)
+			assert.Equal(t, []string{"/first"}, r.seen())
+		})
+	}
+}
+
+func TestASecondRequestThatComesEarlyIsServedInItsTurn(t *testing.T) {
+	setup{options: oneASecond}.run(t, func(t *testing.T, r *rig) {
+		r.post("/first", "")
+		conn := r.dial(fmt.Sprintf(barePost, "a", 0, ""))
+		defer conn.Close()
+		fmt.Fprintf(conn, barePost, "b", 2, "{}")
+		go func() { _, _ = io.Copy(io.Discard, conn) }()
+		time.Sleep(time.Minute)
+		assert.Equal(t, []string{"/first", "/a", "/b"}, r.seen())
+	})
+}
+
+func TestAnUploadTakesRoomAsItComesAndMayNotStall(t *testing.T) {
+	setup{bounds: Bounds{Memory: 4 * longBody, Disk: 4 * longBody}}.run(t, func(t *testing.T, r *rig) {
+		started := time.Now()
+		var stalled []net.Conn
+		for _, length := range []int64{3 << 30, longBody, longBody, longBody, longBody} {
+			stalled = append(stalled, r.dial(fmt.Sprintf(barePost, "stalled", length, "x")))
+		}
+		for name, body := range bodies {
+			assert.Equal(t, http.StatusOK, r.do(r.request(http.MethodPut, "/", body())).status, name)
+		}
+		for _, conn := range stalled {
+			resp, err := http.ReadResponse(bufio.NewReader(conn), nil)
+			require.NoError(t, err)
+			assert.Equal(t, []any{http.StatusRequestTimeout, "not_sent"}, []any{resp.StatusCode, resp.Header.Get(outcomeHeader)})
+			require.NoError(t, errors.Join(resp.Body.Close(), conn.Close()))
+		}
+		assert.Equal(t, longestStall, time.Since(started))
+	})
+}
+
+func TestASlowUploadAndALongWaitAreNoStall(t *testing.T) {
+	setup{options: []client.Option{client.WithRate(1.0/600, 1)}}.run(t, func(t *testing.T, r *rig) {
+		r.post("/", "")
+		body, more := io.Pipe()
+		answered := r.queue(r.request(http.MethodPost, "/", body))
+		for range 5 {
+			time.Sleep(longestStall / 2)
+			fmt.Fprint(more, "x")
+		}
+		require.NoError(t, more.Close())
+		assert.Equal(t, http.StatusOK, (<-answered).status)
+	})
 }
 
 func TestACallerThatHangsUpAfterARefusalIsNotSentAgain(t *testing.T) {
@@ -82,6 +143,7 @@ func TestTheSnapshotSaysWhyCallsWait(t *testing.T) {
 		assert.EqualValues(t, 1, now.Calls)
 		require.Len(t, now.Scopes, 1)
 		assert.NotEmpty(t, now.Scopes[0].HeldBy)
+		assert.InDelta(t, 8, now.Scopes[0].QueueSeconds, 1)
 		require.Len(t, now.Scopes[0].Quotas, 1)
 		assert.Equal(t, 100.0, *now.Scopes[0].Quotas[0].Limit)
 		assert.InDelta(t, 8, time.Until(now.Scopes[0].HeldUntil).Seconds(), 0.1)
@@ -120,14 +182,9 @@ func TestAFullQueueTurnsCallsAwayAtOnce(t *testing.T) {
 
 func TestACallerThatWritesBeforeItReadsLearnsThatItWasTurnedAway(t *testing.T) {
 	// Real sockets, since this is about their buffers.
-	p := New(Config{KeyHeader: "Idempotency-Key", To: &url.URL{}})
-	server := httptest.NewServer(p)
-	defer server.Close()
-	conn, err := net.Dial("tcp", server.Listener.Addr().String())
-	require.NoError(t, err)
-	defer conn.Close()
+	conn := dialFullProxy(t, func(net.Listener) Owner { return Owner{} })
 	const size = 16 << 20
-	_, err = fmt.Fprintf(conn, "POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s", size, pattern(size))
+	_, err := fmt.Fprintf(conn, "POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s", size, pattern(size))
 	require.NoError(t, err)
 	resp, err := http.ReadResponse(bufio.NewReader(conn), nil)
 	require.NoError(t, err)

@@ -18,6 +18,7 @@ import (
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/environ"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/httptext"
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/wiring"
+	"github.com/evenpace-go/evenpace/throttle"
 )
 
 // idleConnections to the API cover 5,000 calls a second at 200 ms.
@@ -25,21 +26,26 @@ const idleConnections = 1024
 
 // Options are the flags of "evenpace proxy".
 type Options struct {
-	To, Listen, Admin      string
-	Headers, AllowHosts    []string
-	AllowRemoteCredentials bool
-	Bounds                 Bounds
-	Drain                  time.Duration
-	API                    wiring.Flags
+	To, Listen, Admin                    string
+	Headers, AllowHosts                  []string
+	AllowRemoteCredentials, AllowAnyUser bool
+	NoRetries                            bool
+	Bounds                               Bounds
+	Drain                                time.Duration
+	API                                  wiring.Flags
 }
 
 // Run serves until ctx ends, and drains. It prints its addresses to out.
 func Run(ctx context.Context, o *Options, out, notices io.Writer) error {
-	to, use, err := o.upstream()
+	to, use, err := o.target()
 	if err != nil {
 		return err
 	}
-	use.Notices = notices
+	logger := log.New(notices, "", log.Ltime)
+	use.Notices, use.Options = notices, []client.Option{logHolds(logger)}
+	if o.NoRetries {
+		use.Options = append(use.Options, client.WithoutRetries())
+	}
 	address, guard, err := o.resolve(o.Listen)
 	switch {
 	case err != nil:
@@ -67,17 +73,20 @@ func Run(ctx context.Context, o *Options, out, notices io.Writer) error {
 	if use.Header.Get(keyHeader) != "" {
 		return fmt.Errorf("-H sets %s, so every write would have one key, and the API would drop all but the first", keyHeader)
 	}
-	p := New(Config{
-		To: to, Header: use.Header, Transport: api.Client.Transport, KeyHeader: keyHeader,
-		Guard: guard, Bounds: o.Bounds, Log: log.New(notices, "", log.Ltime),
-	})
 	listener, err := net.ListenTCP("tcp", address)
 	if err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}
 	defer listener.Close()
-	// The path is left out, since some APIs keep a credential there.
-	greeting := fmt.Sprintf("Listening on http://%s, and forwarding to %s://%s.\n", listener.Addr(), to.Scheme, to.Host)
+	config := Config{
+		To: to, Header: use.Header, Client: api.Client, Query: use.SecretQuery, KeyHeader: keyHeader, Guard: guard, Bounds: o.Bounds, Log: logger,
+	}
+	if o.mayAddCredentials(use) && !o.AllowAnyUser && !o.AllowRemoteCredentials {
+		config.Owner = ownerOf(listener)
+	}
+	p := New(config)
+	// The API's path is left out, since some keep a credential there.
+	greeting := fmt.Sprintf("Listening on http://%s%s, and forwarding to %s://%s.\n", listener.Addr(), config.Owner.prefix(), to.Scheme, to.Host)
 	if watcher != nil {
 		served, stop, err := o.startAdmin(ctx, watcher, p)
 		if err != nil {
@@ -91,9 +100,18 @@ func Run(ctx context.Context, o *Options, out, notices io.Writer) error {
 	return p.Serve(ctx, listener, o.Drain)
 }
 
-// upstream reads --to and -H. The query is added as each call leaves, where no error can quote it.
-func (o *Options) upstream() (to *url.URL, use wiring.Use, err error) {
-	use = wiring.Use{Relay: true, Connections: idleConnections, Secrets: append(environ.Secrets(o.Headers...), environ.Secrets(o.To)...)}
+func logHolds(logger *log.Logger) client.Option {
+	return client.WithHooks(client.Hooks{OnHold: func(state throttle.State) {
+		logger.Printf("%s: %s", state.Scope, cmp.Or(state.Summary(), "no call is held back"))
+	}})
+}
+
+// target reads --to and -H. The query is added as each call leaves, where no error can quote it.
+func (o *Options) target() (to *url.URL, use wiring.Use, err error) {
+	use = wiring.Use{
+		Relay:       func(base http.RoundTripper) http.RoundTripper { return upstream{base, o.API.AttemptTimeout} },
+		Connections: idleConnections, Secrets: append(environ.Values(o.Headers...), environ.Secrets(o.To)...),
+	}
 	address, query, _ := strings.Cut(strings.TrimSpace(o.To), "?")
 	if address, err = environ.Expand(address); err == nil {
 		use.SecretQuery, err = environ.Escaped(query, url.QueryEscape)

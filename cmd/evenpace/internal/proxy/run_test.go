@@ -25,7 +25,7 @@ func TestWhatCountsAsAddingCredentials(t *testing.T) {
 		"a secret path":    {Options{To: to + "/${TEST_PATH}"}, true},
 		"a token":          {Options{To: to, API: wiring.Flags{TokenURL: to}}, true},
 	} {
-		_, use, err := c.options.upstream()
+		_, use, err := c.options.target()
 		require.NoError(t, err, name)
 		assert.Equal(t, c.adds, c.options.mayAddCredentials(use), name)
 	}

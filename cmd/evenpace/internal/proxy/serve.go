@@ -5,6 +5,8 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/evenpace-go/evenpace/client"
 )
 
 const (
@@ -26,29 +28,34 @@ func (p *Proxy) newServer(handler http.Handler) *http.Server {
 // and goes on sending the queued ones for up to drain. Those that are left are
 // answered as not sent, and those in flight get a little longer.
 func (p *Proxy) Serve(ctx context.Context, listener net.Listener, drain time.Duration) error {
-	server := p.newServer(p)
+	server := p.newServer(http.HandlerFunc(p.serve))
 	defer server.Close()
 	// Shutdown does not wait for an upgraded connection, and Close does not close one.
 	defer p.queue.close(true)
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
+	go func() { failed <- serveCallers(server, listener) }()
 	select {
 	case err := <-failed:
 		return err
 	case <-ctx.Done():
 	}
-	endsWithin := func(limit time.Duration) bool {
+	within := func(limit time.Duration, stop func(context.Context) error) bool {
 		patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
 		defer cancel()
-		return server.Shutdown(patience) == nil
+		return stop(patience) == nil
 	}
-	if endsWithin(drain) {
+	if within(drain, server.Shutdown) {
 		return nil
 	}
-	if p.queue.close(false); endsWithin(lastAnswers) {
+	p.queue.close(false)
+	if within(lastAnswers, func(patience context.Context) error {
+		// It can fail only as the server's does, or to reach a store, whose leases lapse by themselves.
+		_ = client.Shutdown(patience, p.config.Client)
+		return server.Shutdown(patience)
+	}) {
 		return nil
 	}
 	p.queue.close(true)
-	endsWithin(lastWords)
+	within(lastWords, server.Shutdown)
 	return nil
 }

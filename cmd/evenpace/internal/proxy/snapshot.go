@@ -22,16 +22,19 @@ type snapshot struct {
 }
 
 type scopeSnapshot struct {
-	Scope     string          `json:"scope"`
-	Rate      *float64        `json:"rate"`
-	Balance   *float64        `json:"balance"`
-	Queued    int             `json:"queued"`
-	InFlight  int             `json:"in_flight"`
-	Sent      int64           `json:"sent"`
-	Refused   int64           `json:"refused"`
-	HeldBy    string          `json:"held_by,omitzero"`
-	HeldUntil time.Time       `json:"held_until,omitzero"`
-	Quotas    []quotaSnapshot `json:"quotas,omitzero"`
+	Scope        string          `json:"scope"`
+	Rate         *float64        `json:"rate"`
+	Limit        *float64        `json:"limit"`
+	Others       float64         `json:"others"`
+	Balance      *float64        `json:"balance"`
+	Queued       int             `json:"queued"`
+	InFlight     int             `json:"in_flight"`
+	Sent         int64           `json:"sent"`
+	Refused      int64           `json:"refused"`
+	HeldBy       string          `json:"held_by,omitzero"`
+	HeldUntil    time.Time       `json:"held_until,omitzero"`
+	QueueSeconds float64         `json:"queue_seconds"`
+	Quotas       []quotaSnapshot `json:"quotas,omitzero"`
 }
 
 type quotaSnapshot struct {
@@ -54,9 +57,9 @@ func snapshotOf(p *Proxy, pacer client.Snapshot) snapshot {
 			quotas = append(quotas, quotaSnapshot{quota.Name, quota.Unit, known(quota.Limit), known(max(0, quota.Remaining))})
 		}
 		s.Scopes = append(s.Scopes, scopeSnapshot{
-			Scope: state.Scope, Rate: known(state.Rate), Balance: known(state.Balance),
+			Scope: state.Scope, Rate: known(state.Rate), Limit: known(state.Limit), Others: state.Others, Balance: known(state.Balance),
 			Queued: state.Queued, InFlight: state.InFlight, Sent: state.Sent, Refused: state.Refused,
-			HeldBy: state.HeldBy, HeldUntil: state.HeldUntil, Quotas: quotas,
+			HeldBy: state.HeldBy, HeldUntil: state.HeldUntil, QueueSeconds: state.QueueTime.Seconds(), Quotas: quotas,
 		})
 	}
 	return s

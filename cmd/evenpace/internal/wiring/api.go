@@ -1,15 +1,25 @@
 package wiring
 
 import (
+	"cmp"
+	"context"
 	"io"
 	"log"
 	"net/http"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/evenpace-go/evenpace/client"
 	"github.com/evenpace-go/evenpace/internal/call"
 	"github.com/evenpace-go/evenpace/throttle"
+)
+
+const (
+	// jobAttemptTimeout is the default where no caller's patience bounds an attempt.
+	jobAttemptTimeout = time.Minute
+	// leaveTimeout bounds the last visit to a store, whose leases would lapse by themselves.
+	leaveTimeout = 2 * time.Second
 )
 
 // Use is what one command adds to the shared flags.
@@ -24,8 +34,9 @@ type Use struct {
 	SecretQuery string
 	// Secrets are masked in errors.
 	Secrets []string
-	// Relay says that responses go to another program, unread and unmasked.
-	Relay bool
+	// Relay, if set, says that responses go to another program, unread and
+	// unmasked. It wraps the network's transport, and bounds each attempt itself.
+	Relay func(http.RoundTripper) http.RoundTripper
 	// Store, if set, is the job's database. It shares the limit unless a flag names another store.
 	Store throttle.Store
 	// Notices is told when the store is lost and when it is back.
@@ -53,19 +64,18 @@ func Connect(f *Flags, use Use) (*API, error) {
 	if err != nil {
 		return nil, err
 	}
-	base, err := f.withCredentials(a.base, use)
-	if err != nil {
+	var base http.RoundTripper = a.base
+	if use.Relay != nil {
+		base, a.base.DisableCompression = use.Relay(base), true
+	} else {
+		options = append(options, client.WithAttemptTimeout(cmp.Or(f.AttemptTimeout, jobAttemptTimeout)))
+	}
+	if base, err = f.withCredentials(base, use); err != nil {
 		return nil, err
 	}
 	sharing, err := a.share(f, use)
 	if err != nil {
 		return nil, err
-	}
-	if use.Relay {
-		// A stream may last for hours, so only the wait for its start is bounded.
-		a.base.ResponseHeaderTimeout, a.base.DisableCompression = f.AttemptTimeout, true
-	} else {
-		options = append(options, client.WithAttemptTimeout(f.AttemptTimeout))
 	}
 	options = append(append(options, use.Options...), sharing, client.WithMonitor(&a.Monitor))
 	if a.Client, err = client.Wrap(&http.Client{Transport: base}, options...); err != nil {
@@ -76,8 +86,11 @@ func Connect(f *Flags, use Use) (*API, error) {
 	return a, nil
 }
 
-// Close releases the connections.
+// Close gives back what the client holds in a store, and releases the connections.
 func (a *API) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), leaveTimeout)
+	defer cancel()
+	_ = client.Shutdown(ctx, a.Client)
 	a.base.CloseIdleConnections()
 	if a.redis != nil {
 		_ = a.redis.Close()

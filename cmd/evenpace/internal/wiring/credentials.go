@@ -18,7 +18,7 @@ func (f *Flags) withCredentials(base http.RoundTripper, use Use) (_ http.RoundTr
 		return nil, errors.New("--token-url sets the Authorization header; drop one or the other")
 	}
 	config := credentials.Config{
-		Query: use.SecretQuery, Relay: use.Relay, TokenURL: f.TokenURL, TokenScopes: f.tokenScopes,
+		Query: use.SecretQuery, Relay: use.Relay != nil, TokenURL: f.TokenURL, TokenScopes: f.tokenScopes,
 		Secrets: slices.Concat(use.Secrets, environ.Secrets(f.tokenParams...), environ.Values(f.tokenHeaders...)),
 	}
 	if config.TokenHeader, err = httptext.ExpandHeaders(f.tokenHeaders, environ.Expand); err != nil {

@@ -19,7 +19,8 @@ import (
 
 // Flags are the pacing, retry, credential and sharing flags.
 type Flags struct {
-	Profile        string
+	Profile string
+	// AttemptTimeout is zero unless it is given.
 	AttemptTimeout time.Duration
 	TokenURL       string
 
@@ -49,7 +50,7 @@ func (f *Flags) Register(cmd *cobra.Command) {
 		flags.IntSliceVar(&f.refusalStatuses, "refusal-status", nil, "a `status` that, like 429, means \"too fast, and not processed\"; may be repeated")
 	})
 	help.Group(cmd, "Retries", func(flags *pflag.FlagSet) {
-		flags.DurationVar(&f.AttemptTimeout, "attempt-timeout", time.Minute, "how long one request may take once it has left")
+		flags.DurationVar(&f.AttemptTimeout, "attempt-timeout", 0, "how long one request may take once it has left (default 1m; in the proxy, as long as its caller waits)")
 		flags.DurationVar(&f.waitLimit, "wait-limit", 0, "how long to keep trying a request after its first refusal or failure (default 15m)")
 		flags.BoolVar(&f.keysHonored, "keys-honored", false, "declare that the API honours idempotency keys")
 		flags.BoolVar(&f.repeatableWrites, "repeatable-writes", false, "declare that a write does no harm if it is applied twice")
