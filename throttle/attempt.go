@@ -19,8 +19,14 @@ const hookPatience = 100 * time.Millisecond
 // attempt is one request on its way through a Transport.
 type attempt struct {
 	admit.Attempt
+	passage
+}
+
+// passage is the part of an attempt that the gate does not see.
+type passage struct {
 	transport *Transport
 	root      admit.Name
+	route     route.ID
 
 	// mu keeps a rerouting, which asks for claims from another goroutine, away
 	// from a request that has ended.
@@ -53,7 +59,8 @@ func (t *Transport) newAttempt(req *http.Request) *attempt {
 	a.transport, a.root, a.req, a.state = t, route.Root(req, userName), req, state
 	a.outcome.Result, a.cancel = limit.Unsent, func() {}
 	a.Request, a.Host, a.History, a.AdmitBy = a, req.URL.Host, &state.History, state.AdmitBy
-	a.Priority, a.Kind = priorityOf(req.Context()).class(), route.Kind(req)
+	a.route = route.Of(req)
+	a.Priority, a.Kind = priorityOf(req.Context()).class(), a.route.Kind(req)
 	return a
 }
 
@@ -82,7 +89,7 @@ func (a *attempt) wait() error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	a.apply(a.transport.routes.Arrive(a.root, a.req))
+	a.apply(a.transport.routes.Arrive(a.root, a.route))
 	err := a.admit()
 	if a.Queued && a.transport.config.OnWait != nil && !a.reportWait() {
 		err = a.admit()
@@ -155,7 +162,8 @@ func (a *attempt) finish(resp *http.Response) {
 	a.req = nil
 	a.mu.Unlock()
 	if receipt.Reusable {
-		*a = attempt{}
+		a.Reset()
+		a.passage = passage{}
 		attempts.Put(a)
 	}
 	if len(receipt.Changes) > 0 {

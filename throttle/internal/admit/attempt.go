@@ -36,6 +36,7 @@ type Attempt struct {
 
 	rank
 	phase  phase
+	claims []Claim
 	stakes []stake
 	line   *line
 	ready  chan struct{}
@@ -52,9 +53,13 @@ type Attempt struct {
 	earlier, later *Attempt
 	// pins counts the calls of Reroute that refer to it.
 	pins int
+}
 
-	claimSpace [MaxClaims]Claim
-	stakeSpace [MaxClaims]stake
+// Reset readies a Reusable attempt for another request. It keeps only its memory.
+func (a *Attempt) Reset() {
+	clear(a.claims)
+	clear(a.stakes)
+	*a = Attempt{claims: a.claims[:0], stakes: a.stakes[:0]}
 }
 
 type phase int
@@ -92,7 +97,7 @@ func (a *Attempt) demand(s *stake) limit.Demand {
 
 // stake finds the scopes of an attempt that has none, and counts it as waiting for them.
 func (g *Gate) stake(now limit.Instant, a *Attempt, claims []Claim) {
-	a.stakes = a.stakeSpace[:0]
+	a.stakes = a.stakes[:0]
 	for _, claim := range claims {
 		s := g.scopeFor(now, claim, a.Host)
 		s.users++

@@ -84,7 +84,7 @@ func (g *Gate) Admit(ctx context.Context, a *Attempt) (Places, error) {
 			return nil, err
 		}
 	}
-	if g.arrive(a, a.Request.Claims(a.claimSpace[:0])) {
+	if a.claims = a.Request.Claims(a.claims[:0]); g.arrive(a) {
 		g.await(ctx, a)
 		a.Waited += g.Now().Sub(a.arrivedAt).Duration()
 	}
@@ -92,7 +92,7 @@ func (g *Gate) Admit(ctx context.Context, a *Attempt) (Places, error) {
 }
 
 // arrive decides an attempt, or leaves it in a queue.
-func (g *Gate) arrive(a *Attempt, claims []Claim) (queued bool) {
+func (g *Gate) arrive(a *Attempt) (queued bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if a.ready, a.places = nil, nil; g.drained != nil {
@@ -107,7 +107,7 @@ func (g *Gate) arrive(a *Attempt, claims []Claim) (queued bool) {
 	}
 	a.order, a.arrivedAt = a.History.Call, now
 	g.enter(a)
-	g.stake(now, a, claims)
+	g.stake(now, a, a.claims)
 	if a.deadline != never {
 		a.patience = g.leaveBy(now, a).Sub(now)
 	}

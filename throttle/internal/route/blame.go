@@ -38,16 +38,13 @@ const (
 // routesInUse is the first few routes that a client has called, on any host.
 type routesInUse [maxSuspects + 1]atomic.Uint64
 
-func (r *routesInUse) add(req *http.Request) (added bool) {
-	if r[len(r)-1].Load() != 0 {
-		return false
-	}
-	id := uint64(routeOf(req))
+func (r *routesInUse) add(route ID) (added bool) {
 	for i := range r {
-		if r[i].Load() == 0 && r[i].CompareAndSwap(0, id) {
+		// The load keeps calls on a known route from writing to shared memory.
+		if r[i].Load() == 0 && r[i].CompareAndSwap(0, uint64(route)) {
 			return true
 		}
-		if r[i].Load() == id {
+		if r[i].Load() == uint64(route) {
 			break
 		}
 	}
@@ -60,15 +57,15 @@ func (r *routesInUse) spare(suspects int) bool { return r[suspects].Load() != 0 
 // blame is where one host's refusals have fallen.
 type blame struct {
 	// latest is the routes of the latest refusals.
-	latest []routeID
+	latest []ID
 	// failed counts the failed trials, and recess the answers still to come before another.
 	failed, recess int
 	// apart numbers the routes that have scopes of their own.
-	apart map[routeID]int
+	apart map[ID]int
 	named int
 	// onTrial is those that may yet be joined again, the one with what was
 	// learned first. answers counts the answers on the host's other routes since.
-	onTrial []routeID
+	onTrial []ID
 	answers int
 }
 
@@ -76,10 +73,10 @@ func (b *blame) partitionOf(req *http.Request) string {
 	if len(b.apart) == 0 {
 		return ""
 	}
-	return b.partitionName(routeOf(req))
+	return b.partitionName(Of(req))
 }
 
-func (b *blame) partitionName(route routeID) string {
+func (b *blame) partitionName(route ID) string {
 	if number, apart := b.apart[route]; apart {
 		return "route-" + strconv.Itoa(number)
 	}
@@ -88,8 +85,8 @@ func (b *blame) partitionName(route routeID) string {
 
 // Arrive notes a new request. One on a new route can start a trial, so that it
 // does not wait out another route's pause.
-func (t *Table) Arrive(root admit.Name, req *http.Request) Change {
-	if !t.routes.add(req) || !t.learned.Load() {
+func (t *Table) Arrive(root admit.Name, route ID) Change {
+	if !t.routes.add(route) || !t.learned.Load() {
 		return Change{}
 	}
 	t.mu.Lock()
@@ -105,7 +102,7 @@ func (t *Table) assignBlame(s *server, root admit.Name, req *http.Request, outco
 	if t.shared || !s.undivided() || !refused && b.onTrial == nil && b.recess == 0 {
 		return Change{}
 	}
-	route := routeOf(req)
+	route := Of(req)
 	switch _, apart := b.apart[route]; {
 	case apart, len(outcome.Readings) > 0, outcome.BindsScope, outcome.Ramped:
 		return Change{}
@@ -125,7 +122,7 @@ func (t *Table) assignBlame(s *server, root admit.Name, req *http.Request, outco
 }
 
 // suspects is the fewest routes that account for all of the latest refusals.
-func (b *blame) suspects() []routeID {
+func (b *blame) suspects() []ID {
 	for count := 1; count*perSuspect <= len(b.latest); count++ {
 		routes := slices.Compact(slices.Sorted(slices.Values(b.latest[len(b.latest)-count*perSuspect:])))
 		if len(routes) <= count {
@@ -142,7 +139,7 @@ func (b *blame) try(root admit.Name, inUse *routesInUse) Change {
 		return Change{}
 	}
 	if b.apart == nil {
-		b.apart = map[routeID]int{}
+		b.apart = map[ID]int{}
 	}
 	for _, route := range suspects {
 		b.named++
@@ -162,7 +159,7 @@ func (b *blame) rejoin(root admit.Name) Change {
 	return change
 }
 
-func (b *blame) scopeOf(root admit.Name, route routeID) admit.Name {
+func (b *blame) scopeOf(root admit.Name, route ID) admit.Name {
 	root.Partition = b.partitionName(route)
 	return root
 }

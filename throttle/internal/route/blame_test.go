@@ -29,7 +29,7 @@ func (t *Table) blamed(letters string, refusal limit.Outcome) (apart string) {
 		if letter < 'a' {
 			outcome = refusal
 		}
-		t.Arrive(root, request(letter))
+		t.Arrive(root, Of(request(letter)))
 		t.Learn(root, request(letter), outcome, nil)
 	}
 	for _, letter := range "abc" {
@@ -88,8 +88,8 @@ func TestEachRouteSetApartHasItsOwnScope(t *testing.T) {
 	root, inUse, scopes := admit.Name{Host: "api.test"}, &routesInUse{}, map[admit.Name]bool{}
 	inUse[1].Store(1)
 	var b blame
-	for route := range routeID(2 * maxApart) {
-		b.latest = []routeID{route, route}
+	for route := range ID(2 * maxApart) {
+		b.latest = []ID{route, route}
 		if change := b.try(root, inUse); change.Reroute {
 			scopes[change.To] = true
 		}
@@ -98,13 +98,13 @@ func TestEachRouteSetApartHasItsOwnScope(t *testing.T) {
 }
 
 func TestIdsDoNotMakeARoute(t *testing.T) {
-	at := func(path string) routeID { return routeOf(&http.Request{URL: &url.URL{Path: path}}) }
+	at := func(path string) ID { return Of(&http.Request{URL: &url.URL{Path: path}}) }
 	assert.Equal(t, at("/users/17/cards"), at("/users/u_9f/cards"))
 	assert.NotEqual(t, at("/users/17/cards"), at("/users/17/orders"))
 	assert.NotEqual(t, at("/users.list"), at("/users.info"))
 	assert.NotEqual(t, at("/a/b"), at("/ab"))
 
-	kind := func(c call) uint64 { req, _ := c.request(); return Kind(req) }
+	kind := func(c call) uint64 { req, _ := c.request(); return Of(req).Kind(req) }
 	assert.NotEqual(t, kind("GET /users"), kind("PUT /users"))
 	assert.NotEqual(t, kind("GET /users"), kind("GET http://other/users"))
 }

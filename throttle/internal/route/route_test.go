@@ -136,7 +136,7 @@ func TestWhatWasLearnedStaysWithItsHost(t *testing.T) {
 	assert.Equal(t, 8, table.servers[admit.Name{Host: "h"}].maxOpen)
 
 	other, _ := call("GET http://other/new").request()
-	assert.False(t, table.Arrive(Root(other, ""), other).Reroute)
+	assert.False(t, table.Arrive(Root(other, ""), Of(other)).Reroute)
 	assert.False(t, table.answered("GET http://other/items").Reroute)
 	assert.Equal(t, "other", table.scopes("GET http://other/items"))
 	assert.False(t, table.Metered(Root(other, "")))
