@@ -39,8 +39,9 @@ func (c Cell) Spoilt() error {
 	return nil
 }
 
-// beginsJSON is false of a list of ids in braces or brackets.
-var beginsJSON = regexp.MustCompile(`^\s*(\[\s*([]["{]|-?[0-9]+\s*[],])|\{\s*["}])`)
+// beginsJSON is false of a list of ids in braces or brackets. It looks past a comment or
+// a Markdown fence, so that the fault is found there and not in the JSON's commas.
+var beginsJSON = regexp.MustCompile(`^(\s*(#|//|\x60{3}).*\n)*\s*(\[\s*([]["{]|-?[0-9]+\s*[],])|\{\s*["}])`)
 
 // Cells yields every value that is not empty in a provider's export, headings
 // too. The export is a plain list, a table, or any number of JSON documents.

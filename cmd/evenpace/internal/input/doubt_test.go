@@ -141,9 +141,17 @@ func TestAnEscapedCellIsTextAndComesBackWhole(t *testing.T) {
 }
 
 func TestOnlyAReportIsUnescaped(t *testing.T) {
-	for header, want := range map[string]string{"to,outcome,evenpace_status,message": "+1", "to,a,b,c": "'+1"} {
+	for header, want := range map[string]string{"to,outcome,evenpace_status,message": "+1", "to,Outcome,b,STATUS": "+1", "to,outcome,b,c": "'+1"} {
 		rows, _, faults := readAll(strings.NewReader(header+"\n'+1,done,200,\n"), Options{})
 		require.Empty(t, faults)
 		assert.Contains(t, rows[0], `"to":"`+want+`"`)
 	}
+}
+
+func TestInAReportOnlyARowWithNoOutcomeCanBeAStray(t *testing.T) {
+	report := "id,a,b,c,outcome,status\n,,,,rejected,\n" + strings.Repeat("x,1,2,3,done,200\n", 3)
+	_, _, faults := readAll(strings.NewReader(report), Options{})
+	assert.Empty(t, faults)
+	_, _, faults = readAll(strings.NewReader(report+",3,6,9,,\n"), Options{})
+	assert.Len(t, faults, 1)
 }

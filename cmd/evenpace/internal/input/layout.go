@@ -69,7 +69,7 @@ func findLayout(sample []byte, options *Options) (layout, error) {
 	if len(readings) > 1 && compareReadings(best, readings[1]) == 0 && !slices.Equal(best.header, readings[1].header) {
 		return layout{}, faultAt(best.headerLine, "both %q and %q could part the cells; pass --delimiter", best.delimiter, readings[1].delimiter)
 	}
-	if options.HeaderLine != 0 || options.Header != nil || best.pinned || isReportHeader(best.header) {
+	if options.HeaderLine != 0 || options.Header != nil || best.pinned || outcomeColumn(best.header) >= 0 {
 		return best.layout, nil
 	}
 	return best.layout, best.doubt()

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/evenpace-go/evenpace/batch"
 )
 
 // A job's report is a CSV file whose header ends with OutcomeColumns. A name
@@ -16,25 +18,39 @@ var OutcomeColumns = []string{"outcome", "status", "message"}
 // RenamePrefix sets a report's own column apart from an earlier one of that name.
 const RenamePrefix = "evenpace_"
 
-func isReportHeader(names []string) bool {
-	isOwn := func(name, own string) bool { return strings.ReplaceAll(name, RenamePrefix, "") == own }
-	// The user may have added columns of their own since.
-	for end := len(OutcomeColumns); end <= len(names); end++ {
-		if slices.EqualFunc(names[end-len(OutcomeColumns):end], OutcomeColumns, isOwn) {
-			return true
+// ownColumn finds one of OutcomeColumns, or returns -1. The user may have added, moved or respelt columns since.
+func ownColumn(names []string, own string) int {
+	for at, name := range slices.Backward(names) {
+		if strings.ReplaceAll(fold(name), RenamePrefix, "") == own {
+			return at
 		}
 	}
-	return false
+	return -1
 }
 
-// IsReport says whether a file begins as a report does, however it was saved since.
+// outcomeColumn returns its place if the header is a report's, and otherwise -1.
+func outcomeColumn(header []string) int {
+	if ownColumn(header, "status") < 0 && ownColumn(header, "message") < 0 {
+		return -1
+	}
+	return ownColumn(header, "outcome")
+}
+
+func isOutcome(cell string) bool {
+	return slices.Contains([]batch.Outcome{batch.Done, batch.Rejected, batch.NotSent, batch.Unknown}, batch.Outcome(cell))
+}
+
+// IsReport says whether a file has the header of a report, with no column that the user has added at its end.
 func IsReport(file io.Reader) bool {
 	text, err := Leniently(file)
 	if err != nil {
 		return false
 	}
 	line, _ := bufio.NewReader(io.LimitReader(text, MaxRow)).ReadString('\n')
-	return isReportHeader(strings.FieldsFunc(line, func(char rune) bool { return strings.ContainsRune(",;\t\"\n", char) }))
+	names := strings.FieldsFunc(line, func(char rune) bool { return strings.ContainsRune(",;\t\"\n", char) })
+	// This lets a file be overwritten, so it asks for more than reading does.
+	return len(names) >= len(OutcomeColumns) && slices.EqualFunc(names[len(names)-len(OutcomeColumns):], OutcomeColumns,
+		func(name, own string) bool { return strings.ReplaceAll(name, RenamePrefix, "") == own })
 }
 
 // A spreadsheet that splits on semicolons or tabs sees no quotes around a cell

@@ -18,6 +18,7 @@ type Row struct {
 	written []byte
 	// misshapen says that the row is not valid JSON, or does not fit the header.
 	misshapen bool
+	// dismissed says that the row is not to be reported as a stray.
 	dismissed bool
 
 	object *object

@@ -42,7 +42,7 @@ func (e *edges) add(row *Row) {
 	case e.first == nil:
 		e.first, e.gappy = row, make([]bool, len(row.table.names))
 		return
-	case e.last != nil && !e.last.dismissed:
+	case e.last != nil:
 		e.inner++
 		for i := range e.gappy {
 			e.gappy[i] = e.gappy[i] || isBlank(e.last.cells[i])

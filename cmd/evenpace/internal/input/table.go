@@ -19,8 +19,9 @@ type table struct {
 	width int
 	// sent and hidden are the columns that go into a request, and that hold a credential.
 	sent, hidden []int
-	isReport     bool
-	edges        edges
+	// outcome is the place of that column if the file is a report, and otherwise -1.
+	outcome int
+	edges   edges
 }
 
 func readTable(text *bufio.Reader, sample []byte, options *Options, yield func(*Row, error) bool) error {
@@ -57,7 +58,7 @@ func newTable(found layout, header []string, options *Options) (*table, error) {
 	for _, cell := range header[:width(header)] {
 		t.names = append(t.names, strings.TrimSpace(cell))
 	}
-	if t.isReport = isReportHeader(t.names); t.isReport {
+	if t.outcome = outcomeColumn(t.names); t.outcome >= 0 {
 		for i, name := range t.names {
 			t.names[i] = Unescape(name)
 		}
@@ -95,7 +96,7 @@ func (t *table) row(record Record) (*Row, error) {
 		record.Cells = append(record.Cells, make([]string, missing)...)
 	}
 	row := &Row{Line: record.Line, options: t.options, table: t, cells: record.Cells, written: record.Written}
-	if t.isReport {
+	if t.outcome >= 0 {
 		for i, cell := range row.cells {
 			row.cells[i] = Unescape(cell)
 		}
@@ -140,8 +141,6 @@ func (t *table) checkShape(cells []string) error {
 // doubt refuses a row that fits the table, but that the user is unlikely to mean as it stands.
 func (t *table) doubt(row *Row) error {
 	switch {
-	case t.isReport: // it has a row for each row of its job, and no others
-		return nil
 	case isFence(row.written):
 		return fmt.Errorf("%w, or pass --all-rows to send it", errFence)
 	case isComment(row.written, t.hashed):
@@ -149,6 +148,8 @@ func (t *table) doubt(row *Row) error {
 	case isTotal(row.cells) || isFooter(row.cells):
 		return errors.New("this row looks like a total or a rule; " + strayHint)
 	}
+	// A report's row is no stray, though it lacks its picks.
+	row.dismissed = t.outcome >= 0 && isOutcome(row.cells[t.outcome])
 	t.edges.add(row)
 	return nil
 }
