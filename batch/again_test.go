@@ -107,6 +107,33 @@ func TestNamingOneElementDoesNotExcuseTheRest(t *testing.T) {
 	}
 }
 
+func TestARefusalOfNamedElementsLeavesTheRestDone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, answering(200, `{"errors":[{"id":"e0","status":"429"}]}`), client.WithWaitLimit(time.Second))
+		r.config.Pack, r.config.Reader = batch.KardPack(3), ifHolds("429", throttle.Refused, throttle.Undecided)
+		assert.Equal(t, counts{batch.NotSent: 1, batch.Done: 2}, r.run(elements(3, nil)...).counts)
+	})
+}
+
+func TestWhatMayBeTheAccountsStopIsNoRejection(t *testing.T) {
+	for _, c := range []struct {
+		status int
+		body   string
+		want   counts
+	}{
+		{402, `{"error":"no balance"}`, counts{batch.NotSent: 2}},
+		{402, `{"error":{"type":"card_error"}}`, counts{batch.Rejected: 2}},
+		{207, `{"errors":[{"id":"e0","status":"403"},{"id":"e1","status":"403"}]}`, counts{batch.NotSent: 2}},
+		{207, `{"errors":[{"id":"e0","status":"403"}]}`, counts{batch.Rejected: 1, batch.Done: 1}},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig(t, answering(c.status, c.body))
+			r.config.Pack = batch.KardPack(2)
+			assert.Equal(t, c.want, r.run(elements(2, nil)...).counts, c.body)
+		})
+	}
+}
+
 func TestA403IsARejectionOnlyIfTheAccountGoesOnWorking(t *testing.T) {
 	for name, c := range map[string]struct {
 		forbids func(n int) bool

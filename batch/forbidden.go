@@ -8,7 +8,7 @@ import (
 	"github.com/evenpace-go/evenpace/batch/internal/journal"
 )
 
-// A 403 may be about one item or about the whole account, and a rerun skips a
+// A 402 or 403 may be about one item or about the whole account, and a rerun skips a
 // rejected item. So the item is stored as not sent, and its result is held until
 // the success of a later request shows that the account is in order.
 

@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"net/http"
 	"time"
@@ -10,10 +11,11 @@ import (
 
 // grounds are what a record keeps, besides its status and body, so that later
 // rules can judge its answer again. It is part of the journal's format: a
-// record's Evidence is this as JSON, or nothing if every field is empty.
+// record's Evidence is empty, or has Rules in four bytes, big-endian, and then the
+// other fields as JSON unless all are empty.
 type grounds struct {
 	// Rules is a digest of the user's rules that last read the answer.
-	Rules uint32 `json:"r,omitempty"`
+	Rules uint32 `json:"-"`
 	// Earlier is when an attempt left, before this one, that may have been applied.
 	Earlier time.Time `json:"earlier,omitzero"`
 	// WasDone says that the item was done until later rules denied it.
@@ -28,15 +30,29 @@ type grounds struct {
 	IDs    []string    `json:"ids,omitempty"`
 }
 
-func (g *grounds) encode() []byte {
-	encoded, _ := json.Marshal(g) // every field can be encoded
+const rulesSize = 4
+
+func (g grounds) encode() []byte {
+	encoded := binary.BigEndian.AppendUint32(nil, g.Rules)
+	if rest, _ := json.Marshal(g); string(rest) != "{}" { // every field can be encoded
+		return append(encoded, rest...)
+	}
 	return encoded
 }
 
+// rulesIn is groundsIn's Rules, at no cost: every pass asks it of every record.
+func rulesIn(evidence []byte) uint32 {
+	if len(evidence) < rulesSize {
+		return 0
+	}
+	return binary.BigEndian.Uint32(evidence)
+}
+
 // groundsIn reads what encode wrote. The journal's checksums vouch for it.
-func groundsIn(encoded []byte) (g grounds) {
-	if len(encoded) > 0 {
-		_ = json.Unmarshal(encoded, &g)
+func groundsIn(evidence []byte) grounds {
+	g := grounds{Rules: rulesIn(evidence)}
+	if len(evidence) > rulesSize {
+		_ = json.Unmarshal(evidence[rulesSize:], &g)
 	}
 	return g
 }

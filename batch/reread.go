@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"maps"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/evenpace-go/evenpace/batch/internal/journal"
@@ -17,6 +18,8 @@ import (
 
 // rereading is what a job keeps in order to judge stored answers again.
 type rereading struct {
+	digestOnce sync.Once
+	digest     uint32
 	// heard is the last pack's answer, which its other members will ask about next.
 	heard    hearing
 	heardKey string
@@ -30,7 +33,8 @@ func (j *Job) rulesDigest() uint32 {
 	if j.config.Reader == nil {
 		return 0
 	}
-	return max(1, crc32.ChecksumIEEE([]byte(j.config.Reader.Rules())))
+	j.digestOnce.Do(func() { j.digest = max(1, crc32.ChecksumIEEE([]byte(j.config.Reader.Rules()))) })
+	return j.digest
 }
 
 // longAgo dates a doubt whose attempt has no recorded time, so that no key is trusted to cover it.
@@ -40,14 +44,10 @@ var longAgo = time.Unix(1, 0).UTC()
 // it is in doubt, and takes any new picks. hold says that the item must not be sent.
 func (j *Job) reread(e *entry) (hold bool, _ error) {
 	e.state.Doubtful = e.state.Doubtful || e.state.partial()
-	before, rules := e.state.Record, j.rulesDigest()
-	if rules == 0 && !before.Doubtful || before.Status == 0 || before.Held || e.sent || e.changed() {
+	if s := &e.state; s.Status == 0 || s.Held || e.sent || e.changed() || !s.Doubtful && (j.config.Reader == nil || rulesIn(s.Evidence) == j.rulesDigest()) {
 		return false, nil
 	}
-	kept := groundsIn(before.Evidence)
-	if kept.Rules == rules && !before.Doubtful {
-		return false, nil
-	}
+	before, rules, kept := e.state.Record, j.rulesDigest(), groundsIn(e.state.Evidence)
 	h, whole, err := j.hearStored(e, kept)
 	if !whole {
 		return false, err
@@ -112,7 +112,7 @@ func (j *Job) hearStored(e *entry, kept grounds) (_ *hearing, whole bool, _ erro
 	a := &verdict.Answer{Status: record.Status, Header: kept.Header, Body: record.Body}
 	if kept.Body != nil {
 		a.Body = kept.Body
-	} else if record.Truncated {
+	} else if record.Truncated || kept.Holder != "" && len(record.Body) == 0 && kept.Header == nil {
 		return nil, false, nil
 	}
 	a.Read, a.Packed, a.Verdict = verdict.IsRead(e.Method), elements > 0, j.judgeStored(a)

@@ -15,10 +15,6 @@ import (
 	"github.com/evenpace-go/evenpace/retry"
 )
 
-// sharedBody is the longest answer to a pack that each member keeps. A longer
-// one stays with the first member only, or results would grow as the square of the pack.
-const sharedBody = 1 << 10
-
 // findings are what the run needs to know of how a request ended.
 type findings struct {
 	// rest holds for every member that the answer does not name.
@@ -71,7 +67,7 @@ func (f *flight) answered(a *verdict.Answer, sent *http.Request) {
 	rest := h.rest(m)
 	rest.replayed = provider.IsReplay(a.Header)
 	f.found = findings{Rulings: h.Rulings, said: a.Verdict, left: f.members[0].state.Doubted}
-	if a.Status == http.StatusForbidden && rest.kind == turnedDown && !rest.replayed && !a.Verdict.Decided {
+	if rest.kind == turnedDown && a.MayBeAccounts() {
 		rest.kind, f.found.forbidden = unprocessed, true
 	}
 	if f.found.rest = rest; a.Verdict.Kind == verdict.Refused && a.Verdict.Wait > 0 {
@@ -119,56 +115,6 @@ func (f *flight) ids() []string {
 		return f.run.config.Pack.ids(f.members)
 	}
 	return pack.IDsIn(f.members[0].Body, f.members[0].ID)
-}
-
-// share returns each member's part of an answer. It must be asked in order.
-func (f *flight) share(h *hearing, rest event, m masker) func(index int) event {
-	holder := ""
-	return func(index int) event {
-		member, e, kept := f.members[index], rest, grounds{Rules: f.run.rulesDigest()}
-		if part, named := h.Named[index]; named {
-			e = h.named(part, m)
-			e.replayed = rest.replayed
-		} else if rest.kind != spared {
-			othersNamed, long := len(h.Named) > 0, len(rest.body) > sharedBody
-			if holder == "" {
-				holder = member.ID
-				f.keepAnswer(h, rest, &kept, m)
-			} else if long {
-				// The start of an error still says what it was.
-				e.body, e.truncated = rest.body[:sharedBody], true
-			}
-			if rest.kind == accepted && (othersNamed || long && holder != member.ID) {
-				e.body, e.truncated = nil, false
-			}
-			if f.packed && (othersNamed || long || rest.doubtful) {
-				kept.Holder = holder
-			}
-			if rest.doubtful {
-				kept.Earlier = member.state.earlier
-			}
-		}
-		if kept.Rules != 0 || kept.Holder != "" || e.doubtful || e.status == http.StatusMultiStatus && !f.packed {
-			e.evidence = kept.encode()
-		}
-		var tooLong string
-		if e.picks, tooLong = h.picksFor(index, len(f.members), nil, m); tooLong != "" {
-			e.reason = cmp.Or(e.reason, "the pick "+tooLong+" is too long to keep")
-		}
-		return e
-	}
-}
-
-// keepAnswer fills in what later rules need of the whole answer.
-func (f *flight) keepAnswer(h *hearing, rest event, kept *grounds, m masker) {
-	if f.packed && !rest.truncated && (len(h.Named) > 0 || rest.doubtful) {
-		kept.Body = rest.body
-	}
-	if rest.doubtful {
-		if kept.Header = m.header(h.Header); f.packed {
-			kept.IDs = f.ids()
-		}
-	}
 }
 
 // describe says in words how an item's last attempt ended.

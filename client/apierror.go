@@ -101,7 +101,9 @@ func ResponseError(resp *http.Response) error {
 	case resp.StatusCode == http.StatusMultiStatus && len(e.Problems) > 0:
 		e.note = "" // those items failed, and the others were applied
 	case !request.Read && (ruling.Fate == verdict.Unknown || state.Uncertain && !(said.Replayed && resp.StatusCode < http.StatusInternalServerError)):
-		e.kind = retry.ErrUnknown
+		if e.kind = retry.ErrUnknown; state.Doubter != nil {
+			state.DoubtAnswer(resp.StatusCode)
+		}
 	case said.Unprocessed:
 		e.kind = retry.ErrNotSent
 	}

@@ -173,3 +173,13 @@ func TestARefusalWithNoPromiseDoesNotRepeatAWrite(t *testing.T) {
 		})
 	}
 }
+
+func TestKardRemembersAWriteThatOnlyResponseErrorDoubts(t *testing.T) {
+	virtually(t, "a login page", func(t *testing.T) {
+		hc, server := scripted(t, with(client.Kard()), answer(200, "<html>log in</html>", "Content-Type: text/html"), ok)
+		for range 2 {
+			assert.ErrorIs(t, resultOf(hc, request(t.Context(), post, itemsURL)), retry.ErrUnknown)
+		}
+		assert.Len(t, server.seen(), 1)
+	})
+}

@@ -3,11 +3,7 @@ package verdict
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"net/http"
-	"regexp"
-	"slices"
-	"strings"
 
 	"github.com/evenpace-go/evenpace/internal/provider"
 )
@@ -58,18 +54,18 @@ func Judge(a *Answer, user Word) Ruling {
 	if a.Status/100 != 2 {
 		return judgeError(a, user)
 	}
+	switch v := a.Verdict; {
 	// What the transport made of a success comes from the provider, or from the user's judge.
-	if v := a.Verdict; v.Kind != Answered && v.Kind != Undecided {
+	case v.Unprocessed:
 		user.Kind, user.Reason = v.Kind, ""
-		if !v.Unprocessed {
-			user.Kind = Failed
-		}
-	} else if a.Flaw != "" && a.Read && a.Long {
+	case v.Kind != Answered && v.Kind != Undecided:
+		user.Kind, user.Reason = Failed, ""
+	case a.Flaw != "" && a.Read && a.Long:
 		// To ask again would bring the same answer.
 		return Ruling{Fate: Incomplete, Reason: a.Flaw}
-	} else if a.Flaw != "" {
+	case a.Flaw != "":
 		return Ruling{Reason: a.Flaw}
-	} else if v.Decided && user.Kind == Undecided {
+	case v.Decided && user.Kind == Undecided:
 		user.Kind = Answered
 	}
 	switch user.Kind {
@@ -79,13 +75,13 @@ func Judge(a *Answer, user Word) Ruling {
 		return Ruling{Reason: cmp.Or(user.Reason, "the body says that the server failed"), Quote: a.Body, Doubt: WhatSucceeds}
 	case Refused, NotProcessed:
 		if a.Packed && (user.Named || a.Report().Worked) {
-			return Ruling{Reason: "the answer refuses only a part of its pack", Doubt: WhichFailed}
+			return Ruling{Reason: "the answer refuses only a part of its pack", Quote: a.Body, Doubt: WhichFailed}
 		}
 		return Ruling{Fate: Unprocessed, Reason: cmp.Or(user.Reason, "the body says that the request was not processed")}
 	case Hopeless:
 		return Ruling{Fate: Rejected, Reason: cmp.Or(user.Reason, "the body says that the request was turned down")}
 	}
-	return judgeSuccess(a, user)
+	return guess(a, user)
 }
 
 // Report is what the body says of the work.
@@ -113,81 +109,8 @@ func judgeError(a *Answer, user Word) Ruling {
 	return ruling
 }
 
-var nextPage = regexp.MustCompile(`(?i);\s*rel\s*=\s*("[^"]*\b)?next\b`)
-
-// judgeSuccess is the guess that stands where the user has not said what success is.
-func judgeSuccess(a *Answer, user Word) Ruling {
-	if !a.Read {
-		if ruling := denial(a, user); ruling.Fate != Done {
-			return ruling
-		}
-	}
-	if !a.Packed && slices.ContainsFunc(a.Header["Link"], nextPage.MatchString) {
-		return Ruling{Fate: Incomplete, Reason: "the answer is only the first of several pages", Doubt: WhatSucceeds}
-	}
-	return Ruling{Fate: Done}
-}
-
-// denial looks for the widespread ways in which a 2xx says that a write failed.
-func denial(a *Answer, user Word) Ruling {
-	doubt := func(reason string, quote []byte) Ruling {
-		return Ruling{Reason: reason, Quote: quote, Doubt: WhatSucceeds}
-	}
-	if field := provider.FailsInHeader(a.Header); field != "" {
-		return doubt("the answer has the header "+field, nil)
-	}
-	body := bytes.TrimSpace(a.Body)
-	if encoding := encodingOf(a.Header); len(body) > 0 && encoding != "" && decoders[encoding] == nil {
-		return doubt("the answer cannot be read, since Accept-Encoding asked for "+encoding+" and not gzip", nil)
-	}
-	if flaw := a.notJSON(body); flaw != "" {
-		return doubt(flaw, body)
-	}
-	report := a.Report()
-	if mediaType := mediaTypeOf(a.Header); isStream(a.Header) && strings.Contains(mediaType, "json") {
-		// A stream of JSON lines tells in its last how it ended.
-		report = provider.ReportIn(body[bytes.LastIndexByte(body, '\n')+1:], a.GraphQL, a.Packed)
-	}
-	failures := report.Errors
-	if failures == nil {
-		failures = report.FailedPart
-	}
-	switch {
-	case report.NeverRan:
-		return Ruling{Fate: Rejected, Reason: "GraphQL found the request invalid"}
-	case report.Denial != nil:
-		return doubt("the answer says that it failed", report.Denial)
-	case user.Named:
-	case a.Packed && (failures != nil || a.Status == http.StatusMultiStatus && !user.Sought):
-		return Ruling{Reason: "the answer to its pack tells of failures, and none was matched to an item", Quote: failures, Doubt: WhichFailed}
-	case failures != nil:
-		return doubt("the answer lists errors", failures)
-	case a.Status == http.StatusMultiStatus && !a.Packed:
-		return doubt("a 207 does not say that all went well", body)
-	}
-	return Ruling{Fate: Done}
-}
-
-var (
-	// plainSuccess is text that frameworks label as HTML or JSON, though it is neither.
-	plainSuccess = regexp.MustCompile(`(?i)^(ok|created|accepted|success|done)\W?$`)
-	opensObject  = regexp.MustCompile(`^\[?\s*\{`)
-	page         = regexp.MustCompile(`(?i)^<(!doctype html|html|head|body)\b`)
-	loginPage    = regexp.MustCompile(`(?i)type=["']?password|<(title|h1)[^>]*>[^<]*\b(log|sign) ?-?(in|on)\b`)
-)
-
-// notJSON says what is amiss with a body that is neither one JSON value nor any other proper answer.
-func (a *Answer) notJSON(body []byte) string {
-	if len(body) == 0 || isStream(a.Header) || json.Valid(body) || plainSuccess.Match(body) {
-		return ""
-	}
-	switch mediaType := mediaTypeOf(a.Header); {
-	case opensObject.Match(body), strings.Contains(mediaType, "json") && !page.Match(body):
-		if !a.start {
-			return "the answer is not one whole JSON value"
-		}
-	case (strings.Contains(mediaType, "html") || page.Match(body)) && (!a.Form || loginPage.Match(body)):
-		return "the answer is a web page"
-	}
-	return ""
+// MayBeAccounts says whether a rejection's status is also how APIs shut a whole account out.
+func (a *Answer) MayBeAccounts() bool {
+	declined := bytes.Contains(a.Body, []byte(`"card_error"`))
+	return !a.Verdict.Decided && !a.Verdict.Replayed && (a.Status == http.StatusForbidden || a.Status == http.StatusPaymentRequired && !declined)
 }

@@ -80,10 +80,11 @@ func TestFates(t *testing.T) {
 		"GraphQL, userErrors": {ok(`{"data":{"pay":{"id":null,"userErrors":[{"message":"no"}]}}}`), write, Word{}, Unknown},
 		"GraphQL, throttled":  {query(`{` + throttled + `}`), write, Word{Kind: Answered}, Unprocessed},
 
-		"a read's errors": {ok(`{"ok":false}`), read, Word{}, Done},
-		"a long read":     {ok(long), read, Word{}, Incomplete},
-		"a first page":    {exchange{rest, 200, `Link: <a>; rel="prev", <b>; rel="next"`, "[]"}, read, Word{}, Incomplete},
-		"a last page":     {exchange{rest, 200, `Link: </next>; rel="prev"`, "[]"}, read, Word{}, Done},
+		"a read's errors":   {ok(`{"ok":false}`), read, Word{}, Done},
+		"a challenged read": {exchange{rest, 202, "x-amzn-waf-action: challenge", ""}, read, Word{}, Unknown},
+		"a long read":       {ok(long), read, Word{}, Incomplete},
+		"a first page":      {exchange{rest, 200, `Link: <a>; rel="prev", <b>; rel="next"`, "[]"}, read, Word{}, Incomplete},
+		"a last page":       {exchange{rest, 200, `Link: </next>; rel="prev"`, "[]"}, read, Word{}, Done},
 
 		"a pack":                        {ok(`{"results":[{"status":201},{"status":"queued"}],"failed":[],"fail_fast":true}`), pack, Word{}, Done},
 		"a pack's failed element":       {ok(`{"results":[{"success":false}]}`), pack, Word{Sought: true}, Unknown},

@@ -39,6 +39,9 @@ type Part struct {
 	Body   []byte
 	// Again says that it was refused for now, and Limited that the cause is our rate.
 	Again, Limited bool
+
+	// mayBeAccounts marks a rejection that is the element's own only if another got through.
+	mayBeAccounts bool
 }
 
 // MayName says whether an answer with this status may name the elements that failed.
@@ -53,13 +56,23 @@ func Judge(a *verdict.Answer, claims Claims, elements int, ids func() []string) 
 	if len(claims.Failures) > 0 && !a.Verdict.Unprocessed {
 		strays = r.name(a, claims.Failures, ids())
 	}
+	for index, part := range r.Named {
+		if part.Again && claims.Kind == verdict.Refused {
+			claims.Kind = verdict.Undecided // it was about these elements
+		}
+		if part.mayBeAccounts && len(r.Named) == elements {
+			part.Fate = verdict.Unprocessed
+			r.Named[index] = part
+		}
+	}
 	claims.Named = len(r.Named)+strays > 0
 	r.Rest = verdict.Judge(a, claims.Word)
 	switch {
 	case r.Rest.Fate == verdict.Done && claims.Err != nil:
 		r.Rest = verdict.Ruling{Reason: "the answer to its pack cannot be read: " + claims.Err.Error(), Doubt: verdict.WhichFailed}
 	case r.Rest.Fate == verdict.Done && strays > 0:
-		r.Rest = verdict.Ruling{Reason: fmt.Sprintf("the answer to its pack names %d failed that cannot be matched to an item", strays), Doubt: verdict.WhichFailed}
+		reason := fmt.Sprintf("the answer to its pack names %d failed that cannot be matched to an item", strays)
+		r.Rest = verdict.Ruling{Reason: reason, Quote: a.Body, Doubt: verdict.WhichFailed}
 	case r.Rest.Fate == verdict.Rejected && elements > 1:
 		r.turnDown(a, claims)
 	}
@@ -76,7 +89,7 @@ func (r *Rulings) turnDown(a *verdict.Answer, claims Claims) {
 	case !MayName(a.Status):
 		return
 	case success && a.Report().Worked:
-		r.Rest = verdict.Ruling{Reason: "the answer turns down only a part of its pack", Doubt: verdict.WhichFailed}
+		r.Rest = verdict.Ruling{Reason: "the answer turns down only a part of its pack", Quote: a.Body, Doubt: verdict.WhichFailed}
 		return
 	case claims.Atomic && len(r.Named) > 0:
 		r.Setback = OthersNamed
@@ -118,6 +131,7 @@ func judgePart(said []Failure) (gravest Part, wait time.Duration) {
 		}
 		a.Verdict = verdict.OfPart(a.Status, a.Body)
 		part.Ruling = verdict.Judge(&a, verdict.Word{})
+		part.mayBeAccounts = part.Fate == verdict.Rejected && a.MayBeAccounts()
 		part.Again = part.Fate == verdict.Unprocessed && !a.Verdict.Account
 		part.Limited, wait = part.Again && a.Verdict.Kind == verdict.Refused, max(wait, a.Verdict.Wait)
 		switch {

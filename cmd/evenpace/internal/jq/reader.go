@@ -61,7 +61,7 @@ func (r *Reader) judge(in parsed) (_ throttle.Verdict, reason string, _ error) {
 		return verdict, reason, err
 	}
 	if holds, err := in.meets(r.rejected); holds || err != nil {
-		return verdictIf(holds, throttle.Hopeless), "--rejected-if is true of the answer", err
+		return verdictIf(holds, throttle.Hopeless), "the answer meets --rejected-if", err
 	}
 	if !r.done.sees(in.input) {
 		return throttle.Undecided, "", nil
@@ -69,7 +69,7 @@ func (r *Reader) judge(in parsed) (_ throttle.Verdict, reason string, _ error) {
 	if holds, err := in.meets(r.done); holds || err != nil {
 		return verdictIf(holds, throttle.Answered), "", err
 	}
-	return throttle.Failed, "--done-if is not true of the answer", nil
+	return throttle.Failed, "the answer is not the success that was described", nil
 }
 
 // judgeSetback tries the conditions that call for another attempt.
@@ -77,11 +77,11 @@ func (r *Reader) judgeSetback(in parsed) (_ throttle.Verdict, reason string, _ e
 	// ".ok | not" is true of a gateway's empty 502, and no promise that nothing was done.
 	blind := r.refused != nil && in.body == nil && in.status >= http.StatusInternalServerError && !r.refused.uses("$status") && !r.refused.uses("$headers")
 	if holds, err := in.meets(r.refused); holds && !blind || err != nil {
-		return verdictIf(holds, throttle.Refused), "--refused-if is true of the answer", err
+		return verdictIf(holds, throttle.Refused), "the answer meets --refused-if", err
 	}
 	holds, err := in.meets(r.failed)
 	// That would forget that a 429 did nothing.
-	return verdictIf(holds && in.status != http.StatusTooManyRequests, throttle.Failed), "--failed-if is true of the answer", err
+	return verdictIf(holds && in.status != http.StatusTooManyRequests, throttle.Failed), "the answer meets --failed-if", err
 }
 
 func verdictIf(holds bool, verdict throttle.Verdict) throttle.Verdict {
