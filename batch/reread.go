@@ -113,6 +113,7 @@ func (j *Job) hearStored(e *entry, kept grounds) (_ *hearing, whole bool, _ erro
 	if kept.Body != nil {
 		a.Body = kept.Body
 	} else if record.Truncated || kept.Holder != "" && len(record.Body) == 0 && kept.Header == nil {
+		// It was too long to keep whole.
 		return nil, false, nil
 	}
 	a.Read, a.Packed, a.Verdict = verdict.IsRead(e.Method), elements > 0, j.judgeStored(a)

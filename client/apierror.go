@@ -107,8 +107,13 @@ func ResponseError(resp *http.Response) error {
 	case said.Unprocessed:
 		e.kind = retry.ErrNotSent
 	}
-	if wait := max(said.Wait, e.RetryAfter); wait > 0 || said.Kind == verdict.Refused || said.Kind == verdict.NotProcessed || said.Kind == verdict.Undecided && e.Status == http.StatusTooManyRequests {
+	refused := said.Kind == verdict.Refused || said.Kind == verdict.NotProcessed || said.Kind == verdict.Undecided && e.Status == http.StatusTooManyRequests
+	if wait := max(said.Wait, e.RetryAfter); wait > 0 || refused {
 		e.readyAt = time.Now().Add(cmp.Or(wait, unstatedWait))
+	}
+	if len(answer.Body) > 0 {
+		start, _ := verdict.Peek(resp)
+		e.Body = slices.Clone(start)
 	}
 	return e
 }
@@ -118,10 +123,6 @@ func describe(resp *http.Response, answer *verdict.Answer, ruling verdict.Ruling
 	// A body that is not JSON still gives an error with its status.
 	body, _ := provider.ParseError(secret.Scrub(answer.Body, resp.Request))
 	e := &APIError{Status: resp.StatusCode, Code: body.Main.Code, Title: body.Main.Title, Detail: body.Main.Detail, RequestID: body.RequestID}
-	if len(answer.Body) > 0 {
-		start, _ := verdict.Peek(resp)
-		e.Body = slices.Clone(start)
-	}
 	for _, entry := range body.Listed {
 		e.Problems = append(e.Problems, Problem{ID: entry.ID, Code: entry.Code, Title: entry.Title, Detail: entry.Detail, Pointer: entry.Pointer})
 	}

@@ -34,6 +34,7 @@ var streamTypes = []string{
 // unread. If that is the whole of it, the connection is released.
 func Peek(resp *http.Response) (start []byte, whole bool) {
 	body := peek(resp, MaxPeek, peekTime, false)
+	body.release()
 	return body.start[:min(len(body.start), MaxPeek)], body.whole()
 }
 
@@ -42,12 +43,19 @@ func contentToJudge(resp *http.Response, bound int) []byte {
 	if resp.Body == http.NoBody || resp.StatusCode < http.StatusOK || isStream(resp.Header) && resp.StatusCode < http.StatusBadRequest {
 		return nil
 	}
-	return Glimpse(resp, bound, peekTime).Body
+	answer, body := glimpse(resp, bound, peekTime)
+	body.release()
+	return answer.Body
 }
 
 // Glimpse is [Read] for a body that is the caller's: it leaves resp.Body as if
 // unread, and stops at bound, after patience, or where a success goes on like a stream.
 func Glimpse(resp *http.Response, bound int, patience time.Duration) Answer {
+	answer, _ := glimpse(resp, bound, patience)
+	return answer
+}
+
+func glimpse(resp *http.Response, bound int, patience time.Duration) (Answer, *peeked) {
 	mayStream := resp.StatusCode < http.StatusBadRequest && resp.ContentLength <= 0 && encodingOf(resp.Header) == ""
 	body := peek(resp, bound, patience, mayStream)
 	answer := Read(resp, bytes.NewReader(body.start), bound, readUpTo)
@@ -57,7 +65,7 @@ func Glimpse(resp *http.Response, bound int, patience time.Duration) Answer {
 	case !body.whole():
 		answer.Flaw = CutShort
 	}
-	return answer
+	return answer, body
 }
 
 // wasTaken says that the caller had already closed the body, or read from it.
@@ -129,6 +137,10 @@ func (p *peeked) fill(bound int, patience time.Duration, mayStream bool) {
 			p.leftAlone = true
 		}
 	}
+}
+
+// release frees the connection of a body that has been read to its end.
+func (p *peeked) release() {
 	if p.whole() {
 		_ = p.Close()
 	}
