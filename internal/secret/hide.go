@@ -16,6 +16,9 @@ const longestEscape = 9
 // characters. It returns text itself if there is none.
 func Hide(text []byte, credentials ...string) []byte {
 	f := newFinder(credentials)
+	if len(f.credentials) == 0 {
+		return text
+	}
 	masked, _ := f.mask(text, len(text))
 	return masked
 }
