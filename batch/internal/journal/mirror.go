@@ -148,29 +148,39 @@ func (m *mirror) judge(worker uint64, kind proposal, before int64, payloads [][]
 	return v, err
 }
 
-// replace stores records if each replaces its item's latest.
+// replace stores records if each replaces its item's latest. Nearly all do, so it moves the index on as it checks.
 func (m *mirror) replace(payloads [][]byte) (verdict, error) {
-	ids := make([]string, len(payloads))
+	v, at := verdict{places: make([]int64, 0, len(payloads))}, m.pending.to.end
 	for i, payload := range payloads {
-		record, err := decodeRecord(payload, 0)
-		if err != nil {
-			return verdict{}, damage(err)
-		}
-		if latest, err := m.latest.Get(record.ID); err != nil || latest.At != replacedBy(payload) {
+		moved, err := m.move(payload, replacedBy(payload), at)
+		if err != nil || !moved {
+			for n := i - 1; n >= 0 && err == nil; n-- {
+				_, err = m.move(payloads[n], v.places[n], replacedBy(payloads[n]))
+			}
 			return verdict{err: ErrTaken}, err
 		}
-		ids[i] = record.ID
+		v.places, at = append(v.places, at), at+int64(frameHead+len(payload)+frameTail)
 	}
-	v := verdict{places: make([]int64, len(payloads))}
-	for i, payload := range payloads {
-		v.places[i] = m.pending.to.end
+	for _, payload := range payloads {
 		m.pending.addBytes(recordFrame, payload)
 		m.replaced.add(replacedBy(payload))
-		if err := m.latest.Update(ids[i], func(index.Entry) index.Entry { return index.Entry{At: v.places[i]} }); err != nil {
-			return verdict{}, err
-		}
 	}
 	return v, nil
+}
+
+// move changes the place of an item's latest record, if that is where it is.
+func (m *mirror) move(payload []byte, from, to int64) (moved bool, err error) {
+	id, ok := idOf(payload)
+	if !ok {
+		return false, damage(errMalformed)
+	}
+	err = m.latest.Update(id, func(latest index.Entry) index.Entry {
+		if moved = latest.At == from; moved {
+			latest.At = to
+		}
+		return latest
+	})
+	return moved, err
 }
 
 func asDamage(flaw error) error {

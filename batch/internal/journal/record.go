@@ -177,6 +177,18 @@ func replacedBy(payload []byte) int64 {
 	return int64(in.number())
 }
 
+// idOf is quicker than decodeRecord.
+func idOf(payload []byte) (id string, ok bool) {
+	const numbers = 9
+	in := fields{rest: payload}
+	in.take(uint64(len(Record{}.Content)))
+	for range numbers {
+		in.number()
+	}
+	id = string(in.sized())
+	return id, !in.short
+}
+
 // fields reads a payload. Past its end it returns zeros, and sets short.
 type fields struct {
 	rest  []byte

@@ -247,6 +247,7 @@ func testOneWinner(t *testing.T, place Place) {
 	// One stale record holds back the whole write.
 	assert.ErrorIs(t, workers[0].Settle(&journal.Record{ID: "new"}, &journal.Record{ID: "a1"}), journal.ErrTaken)
 	requireDone(t, place("job"), 200)
+	assert.NoError(t, workers[1].Intend(Unbounded, &journal.Record{ID: "new"}))
 }
 
 func testPact(t *testing.T, place Place) {
