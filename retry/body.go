@@ -75,8 +75,18 @@ func (b *body) leave() {
 	}
 }
 
-// spent says that no other attempt can have the body.
-func (b *body) spent() bool { return b.recording != nil && b.recording.spent() }
+// flaw is why no other attempt can have the whole body, or nil.
+func (b *body) flaw() error {
+	if b.recording == nil {
+		return nil
+	}
+	if _, _, end := b.recording.state(); !errors.Is(end, io.EOF) {
+		return end
+	}
+	return nil
+}
+
+func (b *body) tooLong() bool { return errors.Is(b.flaw(), errTooLong) }
 
 func (b *body) next() (next io.ReadCloser, err error) {
 	switch {

@@ -32,7 +32,7 @@ const (
 func (e *exchange) choosePause() time.Duration {
 	ctx, v := e.req.Context(), e.state.Verdict
 	harmless := e.repeatable() || e.outcome == NotSent || v.Unprocessed || e.config.KeysHonored && e.state.Key != ""
-	if e.config.Disabled || ctx.Value(disabledKey{}) != nil || e.body.spent() || !harmless || ctx.Err() != nil {
+	if e.config.Disabled || ctx.Value(disabledKey{}) != nil || e.body.flaw() != nil || !harmless || ctx.Err() != nil {
 		return 0
 	}
 	if e.setback == nil {

@@ -92,17 +92,6 @@ func (r *recording) start() (io.ReadCloser, error) {
 	return io.NopCloser(bytes.NewReader(kept)), nil
 }
 
-func (r *recording) tooLong() bool {
-	_, _, end := r.state()
-	return errors.Is(end, errTooLong)
-}
-
-// spent says that the whole body can no longer be had from its start.
-func (r *recording) spent() bool {
-	_, _, end := r.state()
-	return end != nil && !errors.Is(end, io.EOF)
-}
-
 // play returns the body from its start. stop ends a Read that is waiting for more.
 func (r *recording) play() (_ io.Reader, stop func()) {
 	ctx, stop := context.WithCancel(r.ctx)

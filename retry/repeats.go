@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strconv"
 	"strings"
 
 	"github.com/evenpace-go/evenpace/internal/call"
@@ -38,22 +37,20 @@ func (e *exchange) identify() (write repeat.Write, inHeader, ok bool) {
 	}
 	readable := *e.req
 	if readable.GetBody = e.body.reopen; e.body.recording != nil {
-		// Of a body that is too long to keep, the start and the length must do.
-		readable.GetBody, tenant = e.body.recording.start, tenant+e.longLength()
+		readable.GetBody = e.body.recording.start
+	}
+	if e.body.tooLong() {
+		// Only its start is at hand, so its length must stand for the rest.
+		tenant = fmt.Sprintln(tenant, e.req.ContentLength)
 	}
 	write, ok = repeat.Identify(&readable, e.config.KeyHeader, tenant)
 	added := call.AddedKeyFrom(ctx)
-	if inHeader = write.Key != "" && !e.borrowedKey && (added == nil || added.Key != write.Key); !inHeader && (added == nil || !added.Chosen) {
+	ours := e.borrowedKey || added != nil && added.Key == write.Key
+	if chosen := added != nil && added.Chosen; ours && !chosen {
+		// A random key says nothing of which write this is.
 		write.Key = ""
 	}
-	return write, inHeader, ok
-}
-
-func (e *exchange) longLength() string {
-	if !e.body.recording.tooLong() {
-		return ""
-	}
-	return " " + strconv.FormatInt(e.req.ContentLength, 10)
+	return write, write.Key != "" && !ours, ok
 }
 
 // meetFirst returns an error if the call repeats an unknown write and must not
@@ -67,7 +64,7 @@ func (e *exchange) meetFirst() error {
 		return nil
 	}
 	// A write that only begins as the first did would be lost under its key.
-	keyProtects := e.config.KeysHonored && e.state.Key != "" && (write.Key != "" || e.body.recording == nil || !e.body.recording.tooLong())
+	keyProtects := e.config.KeysHonored && e.state.Key != "" && (write.Key != "" || !e.body.tooLong())
 	if vouched := inHeader && !e.config.KeysIgnored; !vouched && !keyProtects && !e.repeatable() {
 		first, found := e.unknown.Find(write)
 		if !found {

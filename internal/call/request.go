@@ -5,16 +5,12 @@ import (
 	"net"
 	"net/http"
 	"strings"
+
+	"github.com/evenpace-go/evenpace/internal/verdict"
 )
 
 // IsRead says whether a method changes nothing, and so can always be repeated.
-func IsRead(method string) bool {
-	switch method {
-	case "", http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace:
-		return true
-	}
-	return false
-}
+func IsRead(method string) bool { return verdict.IsRead(method) }
 
 // NeedsKey says whether a method is given an idempotency key.
 func NeedsKey(method string) bool { return method == http.MethodPost || method == http.MethodPatch }
