@@ -157,7 +157,6 @@ func (o *operator) step() {
 				s.label, s.rows = uniqueName(), append(s.rows, o.newRows(3)...)
 			}
 		}},
-		{"back up", func() { o.backup, _ = os.ReadFile(o.results(s) + ".journal") }},
 		{"restore", func() { o.runOnBackup() }},
 		{"resolve", func() { o.resolve(false) }},
 		{"resolve", func() { o.resolve(false) }},
@@ -165,7 +164,9 @@ func (o *operator) step() {
 	}
 	step := steps[o.random.IntN(len(steps))]
 	o.t.Log("==", step.name)
-	step.do()
+	if step.do(); o.random.IntN(4) == 0 {
+		o.backup, _ = os.ReadFile(o.results(o.good) + ".journal")
+	}
 	switch after := 1 + o.random.IntN(6); o.random.IntN(5) {
 	case 0:
 		o.run(s, nil, 0)

@@ -41,8 +41,8 @@ that is done is never sent twice.
 --url, --header, --journal and --redis takes one from the environment; use
 single quotes.
 
-Exit status: 0 if every row is done, 1 if some are not, 2 for a bad call or bad
-input.`
+Exit status: 0 if every row is done, 1 if some are not, 2 if nothing was sent
+because of a bad call, bad input, or a doubt that this is the same job.`
 
 const runExamples = `  # Each line is a body; the token stays out of the process list
   evenpace run payments.jsonl --url https://api.example.com/payments \

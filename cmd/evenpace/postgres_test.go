@@ -43,14 +43,14 @@ func TestAJournalMeantForADatabaseIsNeverAFileAndNeverShown(t *testing.T) {
 	t.Chdir(t.TempDir())
 	t.Setenv("TEST_DATABASE", "postgres://user:hunter2@127.0.0.1:x/db")
 	for journal, want := range map[string]string{
-		"":                                     "--journal is empty",
-		"${TEST_UNSET}":                        "TEST_UNSET is not set",
-		"$TEST_UNSET":                          "must be a file, or a URL",
-		"host=127.0.0.1 password=hunter2":      "must be a file, or a URL",
-		"mysql://user:hunter2@127.0.0.1/db":    "must be a file, or a URL",
-		"${TEST_DATABASE}":                     "not a valid URL",
-		"postgres://127.0.0.1:1/hunter2@h/db":  "not a valid URL",
-		"postgres://u:hunter2%@127.0.0.1:1/db": "not a valid URL",
+		"":                                      "--journal is empty",
+		"${TEST_UNSET}":                         "TEST_UNSET is not set",
+		"$TEST_UNSET":                           "must be a file, or a URL",
+		"host=127.0.0.1 password=hunter2":       "must be a file, or a URL",
+		"mysql://user:hunter2@127.0.0.1/db":     "must be a file, or a URL",
+		"${TEST_DATABASE}":                      "not a valid URL",
+		"postgres://127.0.0.1:1/a=hunter2@h/db": "not a valid URL",
+		"postgres://u:hunter2%@127.0.0.1:1/db":  "not a valid URL",
 		"postgres://u:hunter2@" + strings.TrimPrefix(s.url, "http://") + "/db?connect_timeout=1": "connect",
 	} {
 		named := []string{"--journal", journal, "--job", "night"}

@@ -92,7 +92,7 @@ func printIDs(out, notices io.Writer, home *job.Home, name string) error {
 	list := bufio.NewWriter(out)
 	unnamed, err := home.List(outcome, func(id string) { fmt.Fprintln(list, idlist.Format(id)) })
 	if unnamed > 0 {
-		fmt.Fprintf(notices, "That leaves out %s that no run has reached. They are listed once a run has ended, even one with --limit 0.\n", count(unnamed, "row"))
+		fmt.Fprintf(notices, "That leaves out %s that no run has reached. The results list them once a run has ended, even one with --limit 0.\n", count(unnamed, "row"))
 	}
 	return errors.Join(err, list.Flush())
 }

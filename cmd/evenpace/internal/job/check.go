@@ -44,9 +44,7 @@ func (j *Job) Check(ctx context.Context, onFault func(error)) (*Checked, error) 
 		if failure, ok := errors.AsType[*fs.PathError](err); ok {
 			return nil, fmt.Errorf("%w; nothing was sent", failure)
 		}
-		if errors.Is(err, batch.ErrInputEdited) && c.rows == 0 {
-			continue // an empty input is told of below
-		} else if err != nil {
+		if err != nil {
 			if onFault(err); faults == shownFaults-1 {
 				return nil, fmt.Errorf("gave up after %d errors; nothing was sent", shownFaults)
 			}
@@ -73,8 +71,7 @@ func (j *Job) Check(ctx context.Context, onFault func(error)) (*Checked, error) 
 		return nil, errors.New("nothing was sent")
 	case len(unmet) > 0:
 		return nil, fmt.Errorf("--resend: no row has the id %q; nothing was sent", unmet[0])
-	}
-	if c.rows == 0 && c.Absent+c.Unknown > 0 {
+	case c.rows == 0 && c.Absent+c.Unknown > 0:
 		return nil, fmt.Errorf("%s has no rows, though the job has; if its export failed, make it again. Nothing was changed", j.options.Input)
 	}
 	if err := j.checkWitnesses(); err != nil {

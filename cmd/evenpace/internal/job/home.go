@@ -29,7 +29,7 @@ var (
 	// notAFile matches what was meant for a database. As a file, it would be a new journal on every machine.
 	notAFile = regexp.MustCompile(`(?i)://|^postgres(ql)?:|(^|\s|;)(host|dbname|password)\s*=|^["']?\$`)
 	// strayAt matches a URL whose password has a bare / ? or #, and would be taken in part for the database's name.
-	strayAt = regexp.MustCompile(`://[^/?#]*[/?#][^=]*@`)
+	strayAt = regexp.MustCompile(`://[^/?#]*(/[^?]*|[^#]*#.*|[^?]*\?[^=]*)@`)
 )
 
 // Home is a job's files, and the store of its journal.
