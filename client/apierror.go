@@ -17,10 +17,10 @@ import (
 )
 
 const (
-	// errorTime is how long an error's body may take.
-	errorTime = 30 * time.Second
-	// A success is read only this far, and this long, since the caller is waiting to use it.
-	successBytes, successTime = 1 << 20, 2 * time.Second
+	// bodyTime is how long a body may take, and streamTime how long a success of unknown length, which may be a stream.
+	bodyTime, streamTime = 30 * time.Second, 2 * time.Second
+	// successBytes is how much of a success is read, since the caller is waiting to use it.
+	successBytes = 1 << 20
 	// unstatedWait is what retry.After says of a refusal that names no time.
 	unstatedWait = time.Second
 )
@@ -84,11 +84,13 @@ func ResponseError(resp *http.Response) error {
 	answer := verdict.Answer{Status: resp.StatusCode, Header: resp.Header}
 	switch status := resp.StatusCode; {
 	case status >= http.StatusBadRequest, status == http.StatusMultiStatus, said.Kind != verdict.Undecided && said.Kind != verdict.Answered:
-		answer = verdict.Glimpse(resp, verdict.MaxAnswer, errorTime)
+		answer = verdict.Glimpse(resp, verdict.MaxAnswer, bodyTime)
 	case request.Read, status < http.StatusOK, status == http.StatusSeeOther, status == http.StatusNotModified:
 		return nil
+	case verdict.MayDeny(resp) && resp.ContentLength > 0:
+		answer = verdict.Glimpse(resp, successBytes, bodyTime)
 	case verdict.MayDeny(resp):
-		answer = verdict.Glimpse(resp, successBytes, successTime)
+		answer = verdict.Glimpse(resp, successBytes, streamTime)
 	}
 	answer.Request, answer.Verdict = request, said
 	ruling := verdict.Judge(&answer, verdict.Word{})
