@@ -58,7 +58,7 @@ func (r *run) nextTry(f *flight, applied bool) (notBefore time.Time, again bool)
 	if applied && f.packed {
 		f.family.Accepted, f.family.RefusedSince = true, time.Time{}
 	}
-	_, waitLimit := r.clientOptions()
+	waitLimit := r.paced.(clientOptions).WaitLimit()
 	if f.found.said.MayPass && f.members[0].Scope == "" {
 		r.window.shrink()
 		return tryAgainAt(&r.outOfQuotaSince, f.found.said.Wait, min(r.quotaPatience(), waitLimit))

@@ -46,13 +46,9 @@ type Reading struct {
 	_ [0]func()
 }
 
-// clientOptions returns the client's judge, which may be nil, and its wait limit.
-func (j *Job) clientOptions() (throttle.Judge, time.Duration) {
-	if client, ok := j.paced.(interface {
-		Judge() throttle.Judge
-		WaitLimit() time.Duration
-	}); ok {
-		return client.Judge(), client.WaitLimit()
-	}
-	return nil, time.Minute
+// clientOptions is what a paced client's transport tells of itself, in types that package call cannot name.
+type clientOptions interface {
+	// Judge may be nil.
+	Judge() throttle.Judge
+	WaitLimit() time.Duration
 }

@@ -127,7 +127,7 @@ func (j *Job) hearStored(e *entry, kept grounds) (_ *hearing, whole bool, _ erro
 // judgeStored asks the client's judge about a doubted success.
 func (j *Job) judgeStored(a *verdict.Answer) verdict.Verdict {
 	judged := throttle.Undecided
-	if judge, _ := j.clientOptions(); judge != nil && a.Header != nil && isSuccess(a.Status) {
+	if judge := j.paced.(clientOptions).Judge(); judge != nil && a.Header != nil && isSuccess(a.Status) {
 		judged = judge(a.Status, a.Header, a.Body[:min(len(a.Body), verdict.MaxPeek)])
 	}
 	kind := cmp.Or(kinds[judged], verdict.Answered)

@@ -75,7 +75,7 @@ func (f *flight) answered(a *verdict.Answer, sent *http.Request) {
 	}
 	f.settle(f.share(&h, rest, m), true)
 	for _, e := range f.members {
-		if e.state.Outcome != journal.Done && e.state.Outcome != journal.Rejected {
+		if e.state.Outcome != journal.Done && (e.state.Outcome != journal.Rejected || len(h.Named) == 0) {
 			f.failure = describe(&e.state.Record)
 			break
 		}
@@ -85,12 +85,14 @@ func (f *flight) answered(a *verdict.Answer, sent *http.Request) {
 // hear adds to the job's ruling what only the flight knows.
 func (f *flight) hear(a *verdict.Answer) hearing {
 	h := f.run.hear(a, f.elements(), f.ids)
-	switch target, err := f.request.URL.Parse(a.Header.Get("Location")); {
+	switch {
 	case !f.inFlight:
 		// This is an earlier response that the client kept.
 		h.Rulings = pack.Rulings{Rest: verdict.Ruling{Fate: verdict.Unprocessed}}
-	case a.Status/100 == 3 && err == nil && a.Header.Get("Location") != "":
-		h.Rest.Reason = "redirected to " + origin(target) + target.EscapedPath() + ", which was not followed"
+	case a.Status/100 == 3 && a.Header.Get("Location") != "":
+		if target, err := f.request.URL.Parse(a.Header.Get("Location")); err == nil {
+			h.Rest.Reason = "redirected to " + origin(target) + target.EscapedPath() + ", which was not followed"
+		}
 	case h.Rest.Fate == verdict.Done && len(a.Body) > maxResponse && !f.packed && h.said.Kind != verdict.Answered:
 		// A write is done whatever is kept, but the answer is what a read is for.
 		if h.Rest.Reason = "only the first 1 MiB of the answer is kept"; f.run.harmless(f.request.Method) {
