@@ -46,6 +46,9 @@ func (f Files) Shared() bool {
 	return postgresURL.MatchString(address)
 }
 
+// Shared is [Files.Shared], cheap enough to ask for every row.
+func (h *Home) Shared() bool { return h.pool != nil }
+
 // Arguments returns what names the job to "evenpace status", without a database's password.
 func (f Files) Arguments() string {
 	switch {
