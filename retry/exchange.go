@@ -114,7 +114,10 @@ func (e *exchange) attempt() {
 		}
 		e.config.OnAttempt(e.req.Context(), report)
 	}
-	if watch := call.WatchFrom(e.req.Context()); e.pause > 0 && watch != nil && watch.Retrying != nil {
+	if e.pause == 0 {
+		return
+	}
+	if watch := call.WatchFrom(e.req.Context()); watch != nil && watch.Retrying != nil {
 		watch.Retrying(e.state.Uncertain, e.pause)
 	}
 }
