@@ -88,16 +88,21 @@ func canonical(header http.Header) http.Header {
 
 // lookUp finds out which item this is, and marks it as met in this pass.
 func (j *Job) lookUp(item Item, position int) (*entry, error) {
-	e := &entry{Item: item, derived: item.ID == ""}
+	e := &entry{}
+	return e, j.lookUpAs(e, item, position)
+}
+
+func (j *Job) lookUpAs(e *entry, item Item, position int) error {
+	*e = entry{Item: item, derived: item.ID == ""}
 	e.Line = cmp.Or(e.Line, position)
 	err := j.complete(e)
 	if err == nil {
 		err = j.locate(e)
 	}
 	if err != nil {
-		return nil, e.locateError(err)
+		return e.locateError(err)
 	}
-	return e, nil
+	return nil
 }
 
 func (e *entry) locateError(err error) error { return fmt.Errorf("line %d: %w", e.Line, err) }

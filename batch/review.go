@@ -63,6 +63,8 @@ type review struct {
 	*Job
 	comparison *identity.Comparison
 	neighbours []neighbour
+	// entry serves each item in turn.
+	entry entry
 	// met counts the items that the journal has a record of.
 	met int
 	// harmful says that the input has a write that would do harm twice.
@@ -71,15 +73,16 @@ type review struct {
 }
 
 func (r *review) standing(item Item, position int) (Result, error) {
-	e, err := r.lookUp(item, position)
-	if err != nil {
+	e := &r.entry
+	if err := r.lookUpAs(e, item, position); err != nil {
 		return Result{}, err
 	}
-	record := e.state.Record
-	fresh := record.At == 0 || e.changed()
+	// These are of the record as it is stored, which decide may judge anew.
+	record := &e.state.Record
+	fresh, applied := record.At == 0 || e.changed(), mayBeApplied(record)
 	if record.At != 0 {
 		r.met++
-		r.found.note(&record, true, e.changed())
+		r.found.note(record, true, e.changed())
 	}
 	if err := r.decide(e); err != nil {
 		return Result{}, err
@@ -89,7 +92,7 @@ func (r *review) standing(item Item, position int) (Result, error) {
 	}
 	r.harmful = r.harmful || !r.harmless(e.Method)
 	r.comparison.Present(identity.Item{
-		ID: e.ID, Content: e.content, Derived: e.derived, Applied: mayBeApplied(&record), Line: e.Line, CopyOf: e.copyOf, Fresh: fresh,
+		ID: e.ID, Content: e.content, Derived: e.derived, Applied: applied, Line: e.Line, CopyOf: e.copyOf, Fresh: fresh,
 	})
 	return e.result(), nil
 }

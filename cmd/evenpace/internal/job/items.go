@@ -1,6 +1,7 @@
 package job
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,9 @@ import (
 	"github.com/evenpace-go/evenpace/cmd/evenpace/internal/request"
 )
 
+// readAtOnce spares system calls, since the decoder of the text asks for only 4 KiB.
+const readAtOnce = 128 << 10
+
 // items reads the snapshot. current, if not nil, is kept at the row of the last item.
 func (j *Job) items(current *request.Entry) iter.Seq2[batch.Item, error] {
 	return j.itemsIn(io.NewSectionReader(j.snapshot, 0, math.MaxInt64), current, nil)
@@ -21,7 +25,7 @@ func (j *Job) items(current *request.Entry) iter.Seq2[batch.Item, error] {
 func (j *Job) itemsIn(file io.Reader, current *request.Entry, onLayout func(string)) iter.Seq2[batch.Item, error] {
 	o := j.options
 	return func(yield func(batch.Item, error) bool) {
-		for entry, err := range j.recipe.Rows(file, onLayout) {
+		for entry, err := range j.recipe.Rows(bufio.NewReaderSize(file, readAtOnce), onLayout) {
 			if err == nil && o.Scope != "" {
 				entry.Item.Scope, err = groupOf(entry.Row, "--scope", o.Scope)
 			}
