@@ -50,10 +50,10 @@ func TestInsight(t *testing.T) {
 			OnAttempt:    func(_ context.Context, a retry.Attempt) { record(func() { outcomes = append(outcomes, a.Outcome) }) },
 			OnWait:       func(context.Context, throttle.Wait) { record(func() { waits++ }) },
 			OnRateChange: func(c throttle.RateChange) { record(func() { rates = append(rates, c.From, c.To) }) },
-		})), refusal("2"), dropped, unavailable, ok)
+		})), refusal("2"), refusal("2"), dropped, unavailable, ok)
 		send(hc, get)
 		send(hc, get)
-		assert.Equal(t, []retry.Outcome{retry.Refused, retry.Unknown, retry.Failed, retry.Answered, retry.Answered}, outcomes)
+		assert.Equal(t, []retry.Outcome{retry.Refused, retry.Refused, retry.Unknown, retry.Failed, retry.Answered, retry.Answered}, outcomes)
 		assert.Equal(t, 1, waits)
 		require.NotEmpty(t, rates)
 		assert.Less(t, rates[1], rates[0])

@@ -86,8 +86,8 @@ func TestAChangedLimitIsFollowed(t *testing.T) {
 		"Noryo, raised":        {testserver.NewNoryo, sim.Account, bucket{Capacity: 60, PerSecond: 5}, bucket{Capacity: 200, PerSecond: 20}, 40, 0},
 		"Noryo, faster refill": {testserver.NewNoryo, sim.Account, bucket{Capacity: 60, PerSecond: 5}, bucket{Capacity: 60, PerSecond: 15}, 30, 0},
 		"Noryo, lowered":       {testserver.NewNoryo, sim.Account, bucket{Capacity: 300, PerSecond: 30}, bucket{Capacity: 30, PerSecond: 3}, 30, 5},
-		"no headers, raised":   {testserver.NewSilent, "", bucket{Capacity: 20, PerSecond: 20}, bucket{Capacity: 20, PerSecond: 40}, 170, 40},
-		"no headers, lowered":  {testserver.NewSilent, "", bucket{Capacity: 20, PerSecond: 50}, bucket{Capacity: 10, PerSecond: 10}, 40, 40},
+		"no headers, raised":   {testserver.NewSilent, "", bucket{Capacity: 20, PerSecond: 20}, bucket{Capacity: 20, PerSecond: 40}, 170, 80},
+		"no headers, lowered":  {testserver.NewSilent, "", bucket{Capacity: 20, PerSecond: 50}, bucket{Capacity: 10, PerSecond: 10}, 40, 80},
 	} {
 		virtually(t, name, func(t *testing.T) {
 			server := row.serve(row.before, typical)

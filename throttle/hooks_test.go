@@ -46,7 +46,12 @@ func TestAHookThatPanicsLosesNoPlace(t *testing.T) {
 			pacer, err := throttle.New(base, config)
 			require.NoError(t, err)
 			visit(pacer, "api.test")
-			base.status, armed = http.StatusTooManyRequests, true
+			// It takes a few refusals and then an answer to change the rate.
+			base.status = http.StatusTooManyRequests
+			for range 3 {
+				visit(pacer, "api.test")
+			}
+			base.status, armed = http.StatusOK, true
 			assert.PanicsWithValue(t, "hook", func() { visit(pacer, "api.test") }, name)
 			visit(pacer, "api.test")
 			assert.Zero(t, pacer.States()[0].InFlight, name)
