@@ -23,6 +23,15 @@ func TestOddWaysOfStatingALimitAreFollowed(t *testing.T) {
 		calls, refused int
 		within         time.Duration
 	}{
+		"Amazon's rate": {calls: 100, refused: 8, within: 105 * 182 * time.Second, server: func() step {
+			bucket := rate.NewLimiter(0.0055, 5)
+			return func(req *http.Request) (*http.Response, error) {
+				if !bucket.Allow() {
+					return answer(429, "")(req)
+				}
+				return answer(200, "", "x-amzn-RateLimit-Limit: 0.0055")(req)
+			}
+		}},
 		"Azure's reset of 0": {calls: 300, refused: 9, within: 13 * time.Minute, server: func() step {
 			var spent []time.Time
 			return func(req *http.Request) (*http.Response, error) {

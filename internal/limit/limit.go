@@ -107,8 +107,8 @@ const (
 // placed among the others.
 type Ticket struct {
 	At Instant
-	// Settled and Unread are the Traffic counts at that time.
-	Settled, Unread float64
+	// Settled is the Traffic count at that time.
+	Settled float64
 	// Number counts the requests that left before it, and Open those of them that awaited a response.
 	Number, Open float64
 	Demand       Demand

@@ -20,10 +20,19 @@ type Traffic struct {
 	InFlight float64
 	Settled  float64 // known to have been counted by the server
 	Doubtful float64 // lost, and perhaps counted
-	Unread   float64 // settled or lost with no reading
+	// MeanCost is about the mean of the requests in flight, where their costs are known.
+	MeanCost Cost `json:",omitzero"`
 	// Trip is the mean round trip of answers, and FastestTrip is close to the
 	// shortest recent one. Both are zero before the first answer.
 	Trip, FastestTrip Seconds
+}
+
+// Open takes on requests that have left.
+func (t *Traffic) Open(count float64, cost Cost) {
+	if t.InFlight += count; cost != (Cost{}) {
+		t.MeanCost.Bytes += (cost.Bytes - t.MeanCost.Bytes) * count / t.InFlight
+		t.MeanCost.MaxTokens += (cost.MaxTokens - t.MeanCost.MaxTokens) * count / t.InFlight
+	}
 }
 
 // Count takes the outcome of a request that was in flight.
@@ -34,9 +43,6 @@ func (t *Traffic) Count(outcome Outcome) {
 	}
 	if outcome.Result == Lost {
 		t.Doubtful++
-	}
-	if (outcome.Result == Charged || outcome.Result == Lost) && len(outcome.Readings) == 0 {
-		t.Unread++
 	}
 	if outcome.Result != Refused && !outcome.Failed && !outcome.Excused {
 		trip := max(outcome.RoundTrip, math.SmallestNonzeroFloat32)

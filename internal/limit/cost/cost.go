@@ -45,6 +45,7 @@ type Quota struct {
 	Limit float64
 	// Refills says that it is a bucket, and not a window.
 	Refills bool
+	stated.Trust
 	Balance limit.Tokens
 	Pricing Pricing
 	// Sent is in weights, and is a guess until BornAt.
@@ -69,7 +70,7 @@ func newQuota(s *stated.Sighting) *Quota {
 	cost := s.Ticket.Demand.Cost
 	q := &Quota{
 		Name: s.Name, Unit: s.Unit, Margin: windowMargin, BornAt: s.Now, NewsAt: s.Now, WidenedAt: s.Now,
-		Pricing: Pricing{Price: 1, Typical: cmp.Or(givenOf(cost, s.Unit), weightOf(cost, s.Unit), 1)},
+		Pricing: Pricing{Price: 1, Typical: cmp.Or(givenOf(cost, s.Unit), weightOf(cmp.Or(s.Traffic.MeanCost, cost), s.Unit), 1)},
 		Balance: limit.NewTokens(s.Now, 0, 0, 0), ResetAt: s.Now.Add(s.Reset),
 	}
 	if s.Refills || s.Precision == 0 {
@@ -79,7 +80,6 @@ func newQuota(s *stated.Sighting) *Quota {
 		q.Pricing.Price = s.Cost / q.Pricing.Typical
 	}
 	q.reshape(s)
-	// The requests in flight were never weighed, so they count as this one does.
 	q.Balance.Set(s.Now, max(0, s.Remaining-s.Traffic.InFlight*q.estimate(limit.Cost{})))
 	q.Sent.Add(s.Now, s.Traffic.InFlight*q.Pricing.Typical)
 	return q
@@ -101,6 +101,10 @@ func (q *Quota) reserve(cost limit.Cost) float64 {
 
 // Supply implements limit.Model.
 func (q *Quota) Supply(now limit.Instant, demand limit.Demand) limit.Supply {
+	return q.Admit(q.counted(now, demand))
+}
+
+func (q *Quota) counted(now limit.Instant, demand limit.Demand) limit.Supply {
 	q.renew(now)
 	each := q.estimate(demand.Cost)
 	needed := each + q.reserve(demand.Cost) + min(demand.Spare()*q.estimate(limit.Cost{}), spareShare*q.Limit)
@@ -109,9 +113,9 @@ func (q *Quota) Supply(now limit.Instant, demand limit.Demand) limit.Supply {
 	case spare >= 0:
 		return limit.Supply{Room: 1 + spare/each}
 	case !q.Refills:
-		return limit.ClosedUntil(now, q.ResetAt).By(limit.ByQuota)
+		return limit.ClosedUntil(now, q.ResetAt)
 	}
-	return limit.Supply{Wait: limit.TimeFor(grain-spare, q.Balance.Rate()), Cause: limit.ByQuota}
+	return limit.Supply{Wait: limit.TimeFor(grain-spare, q.Balance.Rate())}
 }
 
 func (q *Quota) renew(now limit.Instant) {
@@ -129,6 +133,9 @@ func (q *Quota) charge(cost limit.Cost) (amount, weight float64) {
 
 // Spend implements limit.Model.
 func (q *Quota) Spend(now limit.Instant, count float64, demand limit.Demand) {
+	if q.Standing != stated.Live && q.Tries(q.counted(now, demand)) {
+		q.TriedAt = now
+	}
 	amount, weight := q.charge(demand.Cost)
 	q.Balance.Add(now, -count*amount)
 	q.Sent.Add(now, count*weight)
@@ -149,7 +156,9 @@ func (q *Quota) Status(now limit.Instant) limit.QuotaStatus {
 
 // Outlook implements limit.Model.
 func (q *Quota) Outlook(now limit.Instant, calls float64) limit.Outlook {
-	q.renew(now)
+	if q.renew(now); q.Disproved {
+		return limit.Clear
+	}
 	each, level := q.estimate(limit.Cost{}), q.Balance.Level(now)
 	if !q.Refills {
 		return stated.WindowOutlook(now, calls-level/each, q.Limit/each, max(q.Length, 1), q.ResetAt)
@@ -177,7 +186,8 @@ func (q *Quota) reshape(s *stated.Sighting) {
 
 // observe says whether the quota was too low for the request, if that was refused.
 func (q *Quota) observe(s *stated.Sighting) (short bool) {
-	q.Unnamed = 0
+	// A balance that stays high holds nothing back by itself, and needs no trial.
+	q.Hear(s, s.Remaining > q.Limit/2 && s.Remaining == q.Remaining)
 	cost := s.Ticket.Demand.Cost
 	if s.Cost > 0 && givenOf(cost, q.Unit) == 0 {
 		q.Pricing.hear(s.Cost, q.Pricing.weigh(cost, q.Unit))
@@ -191,7 +201,12 @@ func (q *Quota) observe(s *stated.Sighting) (short bool) {
 		q.reshape(s)
 		q.correct(s, short)
 	}
-	return short
+	return short && !q.Disproved
+}
+
+// expects says that a reading which leaves too little for a call agrees with our count.
+func (q *Quota) expects(s *stated.Sighting) bool {
+	return q.Balance.Level(s.Now) <= (1+s.Traffic.InFlight)*q.estimate(limit.Cost{})+q.reserve(limit.Cost{})
 }
 
 func (q *Quota) correct(s *stated.Sighting, short bool) {

@@ -19,6 +19,8 @@ import (
 const (
 	// bytesPerToken is the usual figure for English text.
 	bytesPerToken = 4
+	// bytesPerInputToken errs high, since such a server counts true tokens, of which dense text has more.
+	bytesPerInputToken = 3
 	// unstatedOutput weighs an answer whose request sets no max_tokens.
 	unstatedOutput = 1000
 	// averagedCalls is about how many calls a running mean covers.
@@ -43,7 +45,7 @@ func weightOf(c limit.Cost, unit limit.Unit) float64 {
 	case limit.AllTokens:
 		return max(c.Bytes/bytesPerToken, c.MaxTokens)
 	case limit.InputTokens:
-		return c.Bytes / bytesPerToken
+		return c.Bytes / bytesPerInputToken
 	case limit.OutputTokens:
 		if c.Bytes > 0 {
 			return cmp.Or(c.MaxTokens, unstatedOutput)

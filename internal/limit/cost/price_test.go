@@ -11,7 +11,7 @@ import (
 
 func TestWeights(t *testing.T) {
 	cost := limit.Cost{Bytes: 4000, MaxTokens: 1500}
-	for unit, want := range map[limit.Unit]float64{limit.AllTokens: 1500, limit.InputTokens: 1000, limit.OutputTokens: 1500, limit.Points: 1, limit.Bytes: 4000} {
+	for unit, want := range map[limit.Unit]float64{limit.AllTokens: 1500, limit.InputTokens: 4000.0 / 3, limit.OutputTokens: 1500, limit.Points: 1, limit.Bytes: 4000} {
 		assert.InDelta(t, want, weightOf(cost, unit), 0, unit)
 	}
 }

@@ -12,7 +12,7 @@ type Quotas []*Quota
 
 // Observe hands a response's readings to the quotas that they speak of, and says
 // whether one was too low for a request that was refused.
-func (all *Quotas) Observe(seen *stated.Sighting, outcome limit.Outcome) (explained bool) {
+func (all *Quotas) Observe(seen *stated.Sighting, outcome limit.Outcome, waitLimit limit.Seconds) (explained bool) {
 	for _, q := range *all {
 		if seen.Refused || outcome.Result == limit.Free || outcome.Excused && !outcome.Abandoned() {
 			q.Refund(seen.Now, 1, seen.Ticket.Demand)
@@ -25,13 +25,23 @@ func (all *Quotas) Observe(seen *stated.Sighting, outcome limit.Outcome) (explai
 			continue
 		}
 		i := slices.IndexFunc(*all, func(q *Quota) bool { return q.Name == seen.Name && q.Unit == seen.Unit })
-		if i < 0 {
-			if i = len(*all); i == stated.MostQuotas {
-				continue
-			}
-			*all = append(*all, newQuota(seen))
+		isNew := i < 0
+		if isNew && len(*all) == stated.MostQuotas {
+			continue
 		}
-		explained = (*all)[i].observe(seen) || explained
+		var q *Quota
+		if isNew {
+			q = newQuota(seen)
+		} else {
+			q = (*all)[i]
+		}
+		if q.Unnamed = 0; seen.Remaining < q.estimate(limit.Cost{}) && !q.Believes(seen, waitLimit, q.expects(seen)) {
+			continue
+		}
+		if isNew {
+			*all = append(*all, q)
+		}
+		explained = q.observe(seen) || explained
 	}
 	*all = slices.DeleteFunc(*all, func(q *Quota) bool { return q.Unnamed >= forgottenAfter })
 	return explained

@@ -18,22 +18,26 @@ import (
 // balance near 6, and its one call a second never waits.
 
 const (
-	// guessedFillTime sets the first guess at a refill rate. Most buckets fill faster.
-	guessedFillTime limit.Seconds = 60
-	// slowestGuess keeps the next reading of a small bucket from being far off.
-	slowestGuess float64 = 0.5
-	// slowestFillTime and fastestRefill bound an estimate.
-	slowestFillTime limit.Seconds = 3600
-	fastestRefill   float64       = 1e9
+	// The first guess at a refill rate fills the bucket in guessedFillTime, which most
+	// beat. slowestGuess keeps the next reading of a small bucket from being far off.
+	guessedFillTime, slowestGuess = limit.Seconds(60), 0.5
+	// An estimate never falls below leastShare of the whole refill, or it would starve itself of readings.
+	leastShare = 0.1
 
 	// The reserve is a few requests and a moment's refill, up to a share of the bucket.
 	reserveCalls, reserveTime, reserveShare = 6, limit.Seconds(0.2), 0.1
+	// It is at least what requests can gain on each other, up to jitterShare of the bucket.
+	jitterShare = 0.25
+	// A window that fades loses its reserve anew in every length, so it keeps only fadingReserve.
+	fadingReserve = 0.015
+	// A reset of sharpReset times its error tells the rate.
+	sharpReset = 4
 	// A guess keeps enough for guessReadings in reserve, up to guessShare of the
 	// bucket, and lets guessReadingRate of them a second draw on it.
 	guessReadings, guessShare, guessReadingRate = 3, 0.5, 2
 	// trickleShare of the rate may go into the reserve, and an urgent call take urgentShare of it.
 	trickleShare, urgentShare = 0.5, 0.5
-	// spareShare of a bucket is the most that is left to more urgent calls.
+	// spareShare of a bucket is the most that is left to other members' more urgent calls.
 	spareShare = 0.25
 	// gapMemory is what is kept of Gap at each reading.
 	gapMemory = 0.8
@@ -41,34 +45,32 @@ const (
 	// stuckReadings that repeat with no refusal mean that the header is not
 	// moving. Each one more raises the rate by stuckGrowth.
 	stuckReadings, stuckGrowth = 8, 1.1
-	// Without readings only a refusal can show a higher rate. We look for one
-	// once a job is seen to outlast assumedPatience at an assumed rate, or after
-	// blindPatience requests at a measured one.
-	assumedPatience limit.Seconds = 120
-	blindPatience   float64       = 1200
-	// A guess gains guessGrowth of itself each second, and a measured rate at most blindGrowth a request.
-	guessGrowth, blindGrowth = 0.25, 0.02
+	// Without readings only a refusal can show the rate. So a guess gains guessGrowth of itself each second,
+	// or closerGrowth if some rate is proven, until two refusals have measuredOver requests between them.
+	guessGrowth, closerGrowth, measuredOver = 0.6, 0.15, 40
+	// A measured rate gains blindGrowth a request, after blindPatience of them.
+	blindGrowth, blindPatience = 0.001, 400
+	// Requests to a bucket that is only assumed start at searchRate, which each answer raises by searchStep.
+	searchRate, searchStep = 40, 0.3
 	// fullWithin requests of its size, a bucket may have been full.
 	fullWithin = 2
 )
 
-// Bucket is what is known of a quota's refill.
+// Bucket is what is known of a quota's refill, whose estimate is the rate of the Balance.
 type Bucket struct {
-	Marks Marks `json:",omitempty"`
-	// Proven is a rate that the readings have shown the refill to reach.
-	Proven float64
 	// Whole is the refill with nobody else on the key: as stated, or the fastest proven.
 	Whole float64
-	// Slowest keeps an estimate from starving itself of readings.
-	Slowest float64
 	// Guessed says that nothing has confirmed the rate yet.
-	Guessed bool
+	Guessed bool `json:",omitzero"`
+	// Timed says that a stated reset is the time until it is full.
+	// Fades says that it is a window from which the last one fades out.
+	Timed, Fades bool  `json:",omitzero"`
+	Marks        Marks `json:",omitempty"`
 	// Gap is about the most requests that lately came between two readings.
-	Gap float64
-	// Trickle lets requests into the reserve, so that a neighbour who holds the
-	// balance low cannot shut us out.
-	Trickle              limit.Tokens
-	RefusedAt, LoweredAt limit.Instant
+	Gap float64 `json:",omitzero"`
+	// Trickle lets requests into the reserve, so that a neighbour who holds the balance low cannot shut us out.
+	Trickle   limit.Tokens
+	LoweredAt limit.Instant
 }
 
 func (q *Quota) startBucket(now limit.Instant, reading limit.Reading) {
@@ -76,53 +78,54 @@ func (q *Quota) startBucket(now limit.Instant, reading limit.Reading) {
 	if told == 0 && reading.Window > 0 {
 		told = limit.RateOf(q.Limit, reading.Window)
 	}
-	perSecond := cmp.Or(told, max(limit.RateOf(q.Limit, guessedFillTime), slowestGuess))
-	q.Renewal = Gradually
-	q.Bucket = Bucket{Whole: told, Slowest: min(perSecond, limit.RateOf(q.Limit, slowestFillTime)), Guessed: told == 0, Trickle: limit.NewTokens(now, 0, 1, 0), RefusedAt: now}
-	q.setRefill(now, perSecond)
+	q.Bucket = &Bucket{Whole: told, Guessed: told == 0, Timed: reading.Refills, Trickle: limit.NewTokens(now, 0, 1, 0)}
+	q.setRefill(now, cmp.Or(told, max(limit.RateOf(q.Limit, guessedFillTime), slowestGuess)))
 }
 
-// becomeBucket takes a rate that a window's resets suggest. A quarter of it is surely too little.
-func (q *Quota) becomeBucket(now limit.Instant, perSecond float64) {
-	q.Renewal, q.Window.Phase, q.Window.Setbacks = Gradually, Spendable, 0
-	q.Bucket = Bucket{Slowest: perSecond / 4, Trickle: limit.NewTokens(now, 0, 1, 0), RefusedAt: now}
-	q.setRefill(now, perSecond)
+// search spaces the requests to an assumed bucket, which may be smaller than we think.
+func (q *Quota) search(now limit.Instant) {
+	if q.Bucket != nil {
+		q.Bucket.Trickle = limit.NewTokens(now, max(searchRate, q.Balance.Rate()), 1, 1)
+	}
+}
+
+func (q *Quota) becomeBucket(now limit.Instant, perSecond float64, timed bool) {
+	q.Window, q.Setbacks = nil, 0
+	q.startBucket(now, limit.Reading{Rate: perSecond, Refills: timed})
 }
 
 func (q *Quota) setRefill(now limit.Instant, perSecond float64) {
-	perSecond = limit.Clamp(perSecond, q.Bucket.Slowest, fastestRefill)
+	b := q.Bucket
+	perSecond = limit.Clamp(perSecond, leastShare*cmp.Or(b.Whole, slowestGuess), 1e9)
 	q.Balance.Reshape(now, perSecond, q.Limit)
 	trickle := trickleShare * perSecond
-	if q.Bucket.Guessed {
-		trickle = max(trickle, guessReadingRate*(1+q.Bucket.Gap))
+	if b.Guessed {
+		trickle = max(trickle, guessReadingRate*(1+b.Gap))
 	}
-	q.Bucket.Trickle.Reshape(now, trickle, 1)
+	b.Trickle.Reshape(now, trickle, 1)
 }
 
 func (q *Quota) reserve() float64 {
-	if q.Window.Longest > 0 {
-		// It may be a window that fades.
-		return q.slideReserve()
-	}
 	reserve := min(reserveShare*q.Limit, reserveCalls+reserveTime.At(q.Balance.Rate()))
-	if q.Bucket.Guessed {
+	reserve = max(reserve, min(jitterShare*q.Limit, q.traffic.FastestTrip.At(q.Balance.Rate())))
+	if q.Bucket.Fades {
+		reserve = min(reserveShare*q.Limit, 2+fadingReserve*q.Limit)
+	} else if q.Bucket.Guessed {
 		reserve = min(guessShare*q.Limit, reserve+guessReadings*q.Bucket.Gap)
 	}
 	return min(reserve, q.Limit-1)
 }
 
-// spare is what is left untaken for other members' more urgent calls.
-func (q *Quota) spare(demand limit.Demand) float64 {
-	return min(demand.Spare(), spareShare*(q.Limit-1))
-}
-
 func (q *Quota) bucketSupply(now limit.Instant, demand limit.Demand) limit.Supply {
-	reserve, spare := q.reserve(), q.spare(demand)
+	reserve, spare := q.reserve(), min(demand.Spare(), spareShare*(q.Limit-1))
 	available := q.Balance.Above(now, reserve+spare)
-	if available.Room >= 1 {
-		return available
-	}
 	switch {
+	case q.Standing == stated.Assumed:
+		return q.Balance.Above(now, spare)
+	case q.contested():
+		return limit.Ample
+	case available.Room >= 1:
+		return available
 	case demand.Backlog == 1:
 		// Calls that come one by one are still a crowd if many are in flight.
 		reserve = min(reserve, q.traffic.InFlight)
@@ -134,23 +137,23 @@ func (q *Quota) bucketSupply(now limit.Instant, demand limit.Demand) limit.Suppl
 	return available.Or(q.Balance.Above(now, spare).And(q.Bucket.Trickle.Above(now, 0)))
 }
 
-func (b *Bucket) spend(now limit.Instant, count float64) {
-	b.Trickle.Spend(now, limit.Clamp(b.Trickle.Level(now), 0, count))
-}
-
 // probeRefill follows a request that was admitted and brought no reading.
-func (q *Quota) probeRefill(now limit.Instant, ticket limit.Ticket) {
-	b, traffic := &q.Bucket, q.traffic
+func (q *Quota) probeRefill(now limit.Instant) {
+	b, traffic := q.Bucket, q.traffic
 	// A reading may already have counted the requests that were in flight.
 	if q.Balance.Level(now) < -traffic.InFlight {
 		q.Balance.Set(now, -traffic.InFlight)
 	}
-	if q.Standing == Assumed && q.Blind+float64(ticket.Demand.Backlog) > q.Limit+assumedPatience.At(q.Balance.Rate()) {
-		b.Guessed = true
+	if q.Standing == stated.Assumed {
+		b.Trickle.Reshape(now, b.Trickle.Rate()+searchStep, 1+q.config.Slack.At(b.Trickle.Rate()))
+		return
 	}
-	rise := min(blindGrowth, 1/q.Limit)
-	if b.Guessed {
-		rise = guessGrowth / max(1, q.Balance.Rate())
+	rise := blindGrowth
+	if b.Guessed && q.Standing != stated.Live {
+		if rise = guessGrowth; b.Whole > q.Balance.Rate()/3 {
+			rise = closerGrowth
+		}
+		rise /= max(1, q.Balance.Rate())
 	}
 	if (b.Guessed || q.Blind > blindPatience) && q.Balance.Level(now) < q.reserve()+fullWithin {
 		q.setRefill(now, q.Balance.Rate()*(1+rise))
@@ -162,48 +165,56 @@ func (q *Quota) probeRefill(now limit.Instant, ticket limit.Ticket) {
 	}
 }
 
-// markOf places a reading among the requests that we have sent.
-func markOf(s *stated.Sighting) Mark {
-	own := 1.0
-	if s.Refused {
-		own = 0
+// toldRefill is the least rate at which the bucket can be full by its stated reset.
+func toldRefill(s *stated.Sighting) float64 {
+	if s.Reset == 0 || s.Refused {
+		return 0
 	}
-	return Mark{
-		Early: s.Ticket.At, Late: s.Now, Doubtful: s.Traffic.Doubtful,
-		Low:  s.Remaining + s.Ticket.Settled + own,
-		High: s.Remaining + 1 + s.Traffic.Settled + s.Traffic.InFlight,
-	}
+	return limit.RateOf(max(1, s.Limit-s.Remaining-1), s.Reset+min(s.Precision, stated.Spacing))
 }
 
-// estimateRefill lowers the rate by halves at most: a neighbour's one burst looks
-// like no refill at all, and a rate of nothing would bring no reading to correct it.
-func (q *Quota) estimateRefill(s *stated.Sighting) {
-	b, estimate, latest := &q.Bucket, q.Balance.Rate(), markOf(s)
+// observeBucket lowers the rate by halves at most: a neighbour's one burst looks like no refill at all.
+func (q *Quota) observeBucket(s *stated.Sighting, setback, afresh bool) {
+	if afresh && !isWindow(s.Reading) {
+		q.startBucket(s.Now, s.Reading)
+		q.Bucket.LoweredAt = s.Now
+	}
+	if q.Standing == stated.Assumed && len(q.Sent) > 0 {
+		// The bucket was at most full when we began.
+		began := q.Sent[0].At
+		settled := s.Traffic.Settled + s.Traffic.InFlight - q.Sent.Since(began)
+		q.Bucket.Marks, q.Bucket.Guessed = Marks{{Early: began, Late: began, Low: settled, High: settled + q.Limit, Spilled: true}}, q.Bucket.Guessed || q.Disproved
+	}
+	b, estimate, latest := q.Bucket, q.Balance.Rate(), markOf(s)
 	if s.Remaining+q.Blind+s.Traffic.InFlight+fullWithin >= q.Limit {
 		b.Marks.spill()
 	}
 	low, high := b.Marks.bounds(latest)
-	if told := s.RefillRate(); told > 0 && b.Guessed {
-		b.Guessed, estimate = false, told
+	if told := toldRefill(s); b.Timed && told > b.Whole {
+		b.Whole, estimate = told, max(estimate, min(told, high))
+		b.Guessed = b.Guessed && s.Reset < sharpReset*s.Precision
 	}
-	switch {
-	case s.Refused && s.Exhausted() && s.Ticket.At > b.RefusedAt:
-		b.RefusedAt = s.Now
+	switch lowerable := s.Ticket.At > b.LoweredAt; {
+	case setback && lowerable && !q.IsTrial(s.Ticket):
+		b.LoweredAt = s.Now.Add(s.RetryAfter)
 		estimate = max(min(max(low, estimate/2), high), estimate/4)
-	case !s.Refused && q.Repeats >= stuckReadings && s.Remaining < q.reserve():
+	case !s.Refused && !s.Refills && q.Repeats >= stuckReadings && s.Remaining < max(1, q.reserve()):
 		estimate *= stuckGrowth
 	case estimate < low:
 		estimate = low
-	case estimate > high && s.Ticket.At > b.LoweredAt:
+	case estimate > high && lowerable:
 		b.LoweredAt = s.Now
 		estimate = max((low+high)/2, estimate/2)
 	}
-	b.Guessed = b.Guessed && high > 2*estimate && (!s.Refused || low <= 0)
+	b.Guessed = b.Guessed && high > 2*estimate && (!setback || afresh || q.Blind < measuredOver)
 	if !s.Refused {
 		b.Gap = max(q.Blind, gapMemory*b.Gap)
 	}
-	b.Proven = min(low, estimate)
-	b.Whole = max(b.Whole, b.Proven)
+	proven := min(low, estimate)
+	b.Whole = max(b.Whole, proven)
 	b.Marks.add(latest)
 	q.setRefill(s.Now, estimate)
+
+	least, most := q.bounds(s, proven)
+	q.Balance.Set(s.Now, limit.Clamp(q.Balance.Level(s.Now), min(least, most), most))
 }

@@ -10,8 +10,9 @@ import (
 
 	"github.com/evenpace-go/evenpace/internal/desk"
 	"github.com/evenpace-go/evenpace/internal/limit"
-	"github.com/evenpace-go/evenpace/internal/limit/quota"
 )
+
+var lone = limit.Demand{Backlog: 1, Priority: limit.Normal}
 
 func windowOf(size, left float64, reset, precision limit.Seconds) limit.Reading {
 	return limit.Reading{Name: "q", Limit: size, Remaining: left, Reset: reset, Precision: precision}
@@ -49,30 +50,6 @@ func TestWhoMayDrawOnABucketsReserve(t *testing.T) {
 	}
 }
 
-func TestTheProbeTellsAWindowsKind(t *testing.T) {
-	for name, row := range map[string]struct {
-		result  limit.Result
-		reading limit.Reading
-		want    quota.Renewal
-	}{
-		"whole again":             {limit.Charged, windowOf(100, 99, 10, 1), quota.AtReset},
-		"the last one fades":      {limit.Charged, windowOf(100, 3, 10, 1), quota.Gradually},
-		"refused as it fades":     {limit.Refused, windowOf(100, 0, 10, 1), quota.Gradually},
-		"requests expire in turn": {limit.Charged, windowOf(100, 3, 1, 1), quota.Sliding},
-		"the reset was early":     {limit.Refused, windowOf(100, 0, 0, 1), quota.AtReset},
-	} {
-		d := desk.New(limit.Config{})
-		d.Call(limit.Charged, windowOf(100, 1, 10, 1))
-		d.Call(limit.Charged, windowOf(100, 0, 10, 1))
-		probe := d.Send(desk.Backlog)
-		assert.InDelta(t, 110, float64(d.Now), 0.2, name)
-		assert.Positive(t, d.Wait(desk.Backlog), "%s: the probe goes alone", name)
-		d.Now = d.Now.Add(desk.Trip)
-		d.Answer(probe, row.result, row.reading)
-		assert.Equal(t, row.want, d.Quotas.List[0].Renewal, name)
-	}
-}
-
 func TestAWindowIsTimedByItsLength(t *testing.T) {
 	for name, row := range map[string]struct {
 		reset, precision limit.Seconds
@@ -92,20 +69,6 @@ func TestAWindowIsTimedByItsLength(t *testing.T) {
 		d.Send(desk.Backlog)
 		assert.InDelta(t, row.want, float64(d.Now.Sub(opened)), 0.07+row.want/200, name)
 	}
-}
-
-func TestASlidingWindowRepeatsWhatItSent(t *testing.T) {
-	d := desk.New(limit.Config{})
-	d.Call(limit.Charged, windowOf(10, 9, 10, 1))
-	d.Quotas.List[0].Renewal = quota.Sliding
-	d.Now = 103
-	for range 9 {
-		d.Send(desk.Backlog)
-	}
-	d.Send(desk.Backlog)
-	assert.InDelta(t, 110.1, float64(d.Now), 0.1)
-	d.Send(desk.Backlog)
-	assert.InDelta(t, 113.1, float64(d.Now), 0.1)
 }
 
 func TestOneFalseEmptyReadingHoldsNothing(t *testing.T) {
@@ -163,8 +126,8 @@ func TestAFixedWindowIsNotOverspentWhenAnswersOvertakeEachOther(t *testing.T) {
 				continue
 			}
 			d.Answer(f.ticket, limit.Charged, windowOf(size, f.left, resetAt.Sub(d.Now), 1))
-			for flights = flights[1:]; len(flights) < workers && d.Wait(desk.Backlog) == 0; {
-				flights = append(flights, flight{ticket: d.Spend(d.Now, desk.Backlog), next: oneWay()})
+			for flights = flights[1:]; len(flights) < workers && d.Wait(lone) == 0; {
+				flights = append(flights, flight{ticket: d.Spend(d.Now, lone), next: oneWay()})
 			}
 		}
 		assert.Equal(t, size, sent, "seed %d", seed)

@@ -1,14 +1,15 @@
 package quota
 
 import (
+	"math"
 	"slices"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
 	"github.com/evenpace-go/evenpace/internal/limit/stated"
 )
 
-// commonWait, or less, is asked for too many reasons to be taken for a window's length.
-const commonWait limit.Seconds = 2
+// forgottenAfter responses in a row that do not name a window, it is taken to guard some other route.
+const forgottenAfter = 10
 
 // Quotas is all those of one scope. Each is a model.
 type Quotas struct {
@@ -31,6 +32,7 @@ func (all *Quotas) Restart(now limit.Instant) {
 	all.List = slices.DeleteFunc(all.List, func(q *Quota) bool { return !q.measured() })
 	if len(all.List) == 0 && all.config.Assume.Limit > 0 {
 		all.List = []*Quota{all.newQuota(now, all.config.Assume, 0)}
+		all.List[0].search(now)
 	}
 	all.ForgetHistory()
 }
@@ -38,17 +40,19 @@ func (all *Quotas) Restart(now limit.Instant) {
 // ForgetHistory drops the evidence that depends on a full count of requests.
 func (all *Quotas) ForgetHistory() {
 	for _, q := range all.List {
-		q.Bucket.Marks = nil
+		if q.Bucket != nil {
+			q.Bucket.Marks = nil
+		}
 	}
 }
 
 // Learned says that a refill rate has been measured, which no single response would tell again.
 func (all *Quotas) Learned() bool { return slices.ContainsFunc(all.List, (*Quota).measured) }
 
-func (q *Quota) measured() bool { return q.Standing == Live && q.Renewal == Gradually }
+func (q *Quota) measured() bool { return q.Standing == stated.Live && q.Bucket != nil }
 
 // Standing is that of the quota that is best borne out.
-func (all *Quotas) Standing() (best Standing) {
+func (all *Quotas) Standing() (best stated.Standing) {
 	for _, q := range all.List {
 		best = max(best, q.Standing)
 	}
@@ -57,92 +61,97 @@ func (all *Quotas) Standing() (best Standing) {
 
 // Probing says that a window waits for the first answer after its reset.
 func (all *Quotas) Probing() bool {
-	return slices.ContainsFunc(all.List, func(q *Quota) bool { return q.Window.Phase == Probing })
+	return slices.ContainsFunc(all.List, func(q *Quota) bool { return q.Window != nil && q.Window.Probing })
 }
 
-// Observe hands a response's readings to the quotas that they speak of. It says
-// whether an empty quota explains a refusal, and how much of the refusal's wait
-// is left for the whole scope to obey.
-func (all *Quotas) Observe(now limit.Instant, ticket limit.Ticket, outcome limit.Outcome) (explained bool, pause limit.Seconds) {
-	seen, pause := stated.See(now, ticket, outcome, all.config, all.traffic), outcome.RetryAfter
+// Observe hands a response's readings to the quotas that they speak of, and says
+// whether an empty quota explains a refusal.
+func (all *Quotas) Observe(s *stated.Sighting, outcome limit.Outcome) (explained bool) {
 	var named [stated.MostQuotas]bool
-	for _, seen.Reading = range all.readingsOf(now, outcome) {
-		q := all.quotaFor(&seen)
-		if q == nil {
+	for _, s.Reading = range outcome.Readings {
+		q := all.quotaFor(s)
+		if q == nil || s.PolicyOnly {
 			continue
 		}
-		if seen.PolicyOnly {
-			q.Window.Unread = 0
-			continue
-		}
-		named[slices.Index(all.List, q)] = true
-		if seen.Refused {
+		if named[slices.Index(all.List, q)] = true; s.Refused {
 			q.Sent.TakeBack(1)
 		}
-		if !q.doubts(&seen) {
-			q.observe(&seen)
+		if s.Exhausted() && !q.Believes(s, all.config.WaitLimit, q.expects(s)) {
+			explained = explained || q.Doubting
+			continue
 		}
-		if seen.Refused && seen.Exhausted() {
-			explained = true
-			if q.restatesWindow(&seen) || q.Doubting {
-				pause = 0
-			}
-		}
+		q.observe(s)
+		explained = explained || s.Refused && s.Exhausted() && q.explains(s, outcome)
 	}
 	for i, q := range all.List {
-		switch {
-		case named[i]:
-		case outcome.Succeeded && len(outcome.Readings) == 0 && q.Window.Longest > 0 && q.Standing != Assumed:
-			q.bypass(now, ticket)
-		case seen.Refused || outcome.Result == limit.Free:
-			q.Refund(now, 1, ticket.Demand)
-		default:
-			q.miss(now, ticket)
+		if !named[i] {
+			q.miss(s, outcome)
 		}
 	}
-	all.List = slices.DeleteFunc(all.List, (*Quota).gone)
-	return explained, pause
+	all.List = slices.DeleteFunc(all.List, func(q *Quota) bool { return q.Window != nil && q.Blind >= forgottenAfter })
+	return explained
 }
 
-// readingsOf supplies the reading that some limiters leave off their refusals. A
-// wait of one length, when a window is nearly spent, can only be that window's.
-func (all *Quotas) readingsOf(now limit.Instant, outcome limit.Outcome) []limit.Reading {
-	if outcome.Result != limit.Refused || len(outcome.Readings) > 0 || outcome.RetryAfter <= commonWait {
-		return outcome.Readings
+// expects says that an empty reading agrees with our count, and with the earlier resets.
+func (q *Quota) expects(s *stated.Sighting) bool {
+	return q.Window == nil || s.Reset <= 2*q.Window.Longest && q.Balance.Level(s.Now) <= s.Traffic.InFlight+max(1, q.Limit/10)
+}
+
+// explains says whether the quota can be left to deal with a refusal for which it was empty.
+func (q *Quota) explains(s *stated.Sighting, outcome limit.Outcome) bool {
+	if outcome.BindsScope {
+		// It is the provider's own rule, which needs no test.
+		q.Setbacks = 0
+		return true
 	}
-	for _, q := range all.List {
-		w := &q.Window
-		spent := w.Phase == Probing || q.Balance.Level(now) < 1+widestReserve*q.Limit
-		if spent && q.Standing == Live && w.Longest > 0 && outcome.RetryAfter >= w.Length && outcome.RetryAfter <= w.Longest {
-			return []limit.Reading{{Name: q.Name, Limit: q.Limit, Reset: min(outcome.RetryAfter, all.config.WaitLimit), Precision: 1}}
-		}
+	period := limit.TimeFor(q.Limit, q.Balance.Rate())
+	if q.Window != nil {
+		period = q.Window.Longest
 	}
-	return nil
+	return !q.Disproved && !q.contested() && outcome.RetryAfter <= period+1
+}
+
+// miss takes a response that did not state the quota's balance.
+func (q *Quota) miss(s *stated.Sighting, outcome limit.Outcome) {
+	if outcome.Succeeded {
+		q.Accept(s.Ticket)
+		q.Blind++
+	}
+	// Many servers limit one route, such as their login, and state the limit only there.
+	bypassed := q.Window != nil && q.Standing != stated.Assumed && outcome.Succeeded && len(outcome.Readings) == 0
+	switch {
+	case s.Refused || outcome.Result == limit.Free || bypassed:
+		q.Refund(s.Now, 1, s.Ticket.Demand)
+	case q.Window != nil:
+		q.Lowest--
+		q.Window.Probing = q.Window.Probing && (!outcome.Succeeded || s.Ticket.At < q.Window.RenewedAt)
+	default:
+		q.Lowest--
+		q.probeRefill(s.Now)
+	}
 }
 
 // quotaFor returns the quota on requests that a reading speaks of, or nil to ignore it.
-func (all *Quotas) quotaFor(seen *stated.Sighting) *Quota {
-	var q *Quota
-	if i := slices.IndexFunc(all.List, func(q *Quota) bool { return q.Name == seen.Name }); i >= 0 {
-		q = all.List[i]
-	}
-	// A long hold needs a balance that was seen to count down to it, or else a refusal.
-	long := seen.Reset > all.config.WaitLimit || seen.Reset > stated.SurprisingWait && !seen.Refused
-	unproven := long && (q == nil || q.Standing != Live && q.Remaining < 1)
+func (all *Quotas) quotaFor(s *stated.Sighting) *Quota {
+	i := slices.IndexFunc(all.List, func(q *Quota) bool { return q.Name == s.Name })
 	switch {
-	case seen.Unit != limit.Requests, seen.Exhausted() && (unproven || seen.Reset > limit.LongestReset):
+	case s.Unit != limit.Requests:
 		return nil
-	case q != nil && seen.PolicyOnly && q.Window.Longest == 0:
-		return nil
-	case q != nil && (q.Renewal != Gradually || q.Window.Longest > 0 || !hasReset(seen.Reading)):
-		return q
-	case q != nil:
-		*q = *all.newQuota(seen.Now, seen.Reading, all.traffic.InFlight)
-		return q
-	case len(all.List) == stated.MostQuotas || seen.PolicyOnly && seen.Window > limit.LongestReset:
+	case i >= 0:
+		if s.PolicyOnly {
+			all.List[i].Blind = 0
+		}
+		return all.List[i]
+	case len(all.List) == stated.MostQuotas, s.PolicyOnly && s.Window > limit.LongestReset,
+		s.Exhausted() && !new(stated.Trust).Believes(s, all.config.WaitLimit, false):
 		return nil
 	}
-	q = all.newQuota(seen.Now, seen.Reading, all.traffic.InFlight+1)
+	q := all.newQuota(s.Now, s.Reading, s.Traffic.InFlight+s.Overlapping()+1)
+	if s.PolicyOnly {
+		// A policy is the provider's own word, and no reading will come to bear it out.
+		q.TriedAt = math.MaxFloat32
+		q.search(s.Now)
+	}
 	all.List = append(all.List, q)
 	return q
 }

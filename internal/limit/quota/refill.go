@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
+	"github.com/evenpace-go/evenpace/internal/limit/stated"
 )
 
 // Mark bounds a quota's balance plus all that we have spent of it, at the
@@ -17,6 +18,20 @@ type Mark struct {
 	Doubtful float64
 	// Spilled says that the bucket may have been full since, which hides refill.
 	Spilled bool
+}
+
+// markOf places a reading among the requests that we have sent.
+func markOf(s *stated.Sighting) Mark {
+	counted := s.Ticket.Settled + 1
+	if s.Refused {
+		// What left after it was refused too.
+		counted = s.Traffic.Settled
+	}
+	return Mark{
+		Early: s.Ticket.At, Late: s.Now, Doubtful: s.Traffic.Doubtful,
+		Low:  s.Remaining + counted,
+		High: s.Remaining + 1 + s.Traffic.Settled + s.Traffic.InFlight,
+	}
 }
 
 // Marks are ordered from the oldest, and thinned so that their ages double.
@@ -58,6 +73,9 @@ func (m Marks) spill() {
 
 func (m *Marks) add(latest Mark) {
 	if n := len(*m); n > 0 && latest.Late.Sub((*m)[n-1].Late) < markSpacing {
+		if last := &(*m)[n-1]; latest.Low == last.Low && latest.High < last.High {
+			last.High = latest.High
+		}
 		return
 	}
 	for i := len(*m) - 2; i > 0; i-- {

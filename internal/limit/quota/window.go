@@ -1,186 +1,253 @@
 package quota
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
+	"github.com/evenpace-go/evenpace/internal/limit/stated"
 )
 
-// A fixed window grants its whole limit again at each reset. We spend the
-// balance and wait. Headers do not say whether a window is really fixed, so
-// after the reset one request, the probe, goes first, and its reading tells how
-// much has come back. reset.go has the rules on when that is.
+// A window, fixed or sliding, counts a request for one length at most. So a spent
+// balance comes back at the stated reset, or as our own requests grow that old,
+// whichever is sooner. Resets are stated in whole seconds, so on a short window
+// the second is much sooner. Until that has worked a few times one request, the
+// probe, goes first, and its reading tells how much has come back.
 //
-// Say the limit is 100 in 10 s. We send 100 and wait. At the reset the probe
-// reads 99, so the other 99 go. Had it read 3, the window would be sliding.
+// Say the limit is 100 in 10 s, and we sent 60 at 0 s and 40 at 3 s. The probe
+// goes just after 10 s. If it reads 99, the window is fixed and 99 more follow.
+// If it reads 59, it is sliding: 59 follow, and 40 more just after 13 s.
+//
+// A stated reset may be late, or be a bucket's. So the last few requests of the
+// first balance are scouts, sent ever further apart. They show, at no risk of a
+// refusal, whether anything comes back sooner.
 
 const (
 	// An unanswered probe has not been refused, as refusals come quickly. So for
-	// each probeInterval of silence, probeGrowth times as many may have left.
-	probeInterval limit.Seconds = 1
-	probeGrowth   float64       = 4
-	// After fixedRenewals in a row, a window is known to be fixed. A length that
-	// is a second short cannot pass trustedRenewals. From then on a window goes
-	// without its probe, if that would take more than cheapProbe of its length.
-	fixedRenewals, trustedRenewals = 2, 4
-	cheapProbe                     = 0.01
+	// each second of silence, probeGrowth times as many may have left.
+	probeGrowth = 4
+	// A length that is a second short cannot pass trustedRenewals in a row.
+	trustedRenewals = 4
+	// shortWindow is the longest whose length is guessed low. Beyond it a second is too little to risk a refusal for.
+	shortWindow limit.Seconds = 30
+	// A length is stretched by clockShare for the errors of clocks, and by
+	// travelShare of the fastest round trip for uneven times of travel.
+	clockShare, travelShare = 0.002, 0.75
+	// The first scout goes at this age, and each further one at twice the last, up to oldestScout.
+	firstScout, oldestScout limit.Seconds = 0.55, 40
+	// Two rises within this share of a length cannot both be a window's reset.
+	riseShare = 0.75
+	// fadingShare of a window is the most that others can have spent just after its reset.
+	fadingShare = 0.25
 	// More urgent calls are left spareMargin times what their rate suggests for
 	// the rest of a window, and at most mostSpared of it.
 	spareMargin, mostSpared = 2.5, 0.9
-	// maxBypassed successes in a row show that a window guards some other route,
-	// as do maxUnread windows in a row in which no response names it.
-	maxBypassed, maxUnread = 10, 2
-)
-
-// Phase is where a fixed window stands.
-type Phase int
-
-// The phases. The values are stored, so they never change.
-const (
-	Spendable Phase = iota // the balance is known
-	Probing                // the reset has passed, and no reading has come since
 )
 
 // Window is what a quota's resets have shown.
 type Window struct {
-	// Length is the stated length, or our guess at it. Longest is the longest reset seen.
+	// Length is the stated length, or our guess at it. Longest is the longest reset that is believed.
 	Length, Longest limit.Seconds
-	// ResetAt is when the headers say that the window is sure to have ended, and
-	// DueAt when it must have by its length. DueAt is zero in the window that we joined.
-	ResetAt, DueAt limit.Instant
-	// Pad is added to the resets of a server that rounds them down.
-	Pad limit.Seconds
+	// Late says that the stated resets have proved later than the true ones.
+	Late bool `json:",omitzero"`
+	// ResetAt is when the window is sure to have ended.
+	ResetAt limit.Instant
+	// Others is how much of it the server counts beyond our own requests.
+	Others float64 `json:",omitzero"`
 
-	Phase Phase
-	// OpenedAt is when the window's first request left, and Probes how many have left unconfirmed.
+	// RenewedAt is when the count last rose by the clock.
+	RenewedAt limit.Instant
+	// Probing says that no reading has confirmed that. Probes have left since OpenedAt.
+	Probing  bool    `json:",omitzero"`
+	Probes   float64 `json:",omitzero"`
 	OpenedAt limit.Instant
-	Probes   float64
-	// StatedEnd is what ResetAt was for the window before.
-	StatedEnd limit.Instant
-	// Renewals counts the windows in a row that came back whole.
+	// Renewals counts the probes in a row that were accepted.
 	Renewals int
-	// Setbacks counts recent refusals, one for each round trip. The last came at RefusedAt.
-	Setbacks  float64
-	RefusedAt limit.Instant
-
-	// RoseAt is when the balance last rose before its reset, and Steady says that it
-	// was seen not to. In a sliding window, it is since when there has been room to spare.
-	RoseAt limit.Instant
-	Steady bool
-
-	// Taken is how far readings have lowered our count in this window, and TakenBefore in the last.
-	Taken, TakenBefore float64
-
-	// Unread counts the windows in a row in which no response named the quota.
-	Unread int
-	// Bypassed counts the successes in a row that named no quota.
-	Bypassed int
+	// RoseAt is when the balance last rose unbidden. Scouted says that the scouts found nothing more.
+	RoseAt  limit.Instant `json:",omitzero"`
+	Scouted bool
 }
 
-func (q *Quota) startWindow(now limit.Instant, reading limit.Reading) {
-	q.Renewal = AtReset
-	q.Window = Window{Length: reading.Window, Longest: reading.Window, ResetAt: now.Add(reading.Window)}
+// stretch is how long after one request another can leave, and not meet it in a window.
+func (q *Quota) stretch() limit.Seconds {
+	jitter := min(cmp.Or(q.traffic.FastestTrip, limit.LongestJitter), limit.LongestJitter)
+	return q.Window.Length*(1+clockShare) + travelShare*jitter + 2*stated.Spacing
 }
 
-func (w *Window) end() limit.Instant {
-	if w.DueAt == 0 {
-		return w.ResetAt
+// nextRenewal is when a spent balance next gains a request.
+func (q *Quota) nextRenewal() limit.Instant {
+	w := q.Window
+	if ours := q.Limit - w.Others; ours >= 1 && (w.Renewals > 0 || q.Standing == stated.Assumed) {
+		return min(w.ResetAt, q.Sent.Leaving(ours-1).Add(q.stretch()))
 	}
-	return min(w.ResetAt, w.DueAt)
+	return w.ResetAt
 }
 
-// next is the first reset after now.
-func (w *Window) next(now limit.Instant) limit.Instant {
-	if now >= w.end() {
-		return now.Add(w.Length)
+// renew raises a spent count, if the time has come.
+func (q *Quota) renew(now limit.Instant) {
+	w := q.Window
+	if q.Balance.Level(now)+limit.Epsilon >= 1 || now < q.nextRenewal() {
+		return
 	}
-	return w.end()
+	from := now.Add(-q.stretch())
+	q.Sent.Forget(from.Add(-q.traffic.Trip - q.config.Slack - 1))
+	free := max(1, q.Limit-w.Others-q.Sent.Since(from))
+	if byReset := now >= w.ResetAt && free < q.Limit; byReset || now > w.OpenedAt.Add(w.Length/2) {
+		w.Probes, w.Probing = 0, q.Standing != stated.Assumed && (byReset || w.Renewals < trustedRenewals)
+		if w.Probing && byReset {
+			free = q.Limit
+		}
+	}
+	q.Balance.Set(now, free)
+	w.RenewedAt, w.ResetAt = now, now.Add(max(w.Longest, q.stretch(), 1))
+}
+
+func (w *Window) spend(now limit.Instant, count float64) {
+	if w.Probes == 0 {
+		w.OpenedAt = now
+	}
+	w.Probes += count
 }
 
 func (q *Quota) windowSupply(now limit.Instant, demand limit.Demand) limit.Supply {
-	w := &q.Window
-	if now >= w.end() {
-		q.renew(now)
-	}
+	w := q.Window
+	q.renew(now)
 	room := q.Balance.Level(now) + limit.Epsilon
-	if left := w.end().Sub(now); demand.Outranked > 0 {
-		// The room for more urgent calls shrinks to nothing as the reset nears.
-		room -= min(demand.Spare()+spareMargin*left.At(demand.Outranked), mostSpared*left.At(q.Outlook(now, 0).Rate))
-	}
-	if scoutAt := q.scoutTime(); now < scoutAt {
-		if room < 2 && room >= 1 {
-			return limit.ClosedUntil(now, scoutAt)
-		}
-		room--
-	}
 	if room < 1 {
-		return limit.ClosedUntil(now, w.end())
+		return limit.Supply{Wait: max(q.nextRenewal().Sub(now), limit.Epsilon)}
 	}
-	return limit.Supply{Room: room}.And(q.probeSupply(now))
-}
-
-func (q *Quota) probeSupply(now limit.Instant) limit.Supply {
-	w := &q.Window
-	trusted := w.Renewals >= trustedRenewals && q.traffic.FastestTrip > cheapProbe*w.Length
-	if w.Phase != Probing || trusted || q.Standing == Assumed {
-		return limit.Ample
+	if left := w.ResetAt.Sub(now); demand.Outranked > 0 && left > 0 {
+		// The room for more urgent calls shrinks to nothing as the reset nears.
+		if room -= min(demand.Spare()+spareMargin*left.At(demand.Outranked), mostSpared*left.At(q.Limit/float64(w.Length))); room < 1 {
+			return limit.ClosedUntil(now, w.ResetAt)
+		}
 	}
-	silences := math.Floor(float64(now.Sub(w.OpenedAt)/probeInterval) + limit.Epsilon)
-	if room := math.Pow(probeGrowth, silences) - w.Probes; room >= 1 {
+	if silences := math.Floor(float64(now.Sub(w.OpenedAt)) + limit.Epsilon); w.Probing && w.Probes == 0 {
+		return limit.Supply{Room: 1}
+	} else if w.Probing {
+		if room = min(room, math.Pow(probeGrowth, silences)-w.Probes); room < 1 {
+			return limit.ClosedUntil(now, w.OpenedAt.Add(limit.Seconds(silences+1)))
+		}
+	}
+	if w.Scouted || q.Standing != stated.Live || float64(demand.Backlog) <= room {
 		return limit.Supply{Room: room}
 	}
-	return limit.ClosedUntil(now, min(w.end(), w.OpenedAt.Add(limit.Seconds(silences+1)*probeInterval)))
+	return q.scoutSupply(now, room)
 }
 
-func (q *Quota) renew(now limit.Instant) {
-	w := &q.Window
-	if w.Phase == Probing && w.Probes > 0 {
-		// Answers are slower than the window, and nothing was refused.
-		w.Renewals++
+// lastScoutAge is zero where the window is too small for any.
+func (q *Quota) lastScoutAge() (last limit.Seconds) {
+	for age, scouts := firstScout, 1.0; age <= min(oldestScout, riseShare*q.Window.Length) && scouts <= q.Limit/2; age, scouts = 2*age, scouts+1 {
+		last = age
 	}
-	if q.Standing == Assumed {
-		w.Unread++
-	}
-	q.Balance.Set(now, q.Limit)
-	w.Phase, w.Probes, w.StatedEnd = Probing, 0, w.ResetAt
-	w.Taken, w.TakenBefore = 0, w.Taken
-	q.open(now)
+	return last
 }
 
-// open begins a window of which no reading has come yet.
-func (q *Quota) open(now limit.Instant) {
-	w := &q.Window
-	w.OpenedAt, w.DueAt = now, now.Add(max(w.Length, probeInterval)+max(limit.Cushion, q.jitter()))
-	w.ResetAt = w.DueAt
-}
-
-func (q *Quota) noteProbes(now limit.Instant, count float64) {
-	if w := &q.Window; w.Phase == Probing {
-		if w.Probes == 0 {
-			// Many windows begin with their first request.
-			q.open(now)
+// scoutSupply keeps one request for each scout that is still to go.
+func (q *Quota) scoutSupply(now limit.Instant, room float64) limit.Supply {
+	for age := q.lastScoutAge(); age >= firstScout && now < q.Window.OpenedAt.Add(age); age /= 2 {
+		if room--; room < 1 {
+			return limit.ClosedUntil(now, q.Window.OpenedAt.Add(age))
 		}
-		w.Probes += count
 	}
+	return limit.Supply{Room: room}
 }
 
-// assumeRenewed trusts the reset when a probe is answered without a reading.
-func (q *Quota) assumeRenewed(ticket limit.Ticket) {
-	if w := &q.Window; w.Phase == Probing && ticket.At >= w.OpenedAt {
-		w.Phase = Spendable
+func (q *Quota) windowOutlook(now limit.Instant, calls float64) limit.Outlook {
+	length := max(q.Window.Length, 1)
+	next := q.nextRenewal()
+	if now >= q.Window.ResetAt {
+		next = now.Add(length)
 	}
+	return stated.WindowOutlook(now, calls-q.left(now), q.Limit*(1-q.Others()), length, next)
 }
 
-// bypass refunds a success that named no quota: many servers limit one route,
-// such as their login, and state the limit only there.
-func (q *Quota) bypass(now limit.Instant, ticket limit.Ticket) {
-	q.Window.Bypassed++
-	q.assumeRenewed(ticket)
-	q.Refund(now, 1, ticket.Demand)
+// learnLength takes the shortest length that the resets allow, and returns the reading's reset.
+func (w *Window) learnLength(s *stated.Sighting) (reset limit.Seconds) {
+	if reset = cmp.Or(min(s.Reset, limit.LongestReset), min(s.Precision, 1), 1); w.Late {
+		return min(reset, w.Longest)
+	}
+	w.Longest = max(w.Longest, reset)
+	if s.Date > 0 && s.RoundTrip > s.Precision {
+		// A slow answer states the window in which its request came.
+		w.Longest = max(w.Longest, min(limit.Seconds(s.ResetAt-s.Date+math.Floor(float64(s.RoundTrip))), limit.LongestReset))
+	}
+	switch shortest := max(1, limit.Seconds(math.Floor(float64(w.Longest-s.Precision)))+1); {
+	case s.Window > 0:
+		w.Length, w.Longest = s.Window, s.Window
+	case s.Precision < 1 || shortest > shortWindow:
+		w.Length = w.Longest
+	default:
+		w.Length = max(w.Length, shortest)
+	}
+	return reset
 }
 
-// gone says that the server no longer states a quota that had a reset.
-func (q *Quota) gone() bool {
-	w := &q.Window
-	return w.Unread > maxUnread || w.Bypassed >= maxBypassed || w.Longest > 0 && q.Renewal != AtReset && q.Blind > 2*q.Limit
+// observeWindow may find that the quota is a bucket.
+func (q *Quota) observeWindow(s *stated.Sighting, setback bool) {
+	w, used := q.Window, q.Limit-s.Remaining
+	if s.Reset >= w.Longest+s.Precision && s.Remaining < q.Remaining && s.Now < w.ResetAt && !w.Late && !w.Probing {
+		// A reset that recedes as we spend is the time until a bucket is full.
+		q.becomeBucket(s.Now, limit.RateOf(used, s.Reset), true)
+		return
+	}
+	reset := w.learnLength(s)
+	w.Others = max(0, used-q.Sent.Since(s.Counted.Earliest.Add(-q.stretch())))
+	if setback {
+		if q.Setbacks > 1 && w.Renewals < trustedRenewals && w.Length < w.Longest {
+			w.Length++
+		}
+		w.Renewals = 0
+	}
+	count := q.Balance.Level(s.Now)
+	least, most := q.bounds(s, 0)
+	if s.Ticket.At < w.RenewedAt && !setback {
+		// The count has risen since, so the reading can only raise it further.
+		most = max(most, count)
+	} else if s.Ticket.At >= q.NewsAt {
+		defer func() { w.ResetAt = s.Now.Add(reset) }()
+	}
+	if s.Ticket.At >= w.OpenedAt || w.RenewedAt == 0 {
+		if perSecond := q.judge(s, used); perSecond > 0 {
+			q.becomeBucket(s.Now, perSecond, false)
+			q.Bucket.Fades = w.Probing
+			return
+		}
+		if w.Probing && !s.Refused {
+			w.Renewals++
+		}
+		w.Probing = false
+	}
+	q.Balance.Set(s.Now, limit.Clamp(count, min(least, most), most))
+}
+
+// judge returns the refill rate that a reading suggests, if it cannot be a window's.
+func (q *Quota) judge(s *stated.Sighting, used float64) (perSecond float64) {
+	w := q.Window
+	whole, age := limit.RateOf(q.Limit, w.Length), s.Ticket.At.Sub(w.OpenedAt)
+	early := s.Now < w.ResetAt.Add(-s.Precision)
+	// The server has forgotten requests of ours that are much younger than a length.
+	forgot := used < q.Sent.By(s.Counted.Earliest)-q.Sent.By(max(w.OpenedAt.Add(-2*stated.Spacing), s.Now.Add(-riseShare*w.Length)))
+	switch rose := forgot && s.Alone() && s.Remaining >= q.Remaining+q.Limit/10; {
+	case q.Standing == stated.Assumed:
+	case w.Probing:
+		// A new window has begun, and the last one is fading out of it.
+		if used > w.Probes+s.Traffic.InFlight+fadingShare*q.Limit && w.Renewals < trustedRenewals && (s.Reset-s.Precision >= max(w.Length/2, 1) || w.Others > fadingShare*q.Limit) {
+			return limit.RateOf(q.Limit, w.Longest)
+		}
+	case s.Exhausted() && q.Remaining < 1 && !s.Refused && s.Window == 0 && s.ResetAt == 0 && age < riseShare*w.Length &&
+		q.Sent.Since(w.OpenedAt.Add(-2*stated.Spacing))-s.Traffic.InFlight > q.Limit+1:
+		// It goes on accepting with nothing left.
+		return whole
+	case !rose:
+		w.Scouted = w.Scouted || s.Exhausted() && age >= q.lastScoutAge()
+	case early && used > s.Traffic.InFlight+1, w.RoseAt != 0 && s.Now < w.RoseAt.Add(riseShare*min(1, w.Length)):
+		return whole
+	default:
+		if early && age > 1 {
+			w.Late, w.Longest, w.Length, w.Renewals = true, age, limit.Seconds(math.Ceil(float64(age/2)-0.25)), 1
+		}
+		w.RoseAt, w.OpenedAt = s.Now, s.Ticket.At
+	}
+	return 0
 }

@@ -37,11 +37,15 @@ const (
 	// takes growthLoss times their share off GrowthShare, up to mostGrowthLoss,
 	// and gives growthRecovery back. leastGrowth keeps the ramp from stalling.
 	growthLoss, mostGrowthLoss, growthRecovery, leastGrowth = 3.0, 0.1, 0.02, 0.25
+	// longFall steps down in a row are a lull, and no accident of counting.
+	longFall = 3
 	// slowestRamp keeps some requests going, from which to grow again.
 	slowestRamp = 1.0
 	// Until the first response, a guess opens at most blindOpen requests, the
 	// lowest cap that providers commonly punish, for at most blindTime.
 	blindOpen, blindTime = 100, limit.Seconds(10)
+	// Past warilyOpen it goes at half its rate, which halves the refusals if a small limit lies ahead.
+	warilyOpen = 32
 	// testBurst is let go at the first stated balance. A bucket that refills faster
 	// than the ramp would otherwise always read the same, like a nonsense header.
 	testBurst = 5
@@ -67,7 +71,9 @@ type Ramp struct {
 	// Earned is the burst that may be spent beyond the rate.
 	Earned float64
 	// Flowing is false from an empty period until the next request.
-	Flowing   bool
+	Flowing bool
+	// Falls counts the steps in a row that lowered the rate.
+	Falls     int `json:",omitzero"`
 	EpisodeAt limit.Instant
 	TrimFloor float64
 	// BlindUntil is when a guess stops waiting for its first response. Heard says that one has come.
@@ -153,6 +159,16 @@ func (r *Ramp) step(rule *limit.RampRule) {
 		used = max(0, used-limit.RateOf(r.Failed, rule.Period))
 	}
 	next := max(min(max(rule.Floor, r.grown(rule, used)), r.grown(rule, current)), current-rule.Fall)
+	switch {
+	case next < current:
+		r.Falls++
+	case r.Falls >= longFall:
+		// The server's period may have held the last of the lull, so it may grow one period after ours.
+		next = current
+		fallthrough
+	default:
+		r.Falls = 0
+	}
 	r.GrowthShare = min(1, r.GrowthShare+growthRecovery)
 	if r.Refused > 0 {
 		r.GrowthShare = max(leastGrowth, r.GrowthShare-min(mostGrowthLoss, growthLoss*r.Refused/rule.Period.At(current)))
@@ -192,13 +208,17 @@ func (r *Ramp) Spend(now limit.Instant, count float64, _ limit.Demand) {
 	if !r.Flowing {
 		// Periods count from the first request, so that the first can be used whole.
 		r.rest(now, 1-float64(r.NextStep.Sub(now)/rule.Period), rule)
-		r.NextStep, r.Flowing = now.Add(rule.Period), true
+		r.NextStep, r.Flowing, r.Falls = now.Add(rule.Period), true, 0
 	}
 	if !r.Heard && r.traffic.InFlight == 0 {
 		r.BlindUntil = now.Add(blindTime)
 	}
 	borrowed := limit.Clamp(math.Ceil(count-r.Tokens.Level(now)-limit.Epsilon), 0, math.Floor(r.Earned))
 	r.Tokens.Spend(now, count-borrowed)
+	if r.config.Ramp.Provisional && !r.Heard && r.traffic.InFlight >= warilyOpen {
+		r.Tokens.Spend(now, count)
+		r.Used += count
+	}
 	r.Used += count
 	r.Earned -= borrowed
 	if borrowed > 0 && r.Earned < 1 && r.Steady >= steadyTime {

@@ -2,7 +2,6 @@ package set
 
 import (
 	"github.com/evenpace-go/evenpace/internal/limit"
-	"github.com/evenpace-go/evenpace/internal/limit/quota"
 	"github.com/evenpace-go/evenpace/internal/limit/stated"
 )
 
@@ -17,7 +16,7 @@ func (s *Set) Observe(now limit.Instant, ticket limit.Ticket, outcome limit.Outc
 		return
 	}
 	// A ticket can be ahead of a fleet's state that was rebuilt after a loss.
-	ticket.At, ticket.Settled, ticket.Unread = min(ticket.At, now), min(ticket.Settled, s.Traffic.Settled), min(ticket.Unread, s.Traffic.Unread)
+	ticket.At, ticket.Settled = min(ticket.At, now), min(ticket.Settled, s.Traffic.Settled)
 	ticket.Number = max(0, min(ticket.Number, s.Traffic.Sent-1))
 	s.Traffic.Count(outcome)
 	if s.Ramp != nil {
@@ -27,7 +26,7 @@ func (s *Set) Observe(now limit.Instant, ticket limit.Ticket, outcome limit.Outc
 	explained, wait := false, outcome.RetryAfter
 	// Asked here, since read's frame alone can make a caller's stack grow.
 	if len(s.Quotas.List)+len(s.Costs)+len(outcome.Readings) > 0 {
-		explained, wait = s.read(now, ticket, outcome)
+		explained = s.read(now, ticket, outcome)
 	}
 	if s.Ramp != nil && s.config.Ramp.Provisional {
 		s.reviewGuess(outcome)
@@ -40,20 +39,21 @@ func (s *Set) Observe(now limit.Instant, ticket limit.Ticket, outcome limit.Outc
 	}
 }
 
-// read says whether a stated quota explains a refusal, and how much of the
-// refusal's wait is left for the whole scope to obey.
-func (s *Set) read(now limit.Instant, ticket limit.Ticket, outcome limit.Outcome) (explained bool, wait limit.Seconds) {
-	explained, wait = s.Quotas.Observe(now, ticket, outcome)
+// read says whether a stated quota explains a refusal.
+func (s *Set) read(now limit.Instant, ticket limit.Ticket, outcome limit.Outcome) (explained bool) {
 	seen := stated.See(now, ticket, outcome, s.config, &s.Traffic)
-	return s.Costs.Observe(&seen, outcome) || explained, wait
+	if explained = s.Costs.Observe(&seen, outcome, s.config.WaitLimit); explained {
+		s.PausedUntil = max(s.PausedUntil, now.Add(seen.RetryAfter))
+	}
+	return s.Quotas.Observe(&seen, outcome) || explained
 }
 
 // reviewGuess drops a ramp that is only a guess, once the server's own word has replaced it.
 func (s *Set) reviewGuess(outcome limit.Outcome) {
 	switch standing := s.Quotas.Standing(); {
-	case outcome.Divided, standing == quota.Live:
+	case outcome.Divided, standing == stated.Live:
 		s.Ramp = nil
-	case standing == quota.Stated:
+	case standing == stated.Stated:
 		s.Ramp.Test()
 	}
 }
@@ -61,7 +61,7 @@ func (s *Set) reviewGuess(outcome limit.Outcome) {
 // refuse says whether a model other than the learner accounts for a refusal.
 func (s *Set) refuse(now limit.Instant, ticket limit.Ticket, outcome limit.Outcome, explained bool, wait limit.Seconds) (claimed bool) {
 	// Obeying a longer wait would wedge the scope. Its caller gets the refusal at once.
-	if outcome.RetryAfter <= s.config.WaitLimit && (explained || outcome.BindsScope) {
+	if outcome.RetryAfter <= s.config.WaitLimit && outcome.BindsScope {
 		s.PausedUntil = max(s.PausedUntil, now.Add(wait))
 	}
 	switch {
@@ -77,4 +77,4 @@ func (s *Set) refuse(now limit.Instant, ticket limit.Ticket, outcome limit.Outco
 }
 
 // stated says whether a quota has been borne out, so that we know how the server limits.
-func (s *Set) stated() bool { return len(s.Costs) > 0 || s.Quotas.Standing() == quota.Live }
+func (s *Set) stated() bool { return len(s.Costs) > 0 || s.Quotas.Standing() == stated.Live }

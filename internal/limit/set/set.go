@@ -133,7 +133,7 @@ func (s *Set) Spend(now limit.Instant, demand limit.Demand) limit.Ticket {
 }
 
 func (s *Set) ticket(now limit.Instant, demand limit.Demand) limit.Ticket {
-	return limit.Ticket{At: now, Settled: s.Traffic.Settled, Unread: s.Traffic.Unread, Number: s.Traffic.Sent, Open: s.Traffic.InFlight, Demand: demand}
+	return limit.Ticket{At: now, Settled: s.Traffic.Settled, Number: s.Traffic.Sent, Open: s.Traffic.InFlight, Demand: demand}
 }
 
 func (s *Set) spend(now limit.Instant, count float64, demand limit.Demand) limit.Ticket {
@@ -141,7 +141,8 @@ func (s *Set) spend(now limit.Instant, count float64, demand limit.Demand) limit
 	for m := range s.models {
 		m.Spend(now, count, demand)
 	}
-	s.Traffic.Sent, s.Traffic.InFlight = s.Traffic.Sent+count, s.Traffic.InFlight+count
+	s.Traffic.Sent += count
+	s.Traffic.Open(count, demand.Cost)
 	return ticket
 }
 
@@ -151,8 +152,8 @@ func (s *Set) Join(now, leftAt limit.Instant, demand limit.Demand) limit.Ticket 
 	for m := range s.counters {
 		m.Spend(now, 1, demand)
 	}
-	s.Traffic.InFlight++
-	return limit.Ticket{At: leftAt, Unread: s.Traffic.Unread, Demand: demand, Joined: true}
+	s.Traffic.Open(1, demand.Cost)
+	return limit.Ticket{At: leftAt, Settled: s.Traffic.Settled, Demand: demand, Joined: true}
 }
 
 // HandOver gives what refusals have taught the set to another.

@@ -64,7 +64,6 @@ func (s *Set) Abandon(count int) {
 	lost := min(float64(count), s.Traffic.InFlight)
 	s.Traffic.InFlight -= lost
 	s.Traffic.Doubtful += lost
-	s.Traffic.Unread += lost
 }
 
 // Withdraw takes back a lease's unused permits as if they had never been

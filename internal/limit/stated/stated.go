@@ -11,8 +11,6 @@ import (
 const (
 	// MostQuotas bounds what a server can make us keep, of each kind.
 	MostQuotas = 8
-	// SurprisingWait is the shortest hold that is worth a second opinion.
-	SurprisingWait limit.Seconds = 60
 	// sharp figures, this many times their own error, give a rate within 5% each.
 	sharp = 20
 )
@@ -25,13 +23,14 @@ type Sighting struct {
 	Refused bool
 	// RetryAfter is the wait that the refusal asked for, or zero.
 	RetryAfter limit.Seconds
+	RoundTrip  limit.Seconds
 	Traffic    *limit.Traffic
 	Counted    Reach
 }
 
 // See returns the circumstances of an outcome, to which the caller adds each reading.
 func See(now limit.Instant, ticket limit.Ticket, outcome limit.Outcome, config *limit.Config, traffic *limit.Traffic) Sighting {
-	s := Sighting{Now: now, Ticket: ticket, Refused: outcome.Result == limit.Refused, Traffic: traffic}
+	s := Sighting{Now: now, Ticket: ticket, Refused: outcome.Result == limit.Refused, RoundTrip: outcome.RoundTrip, Traffic: traffic}
 	// A request may leave up to Slack after it was charged.
 	transit := min(outcome.RoundTrip, LongestTransit)
 	s.Counted.Earliest = ticket.At.Add(-transit/2 - config.Slack/2 - Spacing)
@@ -41,6 +40,12 @@ func See(now limit.Instant, ticket limit.Ticket, outcome limit.Outcome, config *
 	}
 	return s
 }
+
+// Overlapping counts the other requests that were answered while this one was open.
+func (s *Sighting) Overlapping() float64 { return max(0, s.Traffic.Settled-s.Ticket.Settled-1) }
+
+// Alone says that there was none, and that the request was accepted.
+func (s *Sighting) Alone() bool { return !s.Refused && s.Overlapping() == 0 }
 
 // RefillRate is a bucket's rate as the reading states or implies it, or zero.
 func (s *Sighting) RefillRate() float64 {

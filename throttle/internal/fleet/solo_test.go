@@ -10,10 +10,11 @@ import (
 )
 
 func TestOnlyAFleetOfOneHasLoneCalls(t *testing.T) {
-	bucket := limit.Reading{Limit: 60, Remaining: 60, Refills: true, Rate: 5}
+	bucket := limit.Reading{Limit: 60, Remaining: 59, Refills: true, Rate: 5}
 	for size, usesReserve := range map[int]bool{1: true, 8: false} {
-		s := solo{ledger: ledger.New(1, &limit.Config{Assume: bucket}), size: size}
+		s := solo{ledger: ledger.New(1, &limit.Config{}), size: size}
 		limits := s.ledger.Limits
+		limits.Observe(1, limits.Spend(1, backlog), limit.Outcome{Succeeded: true, Readings: []limit.Reading{bucket}})
 		for limits.Check(1, backlog) == (limit.Hold{}) {
 			limits.Spend(1, backlog)
 			limits.Abandon(1)

@@ -57,13 +57,12 @@ type quota1 struct {
 	Sent                [][2]float64
 	// A fixed window has no Bucket, and a quota that states no reset no Window.
 	Bucket *struct {
-		Slowest float64
 		Guessed bool
 		Trickle limit.Tokens
 	}
 	Window *struct {
-		Length, Longest, Pad limit.Seconds
-		ResetAt              limit.Instant
+		Length, Longest limit.Seconds
+		ResetAt         limit.Instant
 	}
 }
 
@@ -112,28 +111,20 @@ func fromFormat1(data []byte) (*Ledger, error) {
 	return &Ledger{Version: version, Clock: old.Clock, Skew: old.Skew, Born: old.Born, Members: map[string]Seat{}, Limits: s}, nil
 }
 
-// migrate returns nil for a quota that is damaged.
 func (old *quota1) migrate(now limit.Instant) *quota.Quota {
-	q := &quota.Quota{
-		Name: old.Name, Limit: old.Limit, Balance: old.Balance, Renewal: quota.AtReset,
-		Remaining: old.Remaining, Lowest: old.Remaining, SetAt: now, LowestAt: now,
+	q := &quota.Quota{Name: old.Name, Limit: old.Limit, Balance: old.Balance, Trust: stated.Trust{Remaining: old.Remaining}}
+	if old.Live {
+		q.Standing = stated.Live
+	} else if old.Read {
+		q.Standing = stated.Stated
 	}
-	switch {
-	case old.Bucket == nil && old.Window == nil:
-		return nil
-	case old.Live:
-		q.Standing = quota.Live
-	case old.Read:
-		q.Standing = quota.Stated
-	}
-	if w := old.Window; w != nil {
-		q.Window = quota.Window{Length: w.Length, Longest: cmp.Or(w.Longest, w.Length), Pad: w.Pad, ResetAt: w.ResetAt}
-	}
-	if b := old.Bucket; b != nil {
-		q.Renewal, q.Bucket = quota.Gradually, quota.Bucket{Slowest: b.Slowest, Guessed: b.Guessed, Trickle: b.Trickle}
-		if old.Sliding && old.Window != nil {
-			q.Renewal = quota.Sliding
+	if b, w := old.Bucket, old.Window; w != nil && (b == nil || old.Sliding) {
+		if present(q.Balance) {
+			q.Balance.Reshape(now, 0, q.Limit)
 		}
+		q.Window = &quota.Window{Length: w.Length, Longest: cmp.Or(w.Longest, w.Length), ResetAt: w.ResetAt}
+	} else if b != nil {
+		q.Bucket = &quota.Bucket{Whole: old.Balance.Rate(), Guessed: b.Guessed, Trickle: b.Trickle}
 	}
 	for _, total := range old.Sent {
 		q.Sent = append(q.Sent, stated.Total{At: limit.Instant(total[0]), Spent: total[1]})

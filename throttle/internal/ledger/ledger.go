@@ -111,7 +111,7 @@ func sound(s *set.Set) bool {
 func present(t limit.Tokens) bool { return t.Depth() > 0 }
 
 func damagedQuota(q *quota.Quota) bool {
-	return q == nil || !present(q.Balance) || q.Renewal != quota.AtReset && !present(q.Bucket.Trickle)
+	return q == nil || !present(q.Balance) || (q.Bucket == nil) == (q.Window == nil) || q.Bucket != nil && !present(q.Bucket.Trickle)
 }
 
 func damagedCost(q *cost.Quota) bool {
