@@ -67,6 +67,9 @@ type blame struct {
 	// learned first. answers counts the answers on the host's other routes since.
 	onTrial []ID
 	answers int
+	// shut says that the latest call on trial was refused. Only then does an
+	// answer elsewhere count, since a shared window reopens for all routes at once.
+	shut bool
 }
 
 func (b *blame) partitionOf(req *http.Request) string {
@@ -104,15 +107,20 @@ func (t *Table) assignBlame(s *server, root admit.Name, req *http.Request, outco
 	}
 	route := Of(req)
 	switch _, apart := b.apart[route]; {
+	case slices.Contains(b.onTrial, route):
+		b.shut = refused
+		return Change{}
 	case apart, len(outcome.Readings) > 0, outcome.BindsScope, outcome.Ramped:
 		return Change{}
 	case !refused && b.recess > 0:
 		b.recess--
 		return b.try(root, &t.routes)
-	case !refused:
+	case !refused && b.shut:
 		if b.answers++; b.answers >= acquittal {
 			b.onTrial = nil
 		}
+		return Change{}
+	case !refused:
 		return Change{}
 	case b.onTrial != nil:
 		return b.rejoin(root)
@@ -145,7 +153,7 @@ func (b *blame) try(root admit.Name, inUse *routesInUse) Change {
 		b.named++
 		b.apart[route] = b.named
 	}
-	b.onTrial, b.answers, b.latest = suspects, 0, nil
+	b.onTrial, b.answers, b.latest, b.shut = suspects, 0, nil, true
 	return Change{Reroute: true, From: root, To: b.scopeOf(root, suspects[0])}
 }
 

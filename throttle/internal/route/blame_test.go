@@ -43,19 +43,21 @@ func (t *Table) blamed(letters string, refusal limit.Outcome) (apart string) {
 func TestBlame(t *testing.T) {
 	acquitted, again := strings.Repeat("b", acquittal), strings.Repeat("b", firstRecess)+"AA"
 	for name, row := range map[string]struct{ played, apart string }{
-		"one refusal blames nothing":                {"baA", ""},
-		"the only route is the host":                {"aAAAAAA", ""},
-		"refusals that spare a route":               {"baAA", "a"},
-		"a route that comes during another's pause": {"aAAb", "a"},
-		"refusals on every route":                   {"abABABABAB", ""},
-		"a trial that fails":                        {"baAAB", ""},
-		"puts the next off":                         {"baAABAAAA", ""},
-		"but not for ever":                          {"baAABAA" + strings.Repeat("b", firstRecess), "a"},
-		"a trial that has passed stands":            {"baAA" + acquitted + "B", "a"},
-		"a route's own refusals end no trial":       {"baAAAAA", "a"},
-		"a second failure puts it off for longer":   {"baAAB" + again + "B" + again, ""},
-		"after the last, the limit is the host's":   {"baAAB" + strings.Repeat(strings.Repeat("b", firstRecess<<(2*lastTrial))+"AAB", lastTrial-1) + strings.Repeat("b", firstRecess<<(2*lastTrial)) + "AA", ""},
-		"two slow routes beside a fast one":         {"cabABAB", "ab"},
+		"one refusal blames nothing":                 {"baA", ""},
+		"the only route is the host":                 {"aAAAAAA", ""},
+		"refusals that spare a route":                {"baAA", "a"},
+		"a route that comes during another's pause":  {"aAAb", "a"},
+		"refusals on every route":                    {"abABABABAB", ""},
+		"a trial that fails":                         {"baAAB", ""},
+		"puts the next off":                          {"baAABAAAA", ""},
+		"but not for ever":                           {"baAABAA" + strings.Repeat("b", firstRecess), "a"},
+		"a trial that has passed stands":             {"baAA" + acquitted + "B", "a"},
+		"a route's own refusals end no trial":        {"baAAAAA", "a"},
+		"a second failure puts it off for longer":    {"baAAB" + again + "B" + again, ""},
+		"after the last, the limit is the host's":    {"baAAB" + strings.Repeat(strings.Repeat("b", firstRecess<<(2*lastTrial))+"AAB", lastTrial-1) + strings.Repeat("b", firstRecess<<(2*lastTrial)) + "AA", ""},
+		"answers while it is open too prove nothing": {"baAAa" + acquitted + "B", ""},
+		"nor do its refusals once it has passed":     {"baAA" + acquitted + "AAAB", "a"},
+		"two slow routes beside a fast one":          {"cabABAB", "ab"},
 	} {
 		assert.Equal(t, row.apart, blamed(Config{}, row.played), name)
 	}
