@@ -11,8 +11,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"golang.org/x/time/rate"
-
-	"github.com/evenpace-go/evenpace/client"
 )
 
 // Each server here states its limit in a way that only its provider does.
@@ -66,7 +64,7 @@ func TestOddWaysOfStatingALimitAreFollowed(t *testing.T) {
 		virtually(t, name, func(t *testing.T) {
 			var mu sync.Mutex
 			serve := c.server()
-			hc, server := scripted(t, with(client.WithWaitLimit(time.Hour)), after(60*time.Millisecond, func(req *http.Request) (*http.Response, error) {
+			hc, server := scripted(t, nil, after(60*time.Millisecond, func(req *http.Request) (*http.Response, error) {
 				mu.Lock()
 				defer mu.Unlock()
 				return serve(req)
