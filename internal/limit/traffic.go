@@ -35,6 +35,12 @@ func (t *Traffic) Open(count float64, cost Cost) {
 	}
 }
 
+// Abandon gives up on requests whose outcomes will never be reported.
+func (t *Traffic) Abandon(count int) {
+	lost := min(float64(count), t.InFlight)
+	t.InFlight, t.Doubtful = t.InFlight-lost, t.Doubtful+lost
+}
+
 // Count takes the outcome of a request that was in flight.
 func (t *Traffic) Count(outcome Outcome) {
 	t.InFlight = max(0, t.InFlight-1)

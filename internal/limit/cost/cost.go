@@ -125,8 +125,8 @@ func (q *Quota) renew(now limit.Instant) {
 	}
 }
 
-// charge is never more than the whole quota, as no server can take more for one call.
-func (q *Quota) charge(cost limit.Cost) (amount, weight float64) {
+// Charge is a call's estimate, and its weight. No server can take more than the whole quota for one call.
+func (q *Quota) Charge(cost limit.Cost) (amount, weight float64) {
 	amount = min(q.estimate(cost), q.Limit)
 	return amount, amount / q.Pricing.Price
 }
@@ -136,15 +136,15 @@ func (q *Quota) Spend(now limit.Instant, count float64, demand limit.Demand) {
 	if q.Standing != stated.Live && q.Tries(q.counted(now, demand)) {
 		q.TriedAt = now
 	}
-	amount, weight := q.charge(demand.Cost)
+	amount, weight := q.Charge(demand.Cost)
 	q.Balance.Add(now, -count*amount)
 	q.Sent.Add(now, count*weight)
-	q.Pricing.note(weight)
+	q.Pricing.Note(weight)
 }
 
 // Refund implements limit.Model.
 func (q *Quota) Refund(now limit.Instant, count float64, demand limit.Demand) {
-	amount, weight := q.charge(demand.Cost)
+	amount, weight := q.Charge(demand.Cost)
 	q.Balance.Add(now, count*amount)
 	q.Sent.TakeBack(count * weight)
 }

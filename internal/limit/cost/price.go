@@ -81,7 +81,8 @@ func (p *Pricing) weigh(cost limit.Cost, unit limit.Unit) float64 {
 	return cmp.Or(givenOf(cost, unit)/p.Price, weightOf(cost, unit), p.Typical)
 }
 
-func (p *Pricing) note(weight float64) { p.Typical += (weight - p.Typical) / averagedCalls }
+// Note takes the weight of a call that has left.
+func (p *Pricing) Note(weight float64) { p.Typical += (weight - p.Typical) / averagedCalls }
 
 // hear takes a cost that the server stated.
 func (p *Pricing) hear(cost, weight float64) {

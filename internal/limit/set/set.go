@@ -6,6 +6,7 @@ import (
 	"github.com/evenpace-go/evenpace/internal/limit"
 	"github.com/evenpace-go/evenpace/internal/limit/cost"
 	"github.com/evenpace-go/evenpace/internal/limit/known"
+	"github.com/evenpace-go/evenpace/internal/limit/learn"
 	"github.com/evenpace-go/evenpace/internal/limit/quota"
 	"github.com/evenpace-go/evenpace/internal/limit/ramp"
 )
@@ -13,6 +14,8 @@ import (
 // Set is all the models that guard one scope. They are charged together.
 type Set struct {
 	config *limit.Config
+	// handedAt is when the set took over another's count of requests, if ever.
+	handedAt limit.Instant
 
 	Ramp                     *ramp.Ramp       `json:",omitzero"`
 	Known                    *known.Rate      `json:",omitzero"`
@@ -20,7 +23,7 @@ type Set struct {
 	Published, PublishedLong *known.Published `json:",omitzero"`
 	Quotas                   quota.Quotas
 	Costs                    cost.Quotas `json:",omitempty"`
-	learning
+	Learner                  learn.Learner
 
 	Traffic     limit.Traffic
 	PausedUntil limit.Instant `json:",omitzero"`
@@ -72,15 +75,15 @@ func (s *Set) Configure(now limit.Instant, config *limit.Config) {
 	s.Published = s.Published.With(config.Published.Calls, config.Published.Per, &s.Traffic)
 	s.PublishedLong = s.PublishedLong.With(config.Published.LongCalls, config.Published.LongPer, &s.Traffic)
 	s.Quotas.Attach(config, &s.Traffic)
-	s.attachLearner(now)
-	for p := range s.pacers {
+	s.Learner.Attach(config, &s.Traffic)
+	for p := range s.Pacers {
 		p.Slack = config.Slack
 	}
 }
 
 // models is the one list of what a set holds.
 func (s *Set) models(yield func(limit.Model) bool) {
-	if (s.Ramp == nil || yield(s.Ramp)) && (s.Known == nil || yield(s.Known)) && (s.Ceiling == nil || yield(s.Ceiling)) && yield(s.learnerModel()) {
+	if (s.Ramp == nil || yield(s.Ramp)) && (s.Known == nil || yield(s.Known)) && (s.Ceiling == nil || yield(s.Ceiling)) && yield(&s.Learner) {
 		s.counters(yield)
 	}
 }
@@ -96,7 +99,8 @@ func (s *Set) counters(yield func(limit.Model) bool) {
 	}
 }
 
-func (s *Set) pacers(yield func(*limit.Pacer) bool) {
+// Pacers yields those of the models that space requests.
+func (s *Set) Pacers(yield func(*limit.Pacer) bool) {
 	for m := range s.models {
 		if paced, ok := m.(interface{ Pacing() *limit.Pacer }); ok && paced.Pacing() != nil && !yield(paced.Pacing()) {
 			return
@@ -104,7 +108,8 @@ func (s *Set) pacers(yield func(*limit.Pacer) bool) {
 	}
 }
 
-func (s *Set) supply(now limit.Instant, demand limit.Demand) limit.Supply {
+// Supply is what all the models admit.
+func (s *Set) Supply(now limit.Instant, demand limit.Demand) limit.Supply {
 	total := limit.ClosedUntil(now, s.PausedUntil).By(limit.ByPause).And(limit.Places(float64(s.config.MaxOpen), s.Traffic.InFlight))
 	if s.config.Published.FirstAlone && !s.Answered {
 		total = total.And(limit.Places(1, s.Traffic.InFlight))
@@ -117,11 +122,11 @@ func (s *Set) supply(now limit.Instant, demand limit.Demand) limit.Supply {
 
 // Check says whether a request may go now. It spends nothing.
 func (s *Set) Check(now limit.Instant, demand limit.Demand) limit.Hold {
-	available := s.supply(now, demand)
+	available := s.Supply(now, demand)
 	if available.Room >= 1 {
 		return limit.Hold{}
 	}
-	for p := range s.pacers {
+	for p := range s.Pacers {
 		p.Wanted(now, demand)
 	}
 	return limit.Hold{Wait: available.Wait, Cause: available.Cause, Reopens: available.Reopens}
@@ -159,7 +164,9 @@ func (s *Set) Join(now, leftAt limit.Instant, demand limit.Demand) limit.Ticket 
 // HandOver gives what refusals have taught the set to another.
 func (s *Set) HandOver(now limit.Instant, to *Set) {
 	to.Traffic.Sent, to.PausedUntil, s.PausedUntil = s.Traffic.Sent, s.PausedUntil, 0
-	s.handOverLearner(now, to)
+	to.Learner, to.handedAt, s.Learner = s.Learner, now, learn.Learner{}
+	s.Learner.Attach(s.config, &s.Traffic)
+	to.Learner.Attach(to.config, &to.Traffic)
 }
 
 // refund takes back requests that were admitted and never sent.

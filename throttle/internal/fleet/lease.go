@@ -6,7 +6,6 @@ import (
 
 	"github.com/evenpace-go/evenpace/internal/chance"
 	"github.com/evenpace-go/evenpace/internal/limit"
-	"github.com/evenpace-go/evenpace/internal/limit/cost"
 )
 
 const (
@@ -37,7 +36,7 @@ type lease struct {
 	first  limit.Cost
 	budget float64
 	// deposit is what the whole lease was charged.
-	deposit cost.Deposit
+	deposit deposit
 	// cause is what the calls that wait for it are held by.
 	cause limit.Cause
 	// othersRate is the permits a second that the other members have lately taken.
@@ -112,7 +111,7 @@ func (m *Member) checkLease(now limit.Instant, demand limit.Demand) limit.Hold {
 // affords always admits the call that a lease was taken for, though prices move.
 func (m *Member) affords(cost limit.Cost) bool {
 	l := &m.lease
-	return cost == l.first && len(m.need.spent) == 0 || m.view.Limits.Costs.Worth(cost) <= max(0, l.budget)
+	return cost == l.first && len(m.need.spent) == 0 || worth(m.view.Limits, cost) <= max(0, l.budget)
 }
 
 // awaitLease arranges the next visit, and says what the member knows of the wait.
@@ -154,7 +153,7 @@ func (m *Member) spendLease(now limit.Instant, demand limit.Demand) limit.Ticket
 	} else {
 		l.permits, l.usable = l.permits-1, l.usable-1
 	}
-	l.budget -= m.view.Limits.Costs.Worth(demand.Cost)
+	l.budget -= worth(m.view.Limits, demand.Cost)
 	l.nextAt = max(l.nextAt, now.Add(-catchUp)).Add(l.spacing)
 	if demand.Priority == limit.Urgent {
 		turn := limit.Seconds(1 / m.rate(now))
@@ -196,7 +195,7 @@ func (m *Member) startLease(now limit.Instant, v *visit, g grant) (length limit.
 	l.countOthers(g.ticket)
 	l.permits, l.usable, l.ticket, l.nextAt, l.cause = g.permits, g.permits, g.ticket, now, cmp.Or(g.cause, byStore)
 	l.othersOpen, l.gated = max(0, g.ticket.Open-float64(v.inFlight)), g.gated
-	l.first, l.budget = g.first, float64(g.permits-1)+m.view.Limits.Costs.Worth(g.first)
+	l.first, l.budget = g.first, float64(g.permits-1)+worth(m.view.Limits, g.first)
 	l.deposit = g.deposit
 	l.shortfalls = countRun(l.shortfalls, g.permits < v.need.wanted())
 	l.letdowns = countRun(l.letdowns, g.permits < v.need.urgent)
@@ -214,7 +213,7 @@ func (m *Member) startLease(now limit.Instant, v *visit, g grant) (length limit.
 	} else if l.permits == 0 && !g.spared {
 		length = max(length, min(g.wait, longestNap))
 	}
-	if left, contested := m.view.Limits.Contested(m.view.Clock); contested && l.permits > 0 && !l.gated {
+	if left, contested := awaitedPacer(m.view.Clock, m.view.Limits); contested && l.permits > 0 && !l.gated {
 		m.takeTurn(now, left, length, interval, max(v.need.queued, m.need.queued))
 	}
 	return length

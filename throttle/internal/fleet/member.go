@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
+	"github.com/evenpace-go/evenpace/internal/limit/learn"
 	"github.com/evenpace-go/evenpace/internal/limit/set"
 	"github.com/evenpace-go/evenpace/throttle/internal/ledger"
 )
@@ -60,7 +61,7 @@ type Member struct {
 	view *ledger.Ledger
 	// stored is that ledger as it was written, and notes the evidence that went with it.
 	stored []byte
-	notes  set.Notes
+	notes  learn.Notes
 	// offset turns the local clock into the ledger's.
 	offset   limit.Seconds
 	syncedAt limit.Instant

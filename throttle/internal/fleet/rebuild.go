@@ -25,7 +25,7 @@ func (v *visit) open(storeNow limit.Instant, data []byte) (l *ledger.Ledger, res
 		l = ledger.New(storeNow, &v.config)
 	}
 	if l.Born == v.born {
-		l.Limits.Recall(v.notes)
+		l.Limits.Learner.Notes = v.notes
 	}
 	if remembered != nil || v.down {
 		l.Limits.Quotas.ForgetHistory()

@@ -29,7 +29,7 @@ func (m *Member) goAlone(now limit.Instant, v *visit) *solo {
 	s.owed = int(chance.Float64() * float64(s.size))
 	limits := s.ledger.Limits
 	limits.Configure(now.Add(m.offset), &m.config.Limits)
-	limits.Abandon(max(0, int(limits.Traffic.InFlight)-m.inFlight))
+	limits.Traffic.Abandon(max(0, int(limits.Traffic.InFlight)-m.inFlight))
 	for id, other := range s.ledger.Members {
 		s.ledger.Members[id] = ledger.Seat{Until: other.Until}
 	}
@@ -41,7 +41,7 @@ func (s *solo) check(now limit.Instant, demand limit.Demand) limit.Hold {
 	// The others' calls wait too, so none is the lone call that may use a bucket's reserve.
 	demand.Backlog *= s.size
 	granted, _, _ := limits.Take(now, s.owed, demand)
-	limits.Abandon(granted)
+	limits.Traffic.Abandon(granted)
 	s.owed -= granted
 	return limits.Check(now, demand)
 }

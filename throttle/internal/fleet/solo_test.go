@@ -17,7 +17,7 @@ func TestOnlyAFleetOfOneHasLoneCalls(t *testing.T) {
 		limits.Observe(1, limits.Spend(1, backlog), limit.Outcome{Succeeded: true, Readings: []limit.Reading{bucket}})
 		for limits.Check(1, backlog) == (limit.Hold{}) {
 			limits.Spend(1, backlog)
-			limits.Abandon(1)
+			limits.Traffic.Abandon(1)
 		}
 		hold := s.check(1, limit.Demand{Priority: limit.Normal, Backlog: 1})
 		assert.Equal(t, usesReserve, hold == limit.Hold{}, "in a fleet of %d", size)

@@ -4,8 +4,7 @@ import (
 	"math"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
-	"github.com/evenpace-go/evenpace/internal/limit/cost"
-	"github.com/evenpace-go/evenpace/internal/limit/set"
+	"github.com/evenpace-go/evenpace/internal/limit/learn"
 	"github.com/evenpace-go/evenpace/throttle/internal/ledger"
 )
 
@@ -13,13 +12,13 @@ import (
 type grant struct {
 	ledger  *ledger.Ledger
 	encoded []byte
-	notes   set.Notes
+	notes   learn.Notes
 	permits int
 	ticket  limit.Ticket
 	// first is what the first permit was charged. The rest were typical calls.
 	first limit.Cost
 	// deposit is what all the permits were charged.
-	deposit cost.Deposit
+	deposit deposit
 	// wait is the time until there is another permit, if too few were granted.
 	wait limit.Seconds
 	// cause is the model that granted too few, if one did.
@@ -42,7 +41,7 @@ func (v *visit) take(l *ledger.Ledger) grant {
 		return g
 	}
 	if l.Turn.Member != "" {
-		defer l.Limits.Costs.SetAside(l.Clock, l.Turn.Cost)()
+		defer reserveFor(l.Clock, l.Limits, l.Turn.Cost)()
 	}
 	if v.takeQueued(&g, n.queued-n.urgent, limit.Demand{Priority: n.rest(), Backlog: n.queued}) {
 		v.takeSome(&g, n.expected(), limit.Demand{Priority: n.rest(), Backlog: n.wanted()})
@@ -54,7 +53,7 @@ func (v *visit) take(l *ledger.Ledger) grant {
 // turned down it claims the turn, or the others' small calls could starve it.
 func (v *visit) takeQueued(g *grant, calls int, demand limit.Demand) (all bool) {
 	l, first := g.ledger, demand
-	if first.Cost = v.need.cost; calls == 0 || g.permits > 0 || l.Limits.Costs.Worth(first.Cost) == 0 {
+	if first.Cost = v.need.cost; calls == 0 || g.permits > 0 || worth(l.Limits, first.Cost) == 0 {
 		return v.takeSome(g, calls, demand)
 	}
 	if v.takeSome(g, 1, first) {
@@ -92,7 +91,7 @@ func (v *visit) takeSome(g *grant, calls int, demand limit.Demand) (all bool) {
 	g.spared = g.spared || demand.Outranked > 0
 	if g.permits += granted; granted < calls {
 		demand.Outranked = 0
-		g.gated, g.cause = l.Limits.FellShort(l.Clock, demand), l.Limits.Check(l.Clock, demand).Cause
+		g.gated, g.cause = fellShort(l.Clock, l.Limits, demand), l.Limits.Check(l.Clock, demand).Cause
 	}
 	return granted == wanted
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
-	"github.com/evenpace-go/evenpace/internal/limit/cost"
+	"github.com/evenpace-go/evenpace/internal/limit/learn"
 	"github.com/evenpace-go/evenpace/internal/limit/set"
 	"github.com/evenpace-go/evenpace/throttle/internal/ledger"
 )
@@ -22,7 +22,7 @@ type visit struct {
 	unused    int
 	unusedFor limit.Demand
 	// deposit is what the last lease was charged.
-	deposit cost.Deposit
+	deposit deposit
 	need    need
 	// most is as many permits as the member's own options let it spend.
 	most     int
@@ -37,7 +37,7 @@ type visit struct {
 	memory      []byte
 	born, clock limit.Instant
 	// notes is the evidence that the member has gathered on that ledger.
-	notes set.Notes
+	notes learn.Notes
 	// down says that it has been pacing alone, at its share of the ramp.
 	down      bool
 	downSince limit.Instant
@@ -79,10 +79,10 @@ func (v *visit) apply(storeNow limit.Instant, data []byte) (grant, error) {
 	granted := grant{ledger: l}
 	if !v.leaving {
 		granted = v.take(l)
-		granted.deposit = l.Limits.Costs.DepositFor(granted.permits, granted.first)
+		granted.deposit = depositFor(l.Limits, granted.permits, granted.first)
 		l.Members[v.id] = ledger.Seat{Until: until, Holding: v.inFlight + granted.permits, Waiting: max(0, v.need.queued-granted.permits)}
 	}
-	granted.notes = l.Limits.Notes()
+	granted.notes = l.Limits.Learner.Notes
 	granted.encoded, err = aside.encode(l)
 	return granted, err
 }
@@ -110,12 +110,11 @@ func (v *visit) settle(l *ledger.Ledger) {
 		limits.Spend(now, v.unusedFor)
 	}
 	limits.Traffic.InFlight = float64(holding)
-	limits.Abandon(orphans)
-	limits.EndLease(now, v.deposit, v.unused, v.unusedFor, v.need.spent)
+	limits.Traffic.Abandon(orphans)
+	v.endLease(now, limits)
 	for _, r := range v.reports {
 		r.feed(now, limits)
 	}
-	limits.Costs.AllowForUnseen(now)
-	limits.ForgetUnsentProbe()
+	allowForUnseen(now, limits)
 	v.need.publish(l)
 }

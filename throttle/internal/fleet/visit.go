@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/evenpace-go/evenpace/internal/limit"
-	"github.com/evenpace-go/evenpace/internal/limit/cost"
 	"github.com/evenpace-go/evenpace/internal/limit/set"
 )
 
@@ -142,13 +141,13 @@ func (m *Member) begin() *visit {
 	case m.alone != nil:
 		m.view.Clock = v.clock
 		v.memory, _ = m.view.Encode()
-		v.notes = m.view.Limits.Notes()
+		v.notes = m.view.Limits.Learner.Notes
 		v.down, v.downSince, v.share = true, m.alone.since, m.alone.share()
 	case now < m.syncedAt+freshFor:
 		v.memory = m.stored
 	}
 	m.visiting, m.reports, m.need = v, nil, need{}
-	m.lease.permits, m.lease.usable, m.lease.first, m.lease.deposit = 0, 0, limit.Cost{}, cost.Deposit{}
+	m.lease.permits, m.lease.usable, m.lease.first, m.lease.deposit = 0, 0, limit.Cost{}, deposit{}
 	m.outstanding++
 	return v
 }

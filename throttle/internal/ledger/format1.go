@@ -7,6 +7,7 @@ import (
 	"github.com/evenpace-go/evenpace/internal/limit"
 	"github.com/evenpace-go/evenpace/internal/limit/cost"
 	"github.com/evenpace-go/evenpace/internal/limit/known"
+	"github.com/evenpace-go/evenpace/internal/limit/learn"
 	"github.com/evenpace-go/evenpace/internal/limit/quota"
 	"github.com/evenpace-go/evenpace/internal/limit/ramp"
 	"github.com/evenpace-go/evenpace/internal/limit/set"
@@ -105,7 +106,7 @@ func fromFormat1(data []byte) (*Ledger, error) {
 		})
 	}
 	if l := was.Learner; l != nil && l.Estimate > 0 {
-		s.SetLearnedRate(old.Clock, l.Estimate)
+		s.Learner = learn.FromRate(old.Clock, l.Estimate)
 		s.PausedUntil = max(s.PausedUntil, l.PausedUntil, l.Search.Closure.ProbeAt)
 	}
 	return &Ledger{Version: version, Clock: old.Clock, Skew: old.Skew, Born: old.Born, Members: map[string]Seat{}, Limits: s}, nil

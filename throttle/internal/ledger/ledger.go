@@ -3,7 +3,7 @@
 // Format 2 is the JSON of a Ledger: its exported fields, and those of the models
 // in its Limits. Times are seconds on the store's clock. It holds what the fleet
 // has concluded, and the counts of its traffic that no one member sees whole.
-// The evidence that a member gathers for itself is in set.Notes, and is not stored.
+// The evidence that a member gathers for itself is in learn.Notes, and is not stored.
 //
 // A stored field is never renamed or given another meaning. Such a change needs
 // a new version and a migration, like that in format1.go.
@@ -103,7 +103,7 @@ func (l *Ledger) Encode() ([]byte, error) { return json.Marshal(l) }
 // sound says that no model lacks a part without which it cannot run.
 func sound(s *set.Set) bool {
 	return (s.Ramp == nil || present(s.Ramp.Tokens)) && (s.Known == nil || present(s.Known.Tokens)) &&
-		(s.Ceiling == nil || present(s.Ceiling.Tokens)) && s.LearnerIsSound() &&
+		(s.Ceiling == nil || present(s.Ceiling.Tokens)) && s.Learner.Sound() &&
 		len(s.Quotas.List) <= stated.MostQuotas &&
 		!slices.ContainsFunc(s.Quotas.List, damagedQuota) && !slices.ContainsFunc(s.Costs, damagedCost)
 }
