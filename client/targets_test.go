@@ -29,7 +29,6 @@ func meetTargets(t *testing.T, scenarios ...sim.Scenario) {
 			if testing.Short() && scenario.Job.Calls > 1500 {
 				t.Skip("too long for -short")
 			}
-			skipIfPending(t)
 			t.Parallel()
 			for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 				result := try(t, scenario, seed)

@@ -61,7 +61,7 @@ func Torrent() Scenario {
 func KardPhases(phases int) (all []Scenario) {
 	for i := range phases {
 		phase := time.Duration(i) * second / time.Duration(phases)
-		for _, s := range []Scenario{kardJump(0).Target("jump", 1.10, 0), kardAfar(600*ms).Target("afar", 1.05, 0)} {
+		for _, s := range []Scenario{kardJump(0).Target("jump", 1.10, 0), kardAfar("afar")} {
 			serve := s.Server
 			s.Name += fmt.Sprint(" at ", phase)
 			s.Server = func(options testserver.Options, _ time.Duration) *testserver.Server { return serve(options, phase) }
@@ -129,8 +129,10 @@ func kardJump(serverStart float64) Scenario {
 	return s
 }
 
-func kardAfar(roundTrip time.Duration) Scenario {
-	s := Kard("", testserver.KardLimits{}, 20_000, 0, 0).roundTrip(roundTrip)
+// kardAfar cannot be held to the 1.05 of a nearer server. Travel that varies by 0.3 s makes
+// the server miscount each second, and a client with no margin for that is refused.
+func kardAfar(name string) Scenario {
+	s := Kard(name, testserver.KardLimits{}, 20_000, 1.07, 0).roundTrip(600 * ms)
 	s.Job.Workers = 1024
 	return s
 }

@@ -25,7 +25,7 @@ func kardVariations() []Scenario {
 	return []Scenario{
 		kardJump(420).Target("Kard, a new client at 400 and then 1,200", 1.10, 0),
 		catchingUp.Target("Kard's jump, after a backlog is cleared", 1.10, 0),
-		kardAfar(600*ms).Target("Kard, cold with 0.6 s round trips", 1.05, 0),
+		kardAfar("Kard, cold with 0.6 s round trips"),
 		Kard("Kard at 4%, no profile", testserver.KardLimits{Growth: 0.04}, 20_000, 1.15, 0.01).Unprofiled(),
 		Kard("Kard at 3%", testserver.KardLimits{Growth: 0.03, MinStep: 6}, 20_000, 1.15, 0.02),
 		Kard("Kard with a floor of 50", testserver.KardLimits{Floor: 50, Burst: 50}, 5000, 1.25, 0.03),

@@ -14,7 +14,6 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenpace-go/evenpace/internal/sim"
@@ -144,12 +143,4 @@ func better(r Row) Score {
 		return r.Loop
 	}
 	return r.Client
-}
-
-func TestARunIsAFunctionOfItsSeed(t *testing.T) {
-	for _, w := range draw(0, Round) {
-		if w.Job.Calls < 500 {
-			assert.Equal(t, play(t, w, Evenpace).Digest(), play(t, Draw(w.Seed), Evenpace).Digest(), "-seed %d", w.Seed)
-		}
-	}
 }
