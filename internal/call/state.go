@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/evenpace-go/evenpace/internal/limit"
 	"github.com/evenpace-go/evenpace/internal/provider"
 	"github.com/evenpace-go/evenpace/internal/verdict"
 )
@@ -25,7 +24,7 @@ type State struct {
 	// AfterWrite says that the call follows a redirect from a write.
 	AfterWrite bool
 	// History is what the pacer remembers of the earlier attempts.
-	History limit.History
+	History History
 	// AdmitBy, if set, is when the attempt stops waiting for a slot.
 	AdmitBy time.Time
 	// Reopen gives a fresh copy of the request's body, or is nil. A write's own GetBody is withheld.

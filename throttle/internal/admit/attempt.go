@@ -3,6 +3,7 @@ package admit
 import (
 	"time"
 
+	"github.com/evenpace-go/evenpace/internal/call"
 	"github.com/evenpace-go/evenpace/internal/limit"
 )
 
@@ -23,7 +24,7 @@ type Attempt struct {
 	// Kind is the same for requests that should take about as long as one another.
 	Kind uint64
 	// History is shared by all the attempts of a call.
-	History *limit.History
+	History *call.History
 	// AdmitBy, if set, is when the attempt stops waiting.
 	AdmitBy time.Time
 

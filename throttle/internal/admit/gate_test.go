@@ -32,7 +32,7 @@ func atRate(partition string, perSecond float64, role Role) Claim {
 }
 
 func attemptOn(claims ...Claim) *Attempt {
-	return &Attempt{Request: &needs{claims: claims}, Priority: limit.Normal, History: &limit.History{}}
+	return &Attempt{Request: &needs{claims: claims}, Priority: limit.Normal, History: &call.History{}}
 }
 
 // bench runs calls through a gate, and notes when each was admitted.
@@ -105,7 +105,7 @@ func TestARetryKeepsItsPlaceUnlessItMayBeAtFault(t *testing.T) {
 	for refusals, want := range map[int]map[string]float64{1: {"retry": 1, "later": 2}, 2: {"retry": 2, "later": 3}, refusingRun: {"later": 3, "retry": 4}} {
 		onBench(t, Config{}, func(b *bench) {
 			// It hears no refusals, so only the order is tested.
-			claim, history := atRate("", 1, Quotas), &limit.History{}
+			claim, history := atRate("", 1, Quotas), &call.History{}
 			again := func() *Attempt { a := attemptOn(claim); a.History = history; return a }
 			for range refusals {
 				a := again()
@@ -122,7 +122,7 @@ func TestARetryKeepsItsPlaceUnlessItMayBeAtFault(t *testing.T) {
 
 func TestWhileTheServerRefusesTheLeastRefusedCallGoesFirst(t *testing.T) {
 	onBench(t, Config{}, func(b *bench) {
-		claim, histories := atRate("", 1, Quotas), make([]limit.History, 3)
+		claim, histories := atRate("", 1, Quotas), make([]call.History, 3)
 		again := func(call int) *Attempt { a := attemptOn(claim); a.History = &histories[call]; return a }
 		for _, call := range []int{0, 1, 0, 2, 1} {
 			a := again(call)
