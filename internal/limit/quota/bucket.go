@@ -32,19 +32,13 @@ const (
 	fadingReserve = 0.015
 	// A reset of sharpReset times its error tells the rate.
 	sharpReset = 4
-	// A guess keeps enough for guessReadings in reserve, up to guessShare of the
-	// bucket, and lets guessReadingRate of them a second draw on it.
-	guessReadings, guessShare, guessReadingRate = 3, 0.5, 2
+	// While the rate is a guess, guessReadingRate requests a second may draw on the reserve, to bring readings.
+	guessReadingRate = 2
 	// trickleShare of the rate may go into the reserve, and an urgent call take urgentShare of it.
 	trickleShare, urgentShare = 0.5, 0.5
 	// spareShare of a bucket is the most that is left to other members' more urgent calls.
 	spareShare = 0.25
-	// gapMemory is what is kept of Gap at each reading.
-	gapMemory = 0.8
 
-	// stuckReadings that repeat with no refusal mean that the header is not
-	// moving. Each one more raises the rate by stuckGrowth.
-	stuckReadings, stuckGrowth = 8, 1.1
 	// Without readings only a refusal can show the rate. So a guess gains guessGrowth of itself each second,
 	// or closerGrowth if some rate is proven, until two refusals have measuredOver requests between them.
 	guessGrowth, closerGrowth, measuredOver = 0.6, 0.15, 40
@@ -66,8 +60,6 @@ type Bucket struct {
 	// Fades says that it is a window from which the last one fades out.
 	Timed, Fades bool  `json:",omitzero"`
 	Marks        Marks `json:",omitempty"`
-	// Gap is about the most requests that lately came between two readings.
-	Gap float64 `json:",omitzero"`
 	// Trickle lets requests into the reserve, so that a neighbour who holds the balance low cannot shut us out.
 	Trickle   limit.Tokens
 	LoweredAt limit.Instant
@@ -90,7 +82,7 @@ func (q *Quota) search(now limit.Instant) {
 }
 
 func (q *Quota) becomeBucket(now limit.Instant, perSecond float64, timed bool) {
-	q.Window, q.Setbacks = nil, 0
+	q.Window = nil
 	q.startBucket(now, limit.Reading{Rate: perSecond, Refills: timed})
 }
 
@@ -99,8 +91,10 @@ func (q *Quota) setRefill(now limit.Instant, perSecond float64) {
 	perSecond = limit.Clamp(perSecond, leastShare*cmp.Or(b.Whole, slowestGuess), 1e9)
 	q.Balance.Reshape(now, perSecond, q.Limit)
 	trickle := trickleShare * perSecond
-	if b.Guessed {
-		trickle = max(trickle, guessReadingRate*(1+b.Gap))
+	if q.contested() {
+		trickle = max(perSecond, b.Whole)
+	} else if b.Guessed {
+		trickle = max(trickle, guessReadingRate)
 	}
 	b.Trickle.Reshape(now, trickle, 1)
 }
@@ -110,8 +104,6 @@ func (q *Quota) reserve() float64 {
 	reserve = max(reserve, min(jitterShare*q.Limit, q.traffic.FastestTrip.At(q.Balance.Rate())))
 	if q.Bucket.Fades {
 		reserve = min(reserveShare*q.Limit, 2+fadingReserve*q.Limit)
-	} else if q.Bucket.Guessed {
-		reserve = min(guessShare*q.Limit, reserve+guessReadings*q.Bucket.Gap)
 	}
 	return min(reserve, q.Limit-1)
 }
@@ -123,7 +115,7 @@ func (q *Quota) bucketSupply(now limit.Instant, demand limit.Demand) limit.Suppl
 	case q.Standing == stated.Assumed:
 		return q.Balance.Above(now, spare)
 	case q.contested():
-		return limit.Ample
+		return q.Bucket.Trickle.Above(now, 0)
 	case available.Room >= 1:
 		return available
 	case demand.Backlog == 1:
@@ -140,10 +132,6 @@ func (q *Quota) bucketSupply(now limit.Instant, demand limit.Demand) limit.Suppl
 // probeRefill follows a request that was admitted and brought no reading.
 func (q *Quota) probeRefill(now limit.Instant) {
 	b, traffic := q.Bucket, q.traffic
-	// A reading may already have counted the requests that were in flight.
-	if q.Balance.Level(now) < -traffic.InFlight {
-		q.Balance.Set(now, -traffic.InFlight)
-	}
 	if q.Standing == stated.Assumed {
 		b.Trickle.Reshape(now, b.Trickle.Rate()+searchStep, 1+q.config.Slack.At(b.Trickle.Rate()))
 		return
@@ -198,8 +186,6 @@ func (q *Quota) observeBucket(s *stated.Sighting, setback, afresh bool) {
 	case setback && lowerable && !q.IsTrial(s.Ticket):
 		b.LoweredAt = s.Now.Add(s.RetryAfter)
 		estimate = max(min(max(low, estimate/2), high), estimate/4)
-	case !s.Refused && !s.Refills && q.Repeats >= stuckReadings && s.Remaining < max(1, q.reserve()):
-		estimate *= stuckGrowth
 	case estimate < low:
 		estimate = low
 	case estimate > high && lowerable:
@@ -207,9 +193,6 @@ func (q *Quota) observeBucket(s *stated.Sighting, setback, afresh bool) {
 		estimate = max((low+high)/2, estimate/2)
 	}
 	b.Guessed = b.Guessed && high > 2*estimate && (!setback || afresh || q.Blind < measuredOver)
-	if !s.Refused {
-		b.Gap = max(q.Blind, gapMemory*b.Gap)
-	}
 	proven := min(low, estimate)
 	b.Whole = max(b.Whole, proven)
 	b.Marks.add(latest)

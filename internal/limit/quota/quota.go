@@ -17,7 +17,7 @@ import (
 const (
 	// A quota is contested after contestedAfter round trips with refusals, unless
 	// the share refused has fallen back to toleratedShare in between.
-	contestedAfter, toleratedShare = 3, 0.04
+	contestedAfter, toleratedShare = 4, 0.04
 	// A request can overtake one that left half a round trip before it, up to longestOvertaking.
 	longestOvertaking limit.Seconds = 1
 	// Others seem to spend up to leastOthers by the error of our count alone, and never leave us nothing.
@@ -168,7 +168,9 @@ func (q *Quota) observe(s *stated.Sighting) {
 	if q.Lowest = min(q.Lowest, s.Remaining); s.Alone() || first {
 		q.Lowest = s.Remaining - s.Overlapping()
 	}
-	if q.Window != nil {
+	if q.Window != nil && q.contested() {
+		q.becomeBucket(s.Now, limit.RateOf(q.Limit, max(q.Window.Length, 1)), false)
+	} else if q.Window != nil {
 		q.observeWindow(s, setback)
 	}
 	if q.Bucket != nil {

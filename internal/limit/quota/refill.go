@@ -73,9 +73,6 @@ func (m Marks) spill() {
 
 func (m *Marks) add(latest Mark) {
 	if n := len(*m); n > 0 && latest.Late.Sub((*m)[n-1].Late) < markSpacing {
-		if last := &(*m)[n-1]; latest.Low == last.Low && latest.High < last.High {
-			last.High = latest.High
-		}
 		return
 	}
 	for i := len(*m) - 2; i > 0; i-- {

@@ -191,21 +191,13 @@ func (q *Quota) observeWindow(s *stated.Sighting, setback bool) {
 		q.becomeBucket(s.Now, limit.RateOf(used, s.Reset), true)
 		return
 	}
-	reset := w.learnLength(s)
+	reset, count := w.learnLength(s), q.Balance.Level(s.Now)
 	w.Others = max(0, used-q.Sent.Since(s.Counted.Earliest.Add(-q.stretch())))
-	if setback {
-		if q.Setbacks > 1 && w.Renewals < trustedRenewals && w.Length < w.Longest {
-			w.Length++
-		}
-		w.Renewals = 0
-	}
-	count := q.Balance.Level(s.Now)
 	least, most := q.bounds(s, 0)
-	if s.Ticket.At < w.RenewedAt && !setback {
-		// The count has risen since, so the reading can only raise it further.
+	// A reading from before the count was renewed can only raise it further.
+	current := s.Ticket.At >= w.RenewedAt || setback
+	if !current {
 		most = max(most, count)
-	} else if s.Ticket.At >= q.NewsAt {
-		defer func() { w.ResetAt = s.Now.Add(reset) }()
 	}
 	if s.Ticket.At >= w.OpenedAt || w.RenewedAt == 0 {
 		if perSecond := q.judge(s, used); perSecond > 0 {
@@ -218,6 +210,12 @@ func (q *Quota) observeWindow(s *stated.Sighting, setback bool) {
 		}
 		w.Probing = false
 	}
+	if setback {
+		w.Renewals = 0
+	}
+	if current && s.Ticket.At >= q.NewsAt {
+		w.ResetAt = s.Now.Add(min(reset, cmp.Or(s.RetryAfter, reset)))
+	}
 	q.Balance.Set(s.Now, limit.Clamp(count, min(least, most), most))
 }
 
@@ -225,7 +223,6 @@ func (q *Quota) observeWindow(s *stated.Sighting, setback bool) {
 func (q *Quota) judge(s *stated.Sighting, used float64) (perSecond float64) {
 	w := q.Window
 	whole, age := limit.RateOf(q.Limit, w.Length), s.Ticket.At.Sub(w.OpenedAt)
-	early := s.Now < w.ResetAt.Add(-s.Precision)
 	// The server has forgotten requests of ours that are much younger than a length.
 	forgot := used < q.Sent.By(s.Counted.Earliest)-q.Sent.By(max(w.OpenedAt.Add(-2*stated.Spacing), s.Now.Add(-riseShare*w.Length)))
 	switch rose := forgot && s.Alone() && s.Remaining >= q.Remaining+q.Limit/10; {
@@ -241,10 +238,10 @@ func (q *Quota) judge(s *stated.Sighting, used float64) (perSecond float64) {
 		return whole
 	case !rose:
 		w.Scouted = w.Scouted || s.Exhausted() && age >= q.lastScoutAge()
-	case early && used > s.Traffic.InFlight+1, w.RoseAt != 0 && s.Now < w.RoseAt.Add(riseShare*min(1, w.Length)):
+	case w.RoseAt != 0 && s.Now < w.RoseAt.Add(riseShare*min(1, w.Length)):
 		return whole
 	default:
-		if early && age > 1 {
+		if s.Now < w.ResetAt.Add(-s.Precision) && age > 1 {
 			w.Late, w.Longest, w.Length, w.Renewals = true, age, limit.Seconds(math.Ceil(float64(age/2)-0.25)), 1
 		}
 		w.RoseAt, w.OpenedAt = s.Now, s.Ticket.At

@@ -72,7 +72,7 @@ type Ramp struct {
 	Earned float64
 	// Flowing is false from an empty period until the next request.
 	Flowing bool
-	// Falls counts the steps in a row that lowered the rate.
+	// Falls counts the steps in a row that lowered the rate as far as they could.
 	Falls     int `json:",omitzero"`
 	EpisodeAt limit.Instant
 	TrimFloor float64
@@ -160,8 +160,9 @@ func (r *Ramp) step(rule *limit.RampRule) {
 	}
 	next := max(min(max(rule.Floor, r.grown(rule, used)), r.grown(rule, current)), current-rule.Fall)
 	switch {
-	case next < current:
+	case next < current && next == current-rule.Fall:
 		r.Falls++
+	case next < current:
 	case r.Falls >= longFall:
 		// The server's period may have held the last of the lull, so it may grow one period after ours.
 		next = current

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"testing"
@@ -26,6 +27,14 @@ func mustEncode(t *testing.T, l *Ledger) []byte {
 	data, err := l.Encode()
 	require.NoError(t, err)
 	return data
+}
+
+// A fixture has one state a line, as a release wrote it, and must never be
+// edited. Between them, the states of format 2 set every field.
+func TestFormat2OpensWhole(t *testing.T) {
+	for state := range bytes.Lines(fixture(t, "ledger-v2.jsonl")) {
+		assert.JSONEq(t, string(state), string(mustEncode(t, mustDecode(t, state))))
+	}
 }
 
 func TestNewerFormatIsAnError(t *testing.T) {
