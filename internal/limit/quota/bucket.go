@@ -137,7 +137,7 @@ func (q *Quota) probeRefill(now limit.Instant) {
 		return
 	}
 	rise := blindGrowth
-	if b.Guessed && q.Standing != stated.Live {
+	if b.Guessed {
 		if rise = guessGrowth; b.Whole > q.Balance.Rate()/3 {
 			rise = closerGrowth
 		}

@@ -229,7 +229,8 @@ func (q *Quota) judge(s *stated.Sighting, used float64) (perSecond float64) {
 	case q.Standing == stated.Assumed:
 	case w.Probing:
 		// A new window has begun, and the last one is fading out of it.
-		if used > w.Probes+s.Traffic.InFlight+fadingShare*q.Limit && w.Renewals < trustedRenewals && (s.Reset-s.Precision >= max(w.Length/2, 1) || w.Others > fadingShare*q.Limit) {
+		begun := s.Reset-s.Precision >= max(w.Length/2, 1) || s.Reset > 0 && w.Others > fadingShare*q.Limit
+		if begun && used > w.Probes+s.Traffic.InFlight+fadingShare*q.Limit && w.Renewals < trustedRenewals {
 			return limit.RateOf(q.Limit, w.Longest)
 		}
 	case s.Exhausted() && q.Remaining < 1 && !s.Refused && s.Window == 0 && s.ResetAt == 0 && age < riseShare*w.Length &&

@@ -19,7 +19,7 @@ func TestTheRampGrowsMoreSlowlyWhereTravelVaries(t *testing.T) {
 		"long trips that vary":              {[2]limit.Seconds{0.3, 0.9}, 523.2},
 		"slow answers over a quick network": {[2]limit.Seconds{0.02, 5}, 524},
 	} {
-		r := Ramp{traffic: &limit.Traffic{}, GrowthShare: 1}
+		r := Ramp{traffic: &limit.Traffic{}}
 		for i := range 100 {
 			r.traffic.Count(limit.Outcome{RoundTrip: row.trips[i%2]})
 		}

@@ -33,10 +33,6 @@ const (
 	// trimPerRefusal off the rate, up to trimPerEpisode of it.
 	episodeTime                    limit.Seconds = 0.25
 	trimPerRefusal, trimPerEpisode               = 1.0, 0.1
-	// Refusals show that the server grows more slowly than its rule. A period
-	// takes growthLoss times their share off GrowthShare, up to mostGrowthLoss,
-	// and gives growthRecovery back. leastGrowth keeps the ramp from stalling.
-	growthLoss, mostGrowthLoss, growthRecovery, leastGrowth = 3.0, 0.1, 0.02, 0.25
 	// longFall steps down in a row are a lull, and no accident of counting.
 	longFall = 3
 	// slowestRamp keeps some requests going, from which to grow again.
@@ -64,8 +60,6 @@ type Ramp struct {
 	Used    float64
 	Refused float64
 	Failed  float64
-	// GrowthShare scales the growth down after refusals, and recovers slowly.
-	GrowthShare float64
 	// Steady is how long traffic has flowed without reaching the rate.
 	Steady limit.Seconds
 	// Earned is the burst that may be spent beyond the rate.
@@ -85,7 +79,7 @@ type Ramp struct {
 // New returns a ramp at its start. It needs Attach.
 func New(now limit.Instant, config *limit.Config) *Ramp {
 	start := max(config.Ramp.Floor, config.StartRate)
-	return &Ramp{Pacer: limit.NewPacer(now, start, 1, config.Slack), NextStep: now.Add(config.Ramp.Period), Used: -1, GrowthShare: 1, EpisodeAt: now - 1}
+	return &Ramp{Pacer: limit.NewPacer(now, start, 1, config.Slack), NextStep: now.Add(config.Ramp.Period), Used: -1, EpisodeAt: now - 1}
 }
 
 // Attach gives a new or decoded ramp its rule, and the traffic that it reads.
@@ -118,7 +112,7 @@ func (r *Ramp) Observe(now limit.Instant, outcome limit.Outcome) {
 func (r *Ramp) grown(rule *limit.RampRule, perSecond float64) float64 {
 	growth := perSecond * rule.Growth
 	growth = min(growthMargin*growth, growth-miscountMargin*r.miscount(rule, perSecond))
-	return perSecond + r.GrowthShare*max(growth, rule.MinStep)
+	return perSecond + max(growth, rule.MinStep)
 }
 
 // miscount is the standard deviation of the rate that the server sees in a period.
@@ -170,9 +164,7 @@ func (r *Ramp) step(rule *limit.RampRule) {
 	default:
 		r.Falls = 0
 	}
-	r.GrowthShare = min(1, r.GrowthShare+growthRecovery)
 	if r.Refused > 0 {
-		r.GrowthShare = max(leastGrowth, r.GrowthShare-min(mostGrowthLoss, growthLoss*r.Refused/rule.Period.At(current)))
 		next = limit.Clamp(r.grown(rule, used), current/2, r.grown(rule, current))
 	}
 

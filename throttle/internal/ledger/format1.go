@@ -25,7 +25,6 @@ type format1 struct {
 			pacer1
 			NextStep      limit.Instant
 			Used, Refused float64
-			Daring        float64
 			Flowing       bool
 		}
 		Known, Ceiling *pacer1
@@ -85,7 +84,7 @@ func fromFormat1(data []byte) (*Ledger, error) {
 	}
 	was, s := old.Limits, &set.Set{PausedUntil: old.Limits.PausedUntil}
 	if r := was.Ramp; r != nil {
-		s.Ramp = &ramp.Ramp{Pacer: r.pacer(), NextStep: r.NextStep, Used: r.Used, Refused: r.Refused, GrowthShare: r.Daring, Flowing: r.Flowing}
+		s.Ramp = &ramp.Ramp{Pacer: r.pacer(), NextStep: r.NextStep, Used: r.Used, Refused: r.Refused, Flowing: r.Flowing}
 	}
 	if was.Known != nil {
 		s.Known = &known.Rate{Pacer: was.Known.pacer()}
