@@ -133,6 +133,8 @@ func (q *Quota) bucketSupply(now limit.Instant, demand limit.Demand) limit.Suppl
 func (q *Quota) probeRefill(now limit.Instant) {
 	b, traffic := q.Bucket, q.traffic
 	if q.Standing == stated.Assumed {
+		// What was accepted beyond the count is owed by nobody.
+		q.Balance.Set(now, max(q.Balance.Level(now), -traffic.InFlight))
 		b.Trickle.Reshape(now, b.Trickle.Rate()+searchStep, 1+q.config.Slack.At(b.Trickle.Rate()))
 		return
 	}
