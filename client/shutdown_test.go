@@ -79,9 +79,10 @@ func TestProcessesThatEachMakeOneCall(t *testing.T) {
 		serve  func(testserver.Bucket, testserver.Options) *testserver.Server
 		option client.Option
 	}{
-		"stated": {testserver.NewNoryo, client.Noryo()},
-		"silent": {testserver.NewSilent, nil},
-		"given":  {testserver.NewSilent, client.WithRate(50, 50)},
+		"stated":                  {testserver.NewNoryo, client.Noryo()},
+		"stated, with no profile": {testserver.NewNoryo, nil},
+		"silent":                  {testserver.NewSilent, nil},
+		"given":                   {testserver.NewSilent, client.WithRate(50, 50)},
 	} {
 		virtually(t, name, func(t *testing.T) {
 			server, store, started := row.serve(bucket, network), newNearbyStore(), time.Now()
