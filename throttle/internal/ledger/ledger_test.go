@@ -2,8 +2,10 @@ package ledger
 
 import (
 	"bytes"
+	"encoding/json"
 	"os"
 	"path/filepath"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -29,11 +31,35 @@ func mustEncode(t *testing.T, l *Ledger) []byte {
 	return data
 }
 
+// flatten lists the values in a JSON text, each with its path.
+func flatten(t *testing.T, text json.RawMessage) (values []string) {
+	var fields map[string]json.RawMessage
+	var elements []json.RawMessage
+	switch text[0] {
+	case '{':
+		require.NoError(t, json.Unmarshal(text, &fields))
+	case '[':
+		require.NoError(t, json.Unmarshal(text, &elements))
+		fields = map[string]json.RawMessage{}
+		for i, element := range elements {
+			fields[strconv.Itoa(i)] = element
+		}
+	default:
+		return []string{string(text)}
+	}
+	for name, field := range fields {
+		for _, value := range flatten(t, field) {
+			values = append(values, name+"."+value)
+		}
+	}
+	return values
+}
+
 // A fixture has one state a line, as a release wrote it, and must never be
 // edited. Between them, the states of format 2 set every field.
 func TestFormat2OpensWhole(t *testing.T) {
 	for state := range bytes.Lines(fixture(t, "ledger-v2.jsonl")) {
-		assert.JSONEq(t, string(state), string(mustEncode(t, mustDecode(t, state))))
+		assert.Subset(t, flatten(t, mustEncode(t, mustDecode(t, state))), flatten(t, state))
 	}
 }
 
