@@ -70,11 +70,16 @@ func TestOverload(t *testing.T) {
 	if testing.Short() {
 		t.Skip("too long for -short")
 	}
-	overloads := append(sim.Overloads(1.2, 15), sim.KardOverload())
+	overloads := []sim.Overload{sim.KardOverload()}
 	if *everyOverload {
-		for _, c := range [][2]float64{{1.2, 5}, {1.2, 50}, {3, 5}, {3, 15}, {3, 50}, {10, 5}, {10, 15}, {10, 50}} {
-			overloads = append(overloads, sim.Overloads(c[0], c[1])...)
+		for _, times := range []float64{1.2, 3, 10} {
+			for _, trips := range []float64{5, 15, 50} {
+				overloads = append(overloads, sim.Overloads(times, trips)...)
+			}
 		}
+	} else {
+		// The hardest row, on the servers that are not Kard.
+		overloads = append(overloads, sim.Overloads(1.2, 5)[2:]...)
 	}
 	for _, o := range overloads {
 		t.Run(o.Name, func(t *testing.T) {
