@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/evenpace-go/evenpace/internal/chance"
@@ -17,8 +18,8 @@ const (
 	shortestGap = 0.08
 	// Calls that cannot wait long get leasesInPatience leases in that time, of at least briefestLease.
 	leasesInPatience, briefestLease = 4, 0.05
-	// othersMemory is the time over which the other members' rate is averaged.
-	othersMemory = 5.0
+	// hurryMemory is the time in which the lease time grows most of the way back.
+	hurryMemory = 60.0
 	// longestNap is how long a member that must wait goes without news.
 	longestNap = 1.0
 	// catchUp is how far behind its schedule a lease may still be spent.
@@ -39,6 +40,8 @@ type lease struct {
 	deposit deposit
 	// cause is what the calls that wait for it are held by.
 	cause limit.Cause
+	// shortenedBy is taken off the lease time.
+	shortenedBy limit.Seconds
 	// othersRate is the permits a second that the other members have lately taken.
 	othersRate float64
 	// gated says that it was cut short by something that opens at a stroke.
@@ -53,44 +56,21 @@ type lease struct {
 	shortfalls, letdowns int
 }
 
-func (m *Member) interval() limit.Seconds { return m.intervalFor(0) }
+func (m *Member) interval() limit.Seconds { return m.intervalNear(leaseTime) }
 
-// intervalFor is shorter for calls with little patience. They fail rather than
-// queue, so permits that came in a bunch would find nobody waiting.
-func (m *Member) intervalFor(patience limit.Seconds) limit.Seconds {
-	wanted := limit.Seconds(leaseTime)
-	if patience > 0 {
-		wanted = min(wanted, max(briefestLease, patience/leasesInPatience))
-	}
+// intervalNear is as near to the wanted one as the store can serve.
+func (m *Member) intervalNear(wanted limit.Seconds) limit.Seconds {
 	perMember := max(leaseTimePerMember, 2*m.visitTime)
 	return min(max(wanted, limit.Seconds(m.members())*perMember), longestLease)
 }
 
-// Forecast supposes that the members with a queue take turns, and that the
-// others go on at their present rate, though never past an equal share.
-func (m *Member) Forecast(now limit.Instant, calls int) limit.Seconds {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	wanted := max(0, calls-m.lease.usable)
-	inTurns := wanted
-	for id, other := range m.view.Members {
-		if id != m.id {
-			inTurns += min(other.Waiting, wanted)
-		}
-	}
-	share := 1 / float64(m.members())
-	if perSecond := m.rate(now); perSecond > 0 {
-		share = max(share, 1-m.lease.othersRate/perSecond)
-	}
-	fleetCalls := max(inTurns, int(float64(wanted)/share))
-	return max(m.view.Limits.Forecast(now.Add(m.offset), fleetCalls), m.own.Forecast(now, calls))
-}
-
-// countOthers takes in what the other members have been granted since the last visit.
-func (l *lease) countOthers(next limit.Ticket) {
-	if since := float64(next.At.Sub(l.ticket.At)); l.ticket.At > 0 && since > 0 {
-		perSecond := (next.Number - l.ticket.Number) / since
-		l.othersRate = max(0, l.othersRate+(perSecond-l.othersRate)*min(1, since/othersMemory))
+// suit shortens the lease time for calls with little patience. They fail rather
+// than queue, so permits that came in a bunch would find nobody waiting. It
+// grows back slowly, since the flow is even only while it is steady.
+func (l *lease) suit(patience, since limit.Seconds) {
+	l.shortenedBy *= limit.Seconds(math.Exp(-float64(since / hurryMemory)))
+	if patience > 0 {
+		l.shortenedBy = max(l.shortenedBy, leaseTime-max(briefestLease, patience/leasesInPatience))
 	}
 }
 
@@ -192,7 +172,9 @@ func (m *Member) overdraws(readings []limit.Reading) bool {
 // startLease schedules a grant's permits, and returns how long the lease lasts.
 func (m *Member) startLease(now limit.Instant, v *visit, g grant) (length limit.Seconds) {
 	l := &m.lease
-	l.countOthers(g.ticket)
+	since := max(0, g.ticket.At.Sub(l.ticket.At))
+	l.countOthers(g.ticket, since)
+	l.suit(v.need.patience, since)
 	l.permits, l.usable, l.ticket, l.nextAt, l.cause = g.permits, g.permits, g.ticket, now, cmp.Or(g.cause, byStore)
 	l.othersOpen, l.gated = max(0, g.ticket.Open-float64(v.inFlight)), g.gated
 	l.first, l.budget = g.first, float64(g.permits-1)+worth(m.view.Limits, g.first)
@@ -200,7 +182,7 @@ func (m *Member) startLease(now limit.Instant, v *visit, g grant) (length limit.
 	l.shortfalls = countRun(l.shortfalls, g.permits < v.need.wanted())
 	l.letdowns = countRun(l.letdowns, g.permits < v.need.urgent)
 
-	interval := m.intervalFor(v.need.patience)
+	interval := m.intervalNear(leaseTime - l.shortenedBy)
 	length = interval
 	if m.members() > 1 {
 		// Jitter keeps members out of step, and gives each its turn at the front.
