@@ -24,25 +24,22 @@ func (all *Quotas) Observe(seen *stated.Sighting, outcome limit.Outcome, waitLim
 		if !seen.Unit.IsCost() || seen.PolicyOnly {
 			continue
 		}
-		i := slices.IndexFunc(*all, func(q *Quota) bool { return q.Name == seen.Name && q.Unit == seen.Unit })
-		isNew := i < 0
-		if isNew && len(*all) == stated.MostQuotas {
-			continue
-		}
-		var q *Quota
-		if isNew {
-			q = newQuota(seen)
-		} else {
-			q = (*all)[i]
-		}
+		q, isNew := all.find(seen)
 		if q.Unnamed = 0; seen.Remaining < q.estimate(limit.Cost{}) && !q.Believes(seen, waitLimit, q.expects(seen)) {
 			continue
 		}
-		if isNew {
+		if isNew && len(*all) < stated.MostQuotas {
 			*all = append(*all, q)
 		}
 		explained = q.observe(seen) || explained
 	}
 	*all = slices.DeleteFunc(*all, func(q *Quota) bool { return q.Unnamed >= forgottenAfter })
 	return explained
+}
+
+func (all *Quotas) find(seen *stated.Sighting) (q *Quota, isNew bool) {
+	if i := slices.IndexFunc(*all, func(q *Quota) bool { return q.Name == seen.Name && q.Unit == seen.Unit }); i >= 0 {
+		return (*all)[i], false
+	}
+	return newQuota(seen), true
 }

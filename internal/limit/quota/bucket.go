@@ -22,7 +22,7 @@ const (
 	// beat. slowestGuess keeps the next reading of a small bucket from being far off.
 	guessedFillTime, slowestGuess = limit.Seconds(60), 0.5
 	// An estimate never falls below leastShare of the whole refill, or it would starve itself of readings.
-	leastShare = 0.1
+	leastShare, fastestRefill = 0.1, 1e9
 
 	// The reserve is a few requests and a moment's refill, up to a share of the bucket.
 	reserveCalls, reserveTime, reserveShare = 6, limit.Seconds(0.2), 0.1
@@ -39,9 +39,9 @@ const (
 	// spareShare of a bucket is the most that is left to other members' more urgent calls.
 	spareShare = 0.25
 
-	// Without readings only a refusal can show the rate. So a guess gains guessGrowth of itself each second,
-	// or closerGrowth if some rate is proven, until two refusals have measuredOver requests between them.
-	guessGrowth, closerGrowth, measuredOver = 0.6, 0.15, 40
+	// Without readings only a refusal can show the rate. So a guess gains guessGrowth of itself each second, or
+	// closerGrowth up to provenReach times a proven rate, until two refusals have measuredOver requests between them.
+	guessGrowth, closerGrowth, provenReach, measuredOver = 0.6, 0.15, 3, 40
 	// A measured rate gains blindGrowth a request, after blindPatience of them.
 	blindGrowth, blindPatience = 0.001, 400
 	// Requests to a bucket that is only assumed start at searchRate, which each answer raises by searchStep.
@@ -74,10 +74,16 @@ func (q *Quota) startBucket(now limit.Instant, reading limit.Reading) {
 	q.setRefill(now, cmp.Or(told, max(limit.RateOf(q.Limit, guessedFillTime), slowestGuess)))
 }
 
+// space makes the trickle the pace of all requests, so it keeps what accrues while a timer is late.
+func (q *Quota) space(now limit.Instant, perSecond float64) {
+	q.Bucket.Trickle.Reshape(now, perSecond, 1+q.config.Slack.At(perSecond))
+}
+
 // search spaces the requests to an assumed bucket, which may be smaller than we think.
 func (q *Quota) search(now limit.Instant) {
 	if q.Bucket != nil {
-		q.Bucket.Trickle = limit.NewTokens(now, max(searchRate, q.Balance.Rate()), 1, 1)
+		q.Bucket.Trickle.Set(now, 1)
+		q.space(now, max(searchRate, q.Balance.Rate()))
 	}
 }
 
@@ -88,15 +94,16 @@ func (q *Quota) becomeBucket(now limit.Instant, perSecond float64, timed bool) {
 
 func (q *Quota) setRefill(now limit.Instant, perSecond float64) {
 	b := q.Bucket
-	perSecond = limit.Clamp(perSecond, leastShare*cmp.Or(b.Whole, slowestGuess), 1e9)
+	perSecond = limit.Clamp(perSecond, leastShare*cmp.Or(b.Whole, slowestGuess), fastestRefill)
 	q.Balance.Reshape(now, perSecond, q.Limit)
-	trickle := trickleShare * perSecond
-	if q.contested() {
-		trickle = max(perSecond, b.Whole)
-	} else if b.Guessed {
-		trickle = max(trickle, guessReadingRate)
+	switch {
+	case q.contested():
+		q.space(now, max(perSecond, b.Whole))
+	case b.Guessed:
+		b.Trickle.Reshape(now, max(trickleShare*perSecond, guessReadingRate), 1)
+	default:
+		b.Trickle.Reshape(now, trickleShare*perSecond, 1)
 	}
-	b.Trickle.Reshape(now, trickle, 1)
 }
 
 func (q *Quota) reserve() float64 {
@@ -135,12 +142,12 @@ func (q *Quota) probeRefill(now limit.Instant) {
 	if q.Standing == stated.Assumed {
 		// What was accepted beyond the count is owed by nobody.
 		q.Balance.Set(now, max(q.Balance.Level(now), -traffic.InFlight))
-		b.Trickle.Reshape(now, b.Trickle.Rate()+searchStep, 1+q.config.Slack.At(b.Trickle.Rate()))
+		q.space(now, b.Trickle.Rate()+searchStep)
 		return
 	}
 	rise := blindGrowth
 	if b.Guessed {
-		if rise = guessGrowth; b.Whole > q.Balance.Rate()/3 {
+		if rise = guessGrowth; provenReach*b.Whole > q.Balance.Rate() {
 			rise = closerGrowth
 		}
 		rise /= max(1, q.Balance.Rate())

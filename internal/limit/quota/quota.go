@@ -16,10 +16,10 @@ import (
 
 const (
 	// A quota is contested after contestedAfter round trips with refusals, unless
-	// the share refused has fallen back to toleratedShare in between.
-	contestedAfter, toleratedShare = 4, 0.04
-	// A request can overtake one that left half a round trip before it, up to longestOvertaking.
-	longestOvertaking limit.Seconds = 1
+	// the share refused has fallen back to toleratedShare in between. Only mostExcess refusals are held against it.
+	contestedAfter, toleratedShare, mostExcess = 4, 0.04, 50
+	// A request can overtake one that left overtakingShare of a round trip before it, up to longestOvertaking.
+	overtakingShare, longestOvertaking = 0.6, limit.Seconds(1)
 	// Others seem to spend up to leastOthers by the error of our count alone, and never leave us nothing.
 	leastOthers, mostOthers = 0.15, 0.99
 )
@@ -159,7 +159,7 @@ func (q *Quota) observe(s *stated.Sighting) {
 	case setback:
 		q.Excess, q.Setbacks, q.RefusedAt = q.Excess+1, q.Setbacks+1, s.Now
 	case s.Refused && s.Exhausted() && q.Setbacks > 0:
-		q.Excess++
+		q.Excess = min(q.Excess+1, mostExcess)
 	case q.Excess > toleratedShare:
 		q.Excess -= toleratedShare
 	default:
@@ -183,7 +183,7 @@ func (q *Quota) observe(s *stated.Sighting) {
 // bounds are the least and the most that a reading shows to be left now.
 func (q *Quota) bounds(s *stated.Sighting, refill float64) (least, most float64) {
 	over := s.Counted
-	over.Earliest = min(over.Earliest, s.Ticket.At.Add(-min(max(s.RoundTrip, s.Traffic.Trip)*0.6, longestOvertaking)))
+	over.Earliest = min(over.Earliest, s.Ticket.At.Add(-min(max(s.RoundTrip, s.Traffic.Trip)*overtakingShare, longestOvertaking)))
 	least, most = q.Sent.Carry(s.Now, over, s.Remaining, 1, refill)
 	// What refilled before its request left is in the reading already.
 	least -= s.Ticket.At.Sub(over.Earliest).At(refill)

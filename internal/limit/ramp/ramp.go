@@ -207,11 +207,10 @@ func (r *Ramp) Spend(now limit.Instant, count float64, _ limit.Demand) {
 		r.BlindUntil = now.Add(blindTime)
 	}
 	borrowed := limit.Clamp(math.Ceil(count-r.Tokens.Level(now)-limit.Epsilon), 0, math.Floor(r.Earned))
-	r.Tokens.Spend(now, count-borrowed)
-	if r.config.Ramp.Provisional && !r.Heard && r.traffic.InFlight >= warilyOpen {
-		r.Tokens.Spend(now, count)
-		r.Used += count
+	if rule.Provisional && !r.Heard && r.traffic.InFlight >= warilyOpen {
+		count *= 2
 	}
+	r.Tokens.Spend(now, count-borrowed)
 	r.Used += count
 	r.Earned -= borrowed
 	if borrowed > 0 && r.Earned < 1 && r.Steady >= steadyTime {

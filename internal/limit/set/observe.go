@@ -23,7 +23,7 @@ func (s *Set) Observe(now limit.Instant, ticket limit.Ticket, outcome limit.Outc
 		s.Ramp.Observe(now, outcome)
 	}
 	s.Answered = s.Answered || !outcome.Failed && !outcome.Abandoned()
-	explained, wait := false, outcome.RetryAfter
+	explained := false
 	// Asked here, since read's frame alone can make a caller's stack grow.
 	if len(s.Quotas.List)+len(s.Costs)+len(outcome.Readings) > 0 {
 		explained = s.read(now, ticket, outcome)
@@ -32,10 +32,10 @@ func (s *Set) Observe(now limit.Instant, ticket limit.Ticket, outcome limit.Outc
 		s.reviewGuess(outcome)
 	}
 	if outcome.Result == limit.Refused {
-		explained = s.refuse(now, ticket, outcome, explained, wait)
+		explained = s.refuse(now, ticket, outcome, explained)
 	}
 	if !outcome.Abandoned() {
-		s.tellLearner(now, ticket, outcome, explained, wait)
+		s.tellLearner(now, ticket, outcome, explained, outcome.RetryAfter)
 	}
 }
 
@@ -59,16 +59,16 @@ func (s *Set) reviewGuess(outcome limit.Outcome) {
 }
 
 // refuse says whether a model other than the learner accounts for a refusal.
-func (s *Set) refuse(now limit.Instant, ticket limit.Ticket, outcome limit.Outcome, explained bool, wait limit.Seconds) (claimed bool) {
+func (s *Set) refuse(now limit.Instant, ticket limit.Ticket, outcome limit.Outcome, explained bool) (claimed bool) {
 	// Obeying a longer wait would wedge the scope. Its caller gets the refusal at once.
 	if outcome.RetryAfter <= s.config.WaitLimit && outcome.BindsScope {
-		s.PausedUntil = max(s.PausedUntil, now.Add(wait))
+		s.PausedUntil = max(s.PausedUntil, now.Add(outcome.RetryAfter))
 	}
 	switch {
 	// Calls that always fail pile up while a window is empty, and then look like a closure.
 	case explained, outcome.PassedOver > 0 && s.stated():
 		return true
-	case s.Ramp == nil || wait > shortestPause || s.config.Ramp.Provisional && !outcome.Ramped:
+	case s.Ramp == nil || outcome.RetryAfter > shortestPause || s.config.Ramp.Provisional && !outcome.Ramped:
 		return false
 	case outcome.Ramped || outcome.PassedOver == 0:
 		s.Ramp.Refuse(now, ticket)
