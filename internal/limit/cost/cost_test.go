@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/evenpace-go/evenpace/internal/desk"
 	"github.com/evenpace-go/evenpace/internal/limit"
@@ -83,4 +84,61 @@ func TestAShortQuotaExplainsARefusal(t *testing.T) {
 	d.Answer(d.Send(costing(limit.Cost{Bytes: 8000})), limit.Refused, tokensLeft(1500))
 	assert.False(t, d.Learned())
 	assert.Greater(t, d.Costs[0].Margin, 0.1)
+}
+
+func TestABalanceOfTokensIsDoubtedLikeOneOfRequests(t *testing.T) {
+	call := costing(limit.Cost{Bytes: 4000})
+	for _, refills := range []bool{false, true} {
+		d := desk.New(limit.Config{})
+		d.Answer(d.Send(call), limit.Charged, limit.Reading{Unit: limit.AllTokens, Limit: 30_000, Reset: 720 * 3600, Precision: 1, Refills: refills})
+		assert.Zero(t, d.Wait(call), "nothing left for 720 hours")
+	}
+
+	d := desk.New(limit.Config{})
+	for range 100 {
+		ticket := d.Send(call)
+		d.Now = d.Now.Add(desk.Trip)
+		d.Answer(ticket, limit.Charged, limit.Reading{Unit: limit.AllTokens, Remaining: 1})
+	}
+	assert.Less(t, float64(d.Now), 110.0, "a lone balance of 1")
+}
+
+func TestAFullBalanceThatRepeatsStillHoldsABurst(t *testing.T) {
+	d, call := desk.New(limit.Config{}), costing(limit.Cost{Bytes: 4000})
+	for range 100 {
+		ticket := d.Send(call)
+		d.Now += 3
+		d.Answer(ticket, limit.Charged, tokensLeft(30_000))
+	}
+	granted, _, _ := d.Take(d.Now, 1e6, call)
+	require.Positive(t, granted)
+	assert.Positive(t, d.Wait(call))
+}
+
+func TestTheCallsInFlightAreChargedToANewQuota(t *testing.T) {
+	d := desk.New(limit.Config{})
+	small := d.Send(costing(limit.Cost{Bytes: 40}))
+	for range 9 {
+		d.Send(costing(limit.Cost{Bytes: 8000}))
+	}
+	d.Now++
+	d.Answer(small, limit.Charged, tokensLeft(29_990))
+	assert.InDelta(t, 13_000, d.Costs[0].Balance.Level(d.Now), 1500)
+}
+
+func TestACallKeepsWhatTheServerReservesForIt(t *testing.T) {
+	d := desk.New(limit.Config{})
+	d.Call(limit.Charged, limit.Reading{Name: "p", Unit: limit.Points, Limit: 1000, Remaining: 300, Refills: true, Rate: 50, Cost: 10, Reserved: 400})
+	assert.InDelta(t, 4, d.Wait(desk.Backlog), 0.2)
+}
+
+func TestOutputIsStillToBeChargedAfterItsReading(t *testing.T) {
+	d, call := desk.New(limit.Config{}), costing(limit.Cost{MaxTokens: 1000})
+	full := limit.Reading{Unit: limit.OutputTokens, Limit: 30_000, Remaining: 30_000, Refills: true, Rate: 500}
+	for range 25 {
+		ticket := d.Send(call)
+		d.Now += 0.4
+		d.Answer(ticket, limit.Charged, full)
+	}
+	assert.Less(t, d.Costs[0].Balance.Level(d.Now), 25_000.0)
 }

@@ -48,3 +48,15 @@ func TestTheFirstRequestGoesAlone(t *testing.T) {
 		s.Observe(1, ticket, step.then)
 	}
 }
+
+func TestTwoPublishedLimitsBothHold(t *testing.T) {
+	d := desk.New(limit.Config{Published: limit.PublishedRule{Calls: 80, Per: 60, LongCalls: 500, LongPer: 3600}})
+	assert.InDelta(t, 6*61, float64(d.Forecast(d.Now, 500)), 1)
+	for range 500 {
+		d.Send(desk.Backlog)
+	}
+	assert.InDelta(t, 100+6*61, float64(d.Now), 3)
+	forecast := d.Now.Add(d.Forecast(d.Now, 1))
+	assert.InDelta(t, 3700, float64(d.Send(desk.Backlog).At), 20)
+	assert.InDelta(t, float64(forecast), float64(d.Now), 0.01)
+}

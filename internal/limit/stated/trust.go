@@ -61,6 +61,10 @@ func (t *Trust) Hear(s *Sighting, resized bool) {
 	switch {
 	case t.Standing == Assumed || resized:
 		*t = Trust{Standing: max(t.Standing, Stated)}
+		if s.Limit == 0 && s.Precision == 0 {
+			// Nothing says when more will come, so a first wait would be a blind one.
+			t.Repeats = trialAfter
+		}
 	case s.Remaining != t.Remaining, s.Refused && t.IsTrial(s.Ticket):
 		*t = Trust{Standing: Live}
 	case !s.Refused:
