@@ -36,6 +36,8 @@ type Answer struct {
 
 	// start says that the rest of the body was left to the caller, so that its absence proves nothing.
 	start bool
+	// unframed says that only the connection's end marks the body's, so that a cut draws no error.
+	unframed bool
 }
 
 // Request is what bears on the meaning of its answer.
@@ -69,6 +71,8 @@ func RequestOf(resp *http.Response) Request {
 // take returns up to limit bytes of what it is given, and may read on past them.
 func Read(resp *http.Response, sent io.Reader, bound int, take func(decoded io.Reader, limit int) ([]byte, error)) Answer {
 	a := Answer{Status: resp.StatusCode, Header: resp.Header}
+	a.unframed = resp.ProtoMajor == 1 && resp.ContentLength < 0 && len(resp.TransferEncoding) == 0 && !resp.Uncompressed &&
+		(resp.Request == nil || resp.Request.Method != http.MethodHead)
 	decoded, err := decode(encodingOf(resp.Header), sent)
 	if err == nil {
 		a.Body, err = take(decoded, bound+1)

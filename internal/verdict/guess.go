@@ -18,6 +18,9 @@ func guess(a *Answer, user Word) Ruling {
 	if field := provider.FailsInHeader(a.Header); field != "" {
 		return Ruling{Reason: "the answer has the header " + field, Doubt: WhatSucceeds}
 	}
+	if a.mayBeCut() {
+		return Ruling{Reason: "the connection ended before the answer's JSON did", Doubt: WhatSucceeds}
+	}
 	if !a.Read {
 		if ruling := denial(a, user); ruling.Fate != Done {
 			return ruling
@@ -27,6 +30,12 @@ func guess(a *Answer, user Word) Ruling {
 		return Ruling{Fate: Incomplete, Reason: "the answer is only the first of several pages", Doubt: WhatSucceeds}
 	}
 	return Ruling{Fate: Done}
+}
+
+// mayBeCut says whether the connection ended where JSON was still to come.
+func (a *Answer) mayBeCut() bool {
+	return a.unframed && !a.start && strings.Contains(mediaTypeOf(a.Header), "json") && !isStream(a.Header) && !json.Valid(a.Body) &&
+		!plainSuccess.Match(bytes.TrimSpace(a.Body))
 }
 
 // denial looks for the widespread ways in which a 2xx says that a write failed.

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"bufio"
 	"bytes"
 	"compress/zlib"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 const (
@@ -145,5 +147,26 @@ func TestASuccessThatWasNotReadWholeIsUnknown(t *testing.T) {
 		"brotli":              {"br", strings.NewReader("\x8b\x00"), Unknown},
 	} {
 		assert.Equal(t, c.want, exchange{rest, 200, "Content-Encoding: " + c.encoding, ""}.hear(c.body, Request{}, Word{}).Fate, name)
+	}
+}
+
+func TestABodyWithNoLengthMustBeWholeJSON(t *testing.T) {
+	for name, c := range map[string]struct {
+		method, sent string
+		want         Fate
+	}{
+		"a write, cut after its headers": {http.MethodPost, asJSON + "\n\n", Unknown},
+		"a read, cut in its body":        {http.MethodGet, asJSON + "\n\n" + `{"a":[1`, Unknown},
+		"whole":                          {http.MethodPost, asJSON + "\n\n{}", Done},
+		"said to be empty":               {http.MethodPost, asJSON + "\nContent-Length: 0\n\n", Done},
+		"not said to be JSON":            {http.MethodPost, "\n", Done},
+		"only the headers were asked":    {http.MethodHead, asJSON + "\n\n", Done},
+	} {
+		resp, err := http.ReadResponse(bufio.NewReader(strings.NewReader("HTTP/1.1 200 OK\n"+c.sent)), &http.Request{Method: c.method})
+		require.NoError(t, err)
+		answer := Read(resp, resp.Body, 1<<10, readUpTo)
+		answer.Read = IsRead(c.method)
+		assert.Equal(t, c.want, Judge(&answer, Word{}).Fate, name)
+		require.NoError(t, resp.Body.Close())
 	}
 }
