@@ -20,7 +20,7 @@ type books struct {
 // readBooks files every record of the journal, and shows it to each.
 func (j *Job) readBooks(each func(*journal.Record)) error {
 	j.unknownIn, j.heldBy, j.crew = map[string]int{}, map[uint64]int{}, j.journal.Crew()
-	j.tab = newTab(j.journal, j.config.Budgets, j.paced.KeysHonored())
+	j.tab = newTab(j.journal, j.config.Budgets, j.paced.KeysHonored(), j.rulesDigest())
 	for record, err := range j.journal.Records() {
 		if err == nil {
 			err = j.refile(&filing{}, &record)

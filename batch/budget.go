@@ -29,14 +29,16 @@ type tab struct {
 	reader journal.Reader
 	// keysHonored says that a repeat under the same key costs nothing more.
 	keysHonored bool
+	// rules is the digest of those that give the picks. An answer that others read may have a cost that nobody picked.
+	rules uint32
 
 	mu       sync.Mutex
 	read     int64
 	accounts map[string]*account
 }
 
-func newTab(reader journal.Reader, budgets map[string]float64, keysHonored bool) *tab {
-	t := &tab{reader: reader, keysHonored: keysHonored, accounts: map[string]*account{}}
+func newTab(reader journal.Reader, budgets map[string]float64, keysHonored bool, rules uint32) *tab {
+	t := &tab{reader: reader, keysHonored: keysHonored, rules: rules, accounts: map[string]*account{}}
 	for name, budget := range budgets {
 		t.accounts[name] = &account{budget: budget}
 	}
@@ -71,7 +73,7 @@ func (t *tab) count(record *journal.Record, sign float64) {
 	for name, a := range t.accounts {
 		if value, ok := numberIn(record.Picks[name]); ok {
 			a.total, a.largest, a.priced = a.total+part*value, max(a.largest, value), true
-		} else if record.Outcome == journal.Unknown || record.Outcome == journal.Done && record.Resolved {
+		} else if record.Outcome == journal.Unknown || record.Outcome == journal.Done && (record.Resolved || rulesIn(record.Evidence) != t.rules) {
 			a.unpriced += part
 		}
 	}
@@ -139,7 +141,7 @@ func (t *tab) totals() (map[string]float64, error) {
 
 // totalsOf adds up the picks that have budgets, for an onlooker.
 func totalsOf(reader journal.Reader, budgets map[string]float64) (map[string]float64, error) {
-	return newTab(reader, budgets, false).totals()
+	return newTab(reader, budgets, false, 0).totals()
 }
 
 // Totals adds up each pick that [Config.Budgets] names, over all runs and workers. Any goroutine may call it before Close.

@@ -114,3 +114,15 @@ func TestABudgetThatNoAnswerFeedsStopsTheJob(t *testing.T) {
 		assert.Equal(t, 10, server.requests)
 	})
 }
+
+func TestALateBudgetCountsWhatWasSpentBeforeIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, server := withBudget(t, 5000)
+		budgeted, items := r.config, numbered(200)
+		r.config.Reader, r.config.Budgets = nil, nil
+		r.run(items[160:]...)
+		r.config = budgeted
+		require.ErrorIs(t, r.run(items...).err, batch.ErrBudget)
+		assert.LessOrEqual(t, server.spent, 5000, "the items that were done come last in the input")
+	})
+}
