@@ -142,7 +142,8 @@ func tryPackedJob(t *testing.T, seed uint64) {
 		if got.counts[batch.Done] == len(items) {
 			return
 		}
-		_, err := batch.Resolve(r.config.Journal, found, missing)
+		// The lists are fresh, though the same items may be missing twice.
+		_, err := batch.ResolveStore(batch.File(r.config.Journal), batch.Findings{Applied: found, NotApplied: missing, Allow: []error{batch.ErrUsedList}})
 		require.NoError(t, err)
 	}
 }

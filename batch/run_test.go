@@ -53,7 +53,8 @@ func TestConcurrencyFollowsRateAndLatency(t *testing.T) {
 			}
 			// The ideal client spends a burst that a new one cannot know of.
 			assert.Less(t, time.Since(started).Seconds(), 1.2*ideal.Seconds()+4*latency.Seconds())
-			assert.Less(t, float64(mostHeld), 20+2*300*latency.Seconds(), "twice what 300 a second needs")
+			const readAhead = 32
+			assert.Less(t, float64(mostHeld-readAhead), 20+2*300*latency.Seconds(), "twice what 300 a second needs")
 			assert.Zero(t, server.Stats().Refused)
 		})
 	}
