@@ -130,3 +130,17 @@ func TestDoneIfSettlesDoubtedRowsWithoutSending(t *testing.T) {
 	assert.Contains(t, s.ask(exitDone, "status"), "3 done")
 	assert.EqualValues(t, 3, requests.Load())
 }
+
+func TestAFlagThatNamesTheJobTakesOneValue(t *testing.T) {
+	server := roomyNoryo(testserver.Options{})
+	s := newSite(t, server)
+	s.write(numberedRows(1))
+	for _, name := range singleFlags {
+		printed := s.execute(exitBadCall, append(s.args(), "--"+name, "hunter2", "--"+name+"=other")...)
+		assert.Contains(t, printed, "--"+name+" is given more than once")
+		assert.NotContains(t, printed, "hunter2")
+	}
+	assert.Contains(t, s.ask(exitBadCall, "status", "--journal", "a", "--journal", "b"), "more than once")
+	assert.Empty(t, server.Ledger())
+	s.execute(exitDone, append(s.args("-H", "Authorization: Bearer a"), "--out", s.out)...)
+}

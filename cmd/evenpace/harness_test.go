@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -54,7 +55,13 @@ func numberedRows(n int) string {
 
 // args lets later flags override the usual ones.
 func (s *site) args(more ...string) []string {
-	return append([]string{"run", s.in, "--url", s.url + "/pay", "--out", s.out, "--rate", "5000"}, more...)
+	args := append([]string{"run", s.in, "--url", s.url + "/pay", "--out", s.out, "--rate", "5000"}, more...)
+	for i := len(args) - 2; i >= 0; i-- {
+		if name, isFlag := strings.CutPrefix(args[i], "--"); isFlag && slices.Contains(singleFlags, name) && slices.Contains(args[i+2:], args[i]) {
+			args = slices.Delete(args, i, i+2)
+		}
+	}
+	return args
 }
 
 // transcript is what a command printed, on either stream.

@@ -47,6 +47,9 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(newRunCommand(), newStatusCommand(), newResolveCommand(), newJobsCommand(), newProxyCommand(), newSandboxCommand())
+	for _, cmd := range root.Commands() {
+		refuseRepeats(cmd)
+	}
 	help.Install(root)
 	return root
 }

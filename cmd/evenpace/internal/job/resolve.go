@@ -66,6 +66,8 @@ func (h *Home) Resolve(findings Findings) (_ *Resolved, err error) {
 	found, listed := batch.Findings{Allow: findings.Allow}, 0
 	if findings.Found == "" {
 		listed, err = h.readLists(findings, &found)
+	} else if same(findings.Found, h.Out) {
+		return nil, errors.New("--found names the job's own results, which list every row; it takes the provider's list")
 	} else {
 		var export *export
 		if export, err = findings.openExport(); err != nil {
