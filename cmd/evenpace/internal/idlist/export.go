@@ -127,7 +127,9 @@ func readDocuments(text io.Reader, yield func(Cell) bool) error {
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			return fmt.Errorf("line %d: the file ends before its JSON does, so the export is incomplete", d.line)
 		} else if _, invalid := errors.AsType[*json.SyntaxError](err); invalid {
-			return fmt.Errorf("line %d: not valid JSON: %w", d.line, err)
+			rest := d.ahead.Bytes()
+			line := d.line + bytes.Count(rest[:len(rest)-len(bytes.TrimLeft(rest, " \t\r\n"))], []byte("\n"))
+			return fmt.Errorf("line %d: %w", line, input.OrMarkup(rest, fmt.Errorf("not valid JSON: %w", err)))
 		} else if err != nil {
 			return err
 		}

@@ -48,7 +48,8 @@ func TestAnExportThatCouldHideAnIDIsRefused(t *testing.T) {
 		"by,ref\n\"Jo,a\nLi,b\n":          "export: line 2: a cell begins with a quote",
 		"[\n{\"ref\":\"a\"},\n{\"ref\":":  "export: line 3: the file ends",
 		"{\"ref\":\"a\"}\n{\"ref\" 1}":    "export: line 2: not valid JSON",
-		"```json\n[\"a\",\"b\"]\n```":     "export: line 1: not valid JSON",
+		"```json\n[\"a\",\"b\"]\n```":     "export: line 1: this line is a Markdown code fence",
+		"{\"a\":1}\n// page 2\n{\"a\":2}": "export: line 2: this line looks like a comment",
 		strings.Repeat("[", 200):          "nested deeper",
 		"\x1f\x8b\x08\x00":                "gzip",
 	} {

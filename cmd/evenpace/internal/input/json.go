@@ -43,7 +43,7 @@ func jsonRow(line int, text []byte, options *Options) (*Row, error) {
 	row := &Row{Line: line, options: options, written: text}
 	if err := checkJSON(text); err != nil {
 		row.misshapen = true
-		return row, &LineError{line, orMarkup(text, err)}
+		return row, &LineError{line, OrMarkup(text, err)}
 	}
 	return row, nil
 }
@@ -129,7 +129,7 @@ func (a *arrayReader) fault(err error) error {
 		if errors.As(json.NewDecoder(bytes.NewReader(ahead[offset:])).Decode(new(json.RawMessage)), &syntax) {
 			offset += max(0, int(syntax.Offset)-1)
 		}
-		err = orMarkup(ahead[offset:], fmt.Errorf("not valid JSON: %w", err))
+		err = OrMarkup(ahead[offset:], fmt.Errorf("not valid JSON: %w", err))
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		err = errors.New("the file ends before the array does")
 	}

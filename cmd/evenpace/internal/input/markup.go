@@ -21,9 +21,9 @@ func isComment(line []byte, hashed bool) bool {
 	return bytes.HasPrefix(line, []byte("# ")) || bytes.HasPrefix(line, []byte("// ")) || !hashed && bytes.HasPrefix(line, []byte("#"))
 }
 
-// orMarkup returns the fault of a line that could not be read, unless the line
+// OrMarkup returns the fault of a line that could not be read, unless the line
 // is a comment or a fence, which is then the better explanation.
-func orMarkup(line []byte, fault error) error {
+func OrMarkup(line []byte, fault error) error {
 	switch line = bytes.TrimSpace(line); {
 	case isFence(line):
 		return errFence

@@ -59,7 +59,7 @@ func (l layout) readRecords(text *bufio.Reader, yield func(Record, error) bool) 
 		line, next = above+line, above+lastLine+strings.Count(cells[len(cells)-1], "\n")+1
 		written := bytes.TrimLeft(unparsed.Next(int(reader.InputOffset()-leashed.rowStart)), "\n")
 		if err := l.checkQuotes(written, cells); err != nil {
-			return &LineError{line, orMarkup(written, err)}
+			return &LineError{line, OrMarkup(written, err)}
 		}
 		if reader.InputOffset()-leashed.rowStart > MaxRow+1 {
 			return &LineError{line, errTooLong}

@@ -103,7 +103,7 @@ func (t *table) row(record Record) (*Row, error) {
 	}
 	err := t.checkShape(row.cells)
 	if row.misshapen = err != nil; row.misshapen {
-		err = orMarkup(record.Written, err)
+		err = OrMarkup(record.Written, err)
 	} else if !t.options.AllRows {
 		err = t.doubt(row)
 	}
