@@ -34,7 +34,9 @@ func TestWhatAChangedInputMeans(t *testing.T) {
 		limit      int
 		want       error
 	}{
-		"reordered":                  {sent: "a b c", next: "c a b"},
+		"reordered":                  {sent: "a b c", next: "c a b", want: batch.ErrInputEdited},
+		"reordered, and resumed":     {sent: "a b c", limit: 1, next: "c a b"},
+		"ids: reordered":             {sent: "1=a 2=b", next: "2=b 1=a"},
 		"resumed":                    {sent: "a b c", limit: 1, next: "a b c"},
 		"mended":                     {sent: "a bad", next: "a b"},
 		"a failure dropped":          {sent: "a bad", next: "a"},
@@ -169,7 +171,9 @@ func TestResolveWithTheProvidersList(t *testing.T) {
 			return err
 		}
 		assert.ErrorContains(t, resolve("3 004"), `lacks 1 of the ids known to be done, such as "1"`)
-		assert.ErrorContains(t, resolve("1 3 4"), "but has one like it")
+		for _, respelt := range []string{"4", "'004", "\u200b004"} {
+			assert.ErrorContains(t, resolve("1 3 "+respelt), "but has one like it")
+		}
 		assert.Equal(t, 2, r.inspect().Unknown)
 
 		require.NoError(t, resolve("other 1 2 3"))

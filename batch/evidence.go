@@ -159,7 +159,7 @@ func (x *export) checkSpelling(id string) error {
 		if entry, err := x.sought.Get(spellingName(spelling)); err != nil {
 			return err
 		} else if entry.Copies > 0 {
-			return fmt.Errorf("the list lacks the id %q, but has one like it: rounded, or with other zeros, capitals or encoding of accents", id)
+			return fmt.Errorf("the list lacks the id %q, but has one like it: rounded, or with other zeros, capitals, quotes or invisible characters", id)
 		}
 	}
 	return nil

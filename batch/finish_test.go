@@ -159,7 +159,10 @@ func TestAJournalOfFormat2Resumes(t *testing.T) {
 		r.config.MaxConcurrency = 1
 		content, err := os.ReadFile("testdata/journal-v2.db")
 		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(r.config.Journal+".old", content, 0o600))
+		assert.ErrorIs(t, r.review(items...).err, batch.ErrSameWork, "a new job beside it")
 		require.NoError(t, os.WriteFile(r.config.Journal, content, 0o600))
+		assert.NoError(t, r.review(items...).err, "the job beside its backup")
 		got := r.run(items...)
 		assert.Equal(t, counts{batch.Done: 9, batch.Rejected: 1}, got.counts)
 		assert.Equal(t, "e1 is bad", got.byID["row-e1"].Message())

@@ -22,12 +22,31 @@ func (r *review) findNeighbours() error {
 	for _, other := range found {
 		// A job with this one's salt is a copy of its journal, such as a backup.
 		stamp, err := identity.Decode(other.Job.Identity)
-		if err == nil && bytes.Equal(other.Job.Target, r.identity.Target) && !bytes.Equal(stamp.Salt, r.stamp.Salt) {
-			r.neighbours = append(r.neighbours, neighbour{other, stamp})
-			r.comparison.Seek(stamp)
+		if err != nil || !bytes.Equal(other.Job.Target, r.identity.Target) || bytes.Equal(stamp.Salt, r.stamp.Salt) {
+			continue
 		}
+		// A journal of format 2 has no salt, so only a new job can be sure that it is no copy.
+		if len(other.Job.Identity) == 0 && r.stored == 0 {
+			stamp.SetInput(inputOf(other.Store))
+		}
+		r.neighbours = append(r.neighbours, neighbour{other, stamp})
+		r.comparison.Seek(stamp)
 	}
 	return err
+}
+
+// inputOf sums up the items that a journal has records of, as far as it can be read.
+func inputOf(store journal.Store) (input identity.Input) {
+	_ = store.Inspect(func(contents journal.Reader, _ bool) error {
+		for record, err := range contents.Records() {
+			if err != nil {
+				return err
+			}
+			input.Add(identity.Item{ID: record.ID, Content: record.Content, Derived: record.Derived})
+		}
+		return nil
+	})
+	return input
 }
 
 // sameWork returns an ErrSameWork if a neighbour has sent some of this input on this account, or is about to.

@@ -69,7 +69,9 @@ type review struct {
 	met int
 	// harmful says that the input has a write that would do harm twice.
 	harmful bool
-	found   census
+	// unfinished says that it has an item that is not done.
+	unfinished bool
+	found      census
 }
 
 func (r *review) standing(item Item, position int) (Result, error) {
@@ -90,7 +92,7 @@ func (r *review) standing(item Item, position int) (Result, error) {
 	if e.Flaw != "" {
 		e.derived, e.copyOf, fresh = false, 0, false // it is no request, so it casts no doubt
 	}
-	r.harmful = r.harmful || !r.harmless(e.Method)
+	r.harmful, r.unfinished = r.harmful || !r.harmless(e.Method), r.unfinished || record.Outcome != journal.Done
 	r.comparison.Present(identity.Item{
 		ID: e.ID, Content: e.content, Derived: e.derived, Applied: applied, Line: e.Line, CopyOf: e.copyOf, Fresh: fresh,
 	})
@@ -144,8 +146,10 @@ func (r *review) doubts() []error {
 		}
 	}
 	switch _, last := r.journal.Head(); {
-	case !r.harmful, unchanged && r.comparison.AnyApplied():
+	case !r.harmful, unchanged && r.comparison.AnyApplied() && r.unfinished:
 		return nil
+	case unchanged && !r.unfinished:
+		return []error{r.comparison.Reordered(r.stamp)}
 	case unchanged:
 		return []error{r.sameWork()}
 	default:

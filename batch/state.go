@@ -123,7 +123,7 @@ func (s state) withoutEffect(outcome journal.Outcome, e event) state {
 	if s.Doubted = s.earlier; s.Doubted.IsZero() {
 		return s.ending(outcome, e)
 	}
-	e.reason = cmp.Or(e.reason, statusLine(e.status)) + ", but an earlier attempt may have been applied"
+	e.reason = cmp.Or(e.reason, "this attempt did nothing") + ", but an earlier attempt may have been applied"
 	return s.ending(journal.Unknown, e)
 }
 

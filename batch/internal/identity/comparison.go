@@ -64,7 +64,7 @@ func (c *Comparison) Overlaps(other Stamp) bool {
 
 // Present takes an item of the input.
 func (c *Comparison) Present(item Item) {
-	mark := c.Input.add(item)
+	mark := c.Input.Add(item)
 	if _, sought := c.sought[mark]; sought {
 		c.sought[mark] = true
 	}
@@ -109,6 +109,15 @@ func (c *Comparison) Copies() error {
 		more = fmt.Sprintf(", and %d more lines repeat others", c.copies-1)
 	}
 	return fmt.Errorf("%w: line %d is the same request as line %d%s", ErrIdenticalItems, c.firstCopy.Line, c.firstCopy.CopyOf, more)
+}
+
+// Reordered returns an ErrInputEdited if the last run's items, with no ids, have
+// come again in another order. Next month's export of the same subscribers does.
+func (c *Comparison) Reordered(last Stamp) error {
+	if !c.byContent || last.HasOrder(c.Input) {
+		return nil
+	}
+	return fmt.Errorf("%w: its items are all done, but now in another order, and no ids say whether they are the same work", ErrInputEdited)
 }
 
 // Edits returns an ErrInputEdited if an item may be sent twice, or taken for

@@ -16,7 +16,7 @@ func sampleJob() (Account, Input, Set) {
 	var input Input
 	var list Set
 	for i := range 3 {
-		input.add(Item{ID: fmt.Sprint(i), Content: [16]byte{byte(i)}})
+		input.Add(Item{ID: fmt.Sprint(i), Content: [16]byte{byte(i)}})
 		list.AddID(fmt.Sprint(i))
 	}
 	return NewAccount("live", header, url.UserPassword("d", "e"), map[string]string{"?key": "f", "?tenant": "g"}), input, list

@@ -3,6 +3,7 @@ package identity
 import (
 	"strconv"
 	"strings"
+	"unicode"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -11,8 +12,10 @@ import (
 const spreadsheetDigits = 15
 
 // Spelling is the same for ids that differ only in letter case, in leading
-// zeros, by zeros after a point, or in how an accent is encoded.
+// zeros, by zeros after a point, in how an accent is encoded, or by quotes and
+// invisible characters around them.
 func Spelling(id string) string {
+	id = strings.TrimFunc(id, func(char rune) bool { return char == '\'' || char == '"' || unicode.Is(unicode.Cf, char) })
 	if whole, fraction, _ := strings.Cut(id, "."); strings.Trim(fraction, "0") == "" {
 		id = whole
 	}

@@ -44,6 +44,8 @@ type Stamp struct {
 	Account AccountPrints `json:"account,omitzero"`
 	// Input is the ids and contents of the last input that was reviewed and run.
 	Input Print `json:"input,omitempty"`
+	// Order is the order of its items.
+	Order Print `json:"order,omitempty"`
 	// Works is the contents alone, of that input and of those before it.
 	Works []Print `json:"works,omitempty"`
 	// Samples marks a few items of those inputs that have ids.
@@ -92,6 +94,8 @@ type Mark uint64
 // Input sums up a job's items.
 type Input struct {
 	items, contents Set
+	// order depends on each item's place.
+	order Set
 	// samples marks items 1, 2, 4, 8 and so on, if they have ids.
 	samples []Mark
 }
@@ -99,12 +103,14 @@ type Input struct {
 // Size is how many items there are.
 func (in Input) Size() int { return int(in.items.size) }
 
-func (in *Input) add(item Item) Mark {
+// Add takes in the next item.
+func (in *Input) Add(item Item) Mark {
 	var short [96]byte // spares most ids an allocation
 	sum := sha256.Sum256(append(append(short[:0], item.Content[:]...), item.ID...))
 	in.items.add([16]byte(sum[:]))
 	in.contents.add(item.Content)
 	mark := Mark(binary.BigEndian.Uint64(sum[:]))
+	in.order.high += uint64(mark) * in.items.size
 	if bits.OnesCount64(in.items.size) == 1 && !item.Derived {
 		in.samples = append(in.samples, mark)
 	}
@@ -121,6 +127,9 @@ func (p Print) equal(other Print) bool { return bytes.Equal(p, other) }
 // HasInput says whether the last run had these very items, in any order.
 func (s Stamp) HasInput(in Input) bool { return s.Input.equal(s.print(in.items)) }
 
+// HasOrder says whether the last run had its items in this order, as far as is known.
+func (s Stamp) HasOrder(in Input) bool { return s.Order == nil || s.Order.equal(s.print(in.order)) }
+
 // HadWork says whether a run had these requests, under any ids.
 func (s Stamp) HadWork(in Input) bool {
 	return slices.ContainsFunc(s.Works, s.print(in.contents).equal)
@@ -128,7 +137,7 @@ func (s Stamp) HadWork(in Input) bool {
 
 // SetInput notes the input of a run.
 func (s *Stamp) SetInput(in Input) {
-	if s.Input = s.print(in.items); !s.HadWork(in) {
+	if s.Input, s.Order = s.print(in.items), s.print(in.order); !s.HadWork(in) {
 		s.Works = latest(keptWorks, s.Works, s.print(in.contents))
 	}
 	for _, mark := range in.samples {
