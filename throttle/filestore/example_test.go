@@ -1,6 +1,7 @@
 package filestore_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -29,6 +30,9 @@ func Example() {
 	if err != nil {
 		panic(err)
 	}
+	// The last visit gives back what this process has not used.
+	defer func() { _ = client.Shutdown(context.Background(), hc) }()
+
 	resp, err := hc.Get(api.URL)
 	if err != nil {
 		panic(err)

@@ -57,7 +57,7 @@ const sweep = `
 	DELETE FROM evenpace_limits WHERE key IN (
 		SELECT key FROM evenpace_limits WHERE expires < now() LIMIT 10000 FOR UPDATE SKIP LOCKED)`
 
-// Store is a throttle.Store on Postgres 12 or later.
+// Store is a throttle.Store on Postgres.
 type Store struct {
 	pool   *pgxpool.Pool
 	prefix string

@@ -2,6 +2,9 @@
 //
 // Redis only keeps each scope's state and tells the time. The arithmetic runs
 // in the processes, which swap the state when nobody else has changed it.
+//
+// A scope is one hash, under the prefix and the scope's name. Its field "state"
+// holds the state, and "revision" a random text that changes with each write.
 package redisstore
 
 import (

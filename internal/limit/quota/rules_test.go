@@ -161,7 +161,10 @@ func TestAContestedQuotaGoesEvenlyAtItsWholeRate(t *testing.T) {
 	r := play(10, fixed(20, 2, 0))
 	q := r.Quotas.List[0]
 	q.Setbacks, q.Excess = 9, 9
-	assert.InDelta(t, 10, r.play(100, func(float64) (bool, limit.Reading) { return true, windowOf(20, 0, 1, 1) }).took, 0.5)
+	r.play(100, func(float64) (bool, limit.Reading) { return true, windowOf(20, 0, 1, 1) })
+	assert.InDelta(t, 10, r.took, 0.5, "though nothing is left")
+	r.Now += 2
+	assert.InDelta(t, 1, r.Supply(r.Now, desk.Backlog).Room, 0.01, "and with no burst")
 }
 
 func TestAWindowThatGuardsAnotherRouteIsForgotten(t *testing.T) {
