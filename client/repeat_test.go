@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -189,6 +191,34 @@ func TestARepeatIsKnownByABodyThatCannotRewind(t *testing.T) {
 			assert.Equal(t, succeeded, once("other payment"))
 		})
 	}
+	virtually(t, "that comes slowly, which holds back no stream to another URL", func(t *testing.T) {
+		hc, server := scripted(t, nil, dropped, ok)
+		slowly := func() *http.Request {
+			source, sink := io.Pipe()
+			time.AfterFunc(time.Second, func() { _, _ = io.WriteString(sink, payment); _ = sink.Close() })
+			return postOf(t, t.Context(), source)
+		}
+		do(hc, slowly())
+		assert.ErrorIs(t, do(hc, slowly()).err, call.ErrRepeat)
+		stream, waited := slowly(), time.Duration(0)
+		stream.URL.Path = "/stream"
+		started := time.Now()
+		do(hc, stream.WithContext(call.WithWatch(t.Context(), &call.Watch{BeforeSend: func() error { waited = time.Since(started); return nil }})))
+		assert.Less(t, waited, 50*time.Millisecond)
+		assert.Len(t, server.seen(), 2)
+	})
+	virtually(t, "a file, which is closed before the answer proves cut short", func(t *testing.T) {
+		hc, _ := scripted(t, nil, cutShort("application/json"), ok)
+		path := filepath.Join(t.TempDir(), "payment")
+		require.NoError(t, os.WriteFile(path, []byte(payment), 0o600))
+		upload := func() error {
+			file, err := os.Open(path)
+			require.NoError(t, err)
+			return resultOf(hc, postOf(t, t.Context(), file))
+		}
+		assert.ErrorIs(t, upload(), retry.ErrUnknown)
+		assert.ErrorIs(t, upload(), call.ErrRepeat)
+	})
 	virtually(t, "whose start alone earns it no other write's key", func(t *testing.T) {
 		hc, _ := scripted(t, with(client.WithBodyBuffer(5), client.Noryo()), dropped, ok)
 		do(hc, postOf(t, t.Context(), io.MultiReader(strings.NewReader("payment 1"))))

@@ -86,6 +86,8 @@ func (b *body) flaw() error {
 	return nil
 }
 
+func (b *body) isFile() bool { return b.closeSource != nil && b.recording == nil }
+
 func (b *body) tooLong() bool { return errors.Is(b.flaw(), errTooLong) }
 
 func (b *body) next() (next io.ReadCloser, err error) {

@@ -43,6 +43,8 @@ type exchange struct {
 	unanswered bool
 	// borrowedKey says that the key is that write's.
 	borrowedKey bool
+	// identified is set where the write cannot be identified later.
+	identified *identity
 	// noted says that the write is remembered already, or that its caller has closed its answer.
 	noted atomic.Bool
 }
@@ -71,15 +73,18 @@ const (
 	// streamPatience is how long a body of unknown length may take to end or fail
 	// before the call leaves without waiting for it.
 	streamPatience = 5 * time.Millisecond
-	// bodyPatience is for a body that is worth having whole: one that states its
-	// length, and any that may be a repeat. It allows for a busy machine.
+	// bodyPatience is for a body that states its length, and so is no stream. It allows for a busy machine.
 	bodyPatience = 500 * time.Millisecond
+	// repeatPatience is for one that may be a repeat, which only the whole of it shows.
+	repeatPatience = 5 * time.Second
 )
 
 // prepare returns an error if the call is not to be attempted.
 func (e *exchange) prepare() error {
 	patience := streamPatience
-	if e.req.ContentLength > 0 || !e.unknown.Empty() {
+	if e.req.GetBody == nil && e.mayRepeat() {
+		patience = repeatPatience
+	} else if e.req.ContentLength > 0 {
 		patience = bodyPatience
 	}
 	refused := e.followRedirect()

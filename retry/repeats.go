@@ -25,11 +25,18 @@ func gaveNoAnswer(status int) bool {
 	return status == http.StatusBadGateway || status == http.StatusGatewayTimeout || status == 520 || status == 524
 }
 
-// identify names the call's write. inHeader says that its caller set the key's header itself.
-func (e *exchange) identify() (write repeat.Write, inHeader, ok bool) {
+// identity names a call's write.
+type identity struct {
+	repeat.Write
+	// inHeader says that its caller set the key's header itself.
+	inHeader bool
+}
+
+// identify returns nil for a call that is not remembered.
+func (e *exchange) identify() *identity {
 	ctx := e.req.Context()
-	if watch := call.WatchFrom(ctx); watch != nil && watch.Journaled {
-		return write, false, false
+	if watch := call.WatchFrom(ctx); e.identified != nil || watch != nil && watch.Journaled {
+		return e.identified
 	}
 	tenant := ""
 	if e.config.Tenant != nil {
@@ -43,37 +50,48 @@ func (e *exchange) identify() (write repeat.Write, inHeader, ok bool) {
 		// Only its start is at hand, so its length must stand for the rest.
 		tenant = fmt.Sprintln(tenant, e.req.ContentLength)
 	}
-	write, ok = repeat.Identify(&readable, e.config.KeyHeader, tenant)
+	write, ok := repeat.Identify(&readable, e.config.KeyHeader, tenant)
+	if !ok {
+		return nil
+	}
 	added := call.AddedKeyFrom(ctx)
 	ours := e.borrowedKey || added != nil && added.Key == write.Key
 	if chosen := added != nil && added.Chosen; ours && !chosen {
 		// A random key says nothing of which write this is.
 		write.Key = ""
 	}
-	return write, write.Key != "" && !ours, ok
+	return &identity{write, write.Key != "" && !ours}
+}
+
+// mayRepeat says whether a write to the same URL is remembered.
+func (e *exchange) mayRepeat() (found bool) {
+	if call.NeedsKey(e.req.Method) && !e.unknown.Empty() {
+		_, found = e.unknown.Find(repeat.Target(e.req))
+	}
+	return found
 }
 
 // meetFirst returns an error if the call repeats an unknown write and must not
 // be sent. A repeat that may be sent carries on where the first one ended.
 func (e *exchange) meetFirst() error {
-	if !call.NeedsKey(e.req.Method) || e.unknown.Empty() {
+	if !e.mayRepeat() {
 		return nil
 	}
-	write, inHeader, ok := e.identify()
-	if !ok {
+	write := e.identify()
+	if write == nil {
 		return nil
 	}
 	// A write that only begins as the first did would be lost under its key.
 	keyProtects := e.config.KeysHonored && e.state.Key != "" && (write.Key != "" || !e.body.tooLong())
-	if vouched := inHeader && !e.config.KeysIgnored; !vouched && !keyProtects && !e.repeatable() {
-		first, found := e.unknown.Find(write)
+	if vouched := write.inHeader && !e.config.KeysIgnored; !vouched && !keyProtects && !e.repeatable() {
+		first, found := e.unknown.Find(write.Write)
 		if !found {
 			return nil
 		}
 		return &Error{Key: first.key, Attempts: first.attempts, settled: ErrUnknown, Err: fmt.Errorf(
 			"%s; %w: to send it on purpose, give it a new %s, or wait two minutes", first.cause, call.ErrRepeat, e.config.KeyHeader)}
 	}
-	first, found := e.unknown.Take(write)
+	first, found := e.unknown.Take(write.Write)
 	if !found {
 		return nil
 	}
@@ -91,6 +109,10 @@ func (e *exchange) noteResult(resp *http.Response, err error) {
 	// After an attempt with an unknown result, an error settles nothing unless it is a replay.
 	answered := resp != nil && e.outcome == Answered && (resp.StatusCode < http.StatusBadRequest || e.state.Verdict.Replayed)
 	if answered || !e.state.Uncertain {
+		if resp != nil && resp.StatusCode < http.StatusBadRequest && e.body.isFile() {
+			// The answer may yet prove cut short, or a diversion, and by then the file is closed.
+			e.identified = e.identify()
+		}
 		if resp != nil && call.NeedsKey(e.req.Method) && resp.StatusCode/100 == 2 && resp.Body != http.NoBody {
 			e.answer.ReadCloser, e.answer.exchange = resp.Body, e
 			resp.Body = &e.answer
@@ -117,10 +139,10 @@ func (e *exchange) Doubt(cause error) error {
 	if e.noted.Swap(true) {
 		return failure
 	}
-	if write, inHeader, ok := e.identify(); ok {
+	if write := e.identify(); write != nil {
 		// The repeat may bring the key that the error gave it or, unless the first had a header, none.
-		names := []repeat.Write{{Digest: write.Digest, Key: e.state.Key}}
-		if !inHeader && e.state.Key != "" {
+		names := []repeat.Write{{Digest: write.Digest, Key: e.state.Key}, repeat.Target(e.req)}
+		if !write.inHeader && e.state.Key != "" {
 			names = append(names, repeat.Write{Digest: write.Digest})
 		}
 		e.unknown.Add(unknownWrite{e.state.Key, fmt.Sprintf("%.200v", cause), e.state.Attempts}, names...)

@@ -18,9 +18,12 @@ const longestQuery = 256 << 10
 // tokenPaths end the paths of Kard's and others' token requests. A bare /token may as well store a card.
 var tokenPaths = []string{"/auth/token", "/oauth/token", "/oauth2/token", "/access_token", "/access_tokens"}
 
+// oauthGrant matches OAuth's grant types. A grant of shares or of money has a type too.
+var oauthGrant = regexp.MustCompile(`^(?:urn:|https?:|password$)|(?:_credentials?|_token|_code)$`)
+
 func asksForToken(req *http.Request, body []byte) bool {
 	const grantType = "grant_type"
-	if req.URL.Query().Has(grantType) || slices.ContainsFunc(tokenPaths, func(end string) bool { return strings.HasSuffix(req.URL.Path, end) }) {
+	if oauthGrant.MatchString(req.URL.Query().Get(grantType)) || slices.ContainsFunc(tokenPaths, func(end string) bool { return strings.HasSuffix(req.URL.Path, end) }) {
 		return true
 	}
 	if !bytes.Contains(body, []byte(grantType)) {
@@ -28,10 +31,10 @@ func asksForToken(req *http.Request, body []byte) bool {
 	}
 	var fields map[string]json.RawMessage
 	if json.Unmarshal(body, &fields) == nil {
-		return fields[grantType] != nil
+		return oauthGrant.Match(bytes.Trim(fields[grantType], `"`))
 	}
 	form, _ := url.ParseQuery(string(body))
-	return form.Has(grantType)
+	return oauthGrant.MatchString(form.Get(grantType))
 }
 
 // isGraphQLQuery takes a body of one operation or a list of them, in JSON, or a bare document.

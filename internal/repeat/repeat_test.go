@@ -43,6 +43,16 @@ func TestWhichHeadersMakeAnotherWrite(t *testing.T) {
 		{`Authorization: OAuth oauth_token="t", oauth_nonce="1", oauth_signature="a"`, `Authorization: OAuth oauth_token="t", oauth_nonce="2", oauth_signature="b"`, true},
 		{aws + "ONE/20260101/eu/sqs, Signature=1", aws + "TWO/20260101/eu/sqs, Signature=1", false},
 		{"Authorization: Bearer a-sig-1==", "Authorization: Bearer a-sig-2==", false},
+		{"Authorization: SharedKey a:c2ln", "Authorization: SharedKey a:c2lo", true},
+		{"Authorization: HMAC a:c2ln", "Authorization: HMAC b:c2ln", false},
+		{"Authorization: Token a:1", "Authorization: Token a:2", false},
+		{`Signature: keyId="a",signature="1"`, `Signature: keyId="a",signature="2"`, true},
+		{`Signature: keyId="a",signature="1"`, `Signature: keyId="b",signature="2"`, false},
+		{"X-Hmac-Access-Key: a", "X-Hmac-Access-Key: b", false},
+		{"X-Signature-Key-Id: a", "X-Signature-Key-Id: b", false},
+		{"Opc-Retry-Token: a", "Opc-Retry-Token: b", false},
+		{"Cookie: session=a", "Cookie: AWSALB=1; session=a; __cf_bm=2", true},
+		{"Traceparent: a", "Cookie: AWSALB=1", true},
 		{"Stripe-Account: a", "Stripe-Account: b", false},
 		{"Cookie: session=a", "Cookie: session=b", false},
 		{"X-Update-Mode: a", "X-Update-Mode: b", false},
@@ -80,7 +90,20 @@ func TestAFormIsKnownByItsFields(t *testing.T) {
 	}
 	assert.Equal(t, form(0, "a=1", "b=2"), form(0, "b=2", "a=1"))
 	assert.NotEqual(t, form(0, "a=1", "b=2"), form(0, "a=2", "b=1"))
-	assert.NotEqual(t, form(20, "a=1"), form(20, "a=2"))
+	assert.Equal(t, form(70, "a=long value"), form(70, "a=long value"), "only its start was kept")
+	assert.NotEqual(t, form(70, "a=long value"), form(70, "a=lone value"))
+}
+
+func TestOtherMultipartBodiesAreKnownByTheirPartsInOrder(t *testing.T) {
+	batch := func(outer, inner, first, second string) Write {
+		body := strings.NewReplacer("OUT", outer, "IN", inner, "1", first, "2", second, "\n", "\r\n").Replace(
+			"--OUT\nContent-Type: multipart/mixed; boundary=IN\n\n--IN\n\n1\n--IN\n\n2\n--IN--\n--OUT--\n")
+		write, ok := identify(t, "POST /batch", body, "Content-Type: multipart/related; boundary="+outer)
+		require.True(t, ok)
+		return write
+	}
+	assert.Equal(t, batch("a", "b", "x", "y"), batch("c", "d", "x", "y"))
+	assert.NotEqual(t, batch("a", "b", "x", "y"), batch("a", "b", "y", "x"))
 }
 
 func TestWhichPOSTsChangeNothing(t *testing.T) {
@@ -92,6 +115,7 @@ func TestWhichPOSTsChangeNothing(t *testing.T) {
 		{"POST /v2/auth/token", "client_id=a", false},
 		{"POST /login", "scope=a&grant_type=client_credentials", false},
 		{"POST /login", `{"grant_type":"client_credentials"}`, false},
+		{"POST /grants", `{"grant_type":"rsu"}`, true},
 		{"POST /cards/token", `{"number":"4242"}`, true},
 		{"POST /pay", `{"memo":"grant_type"}`, true},
 		{"POST /graphql", `{"query":"{ shop { name } }"}`, false},

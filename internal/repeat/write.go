@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"mime"
@@ -47,98 +48,48 @@ func Identify(req *http.Request, keyHeader, tenant string) (Write, bool) {
 	}
 	digest := sha256.New()
 	fmt.Fprintf(digest, "%q %q %q %q %q\n", tenant, req.Method, req.URL, cmp.Or(req.Host, req.URL.Host), lastingHeaders(req.Header, keyHeader))
-	if err := copyContent(digest, io.MultiReader(bytes.NewReader(start), body), call.HeaderValue(req.Header, "Content-Type")); err != nil {
+	if err := copyContent(digest, io.MultiReader(bytes.NewReader(start), body), call.HeaderValue(req.Header, "Content-Type"), deepestParts); err != nil {
 		return Write{}, false
 	}
 	return Write{Digest: [sha256.Size]byte(digest.Sum(nil)), Key: call.HeaderValue(req.Header, keyHeader)}, true
 }
 
-// copyContent writes what a body says. A form that is built again for each
-// attempt has a new boundary, and often its fields in a new order.
-func copyContent(to io.Writer, body io.Reader, contentType string) error {
+// Target names all the writes to req's URL. It tells, before a body has been read, whether that may be a repeat's.
+func Target(req *http.Request) Write {
+	return Write{Digest: sha256.Sum256([]byte(req.URL.String()))}
+}
+
+// deepestParts covers OData's changesets, which are multipart bodies inside one.
+const deepestParts = 2
+
+// copyContent writes what a body says. A multipart body that is built again for
+// each attempt has a new boundary, and a form often its fields in a new order.
+func copyContent(to io.Writer, body io.Reader, contentType string, depth int) error {
 	kind, params, _ := mime.ParseMediaType(contentType)
-	if kind != "multipart/form-data" {
+	if !strings.HasPrefix(kind, "multipart/") || depth == 0 {
 		_, err := io.Copy(to, body)
 		return err
 	}
-	var fields []string
+	var parts []string
 	whole := sha256.New()
-	for form := multipart.NewReader(io.TeeReader(body, whole), params["boundary"]); ; {
-		part, err := form.NextRawPart()
-		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a form that is cut short.
+	// Only the start of a long body is kept, so the last part may be cut short.
+	for reader, cutShort := multipart.NewReader(io.TeeReader(body, whole), params["boundary"]), false; !cutShort; {
+		part, err := reader.NextRawPart()
+		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a body with no boundary.
 			break
 		} else if err != nil {
-			// It is no form after all, so its bytes stand for it.
+			// It has no parts after all, so its bytes stand for it.
 			_, err = io.Copy(whole, body)
 			fmt.Fprintf(to, "%x", whole.Sum(nil))
 			return err
 		}
 		content := sha256.New()
-		_, _ = io.Copy(content, part) // The next part reports the error.
-		fields = append(fields, fmt.Sprintf("%q %x", part.Header, content.Sum(nil)))
+		cutShort = errors.Is(copyContent(content, part, part.Header.Get("Content-Type"), depth-1), io.ErrUnexpectedEOF)
+		parts = append(parts, fmt.Sprintf("%q %x", lastingHeaders(http.Header(part.Header), ""), content.Sum(nil)))
 	}
-	slices.Sort(fields)
-	_, err := fmt.Fprintf(to, "%q", fields)
+	if kind == "multipart/form-data" {
+		slices.Sort(parts)
+	}
+	_, err := fmt.Fprintf(to, "%q", parts)
 	return err
-}
-
-// lastingHeaders lists, in order, the headers that a retry leaves as they were.
-func lastingHeaders(header http.Header, keyHeader string) (lines []string) {
-	for name, values := range header {
-		if name = strings.ToLower(name); strings.EqualFold(name, keyHeader) || ChangesEachAttempt(name) {
-			continue
-		}
-		value := strings.Join(values, "\n")
-		switch name {
-		case "authorization":
-			value = withoutSignature(value)
-		case "content-type":
-			value, _, _ = strings.Cut(value, "boundary=")
-		}
-		lines = append(lines, name+": "+value)
-	}
-	slices.Sort(lines)
-	return lines
-}
-
-// passingWords mark a name whose value may differ with each attempt.
-var passingWords = []string{
-	"retry", "retries", "attempt", "attempts", "telemetry",
-	"trace", "traceparent", "tracestate", "traceid", "baggage", "b3", "span", "spanid", "correlation", "datadog", "newrelic", "sentry",
-	"date", "timestamp", "ts", "timeout", "deadline",
-	"signature", "signedheaders", "sign", "sig", "mac", "hmac", "nonce", "cnonce", "dpop",
-}
-
-// passingNames are matched whole: another request id, such as PayPal's, may be an idempotency key.
-var passingNames = []string{
-	"request-id", "x-request-id", "client-request-id", "x-client-request-id", "x-ms-client-request-id",
-	"amz-sdk-request", "amz-sdk-invocation-id", "x-goog-api-client", "connection", "content-length", "created", "expires",
-}
-
-// ChangesEachAttempt says whether a retry may give a header, named in lower case, another value.
-func ChangesEachAttempt(name string) bool {
-	for word := range strings.FieldsFuncSeq(name, func(char rune) bool { return char == '-' || char == '_' }) {
-		if slices.Contains(passingWords, word) {
-			return true
-		}
-	}
-	return slices.Contains(passingNames, name)
-}
-
-// withoutSignature leaves the part of an Authorization header that says who is
-// calling, where a scheme such as AWS's or OAuth 1 signs each attempt anew.
-func withoutSignature(value string) string {
-	var kept []string
-	for field := range strings.FieldsFuncSeq(value, func(char rune) bool { return char == ' ' || char == ',' }) {
-		// A token in base64 may end in equals signs.
-		name, content, named := strings.Cut(strings.TrimRight(field, "="), "=")
-		if name == "Credential" {
-			// AWS puts the day after the key's id.
-			field, _, _ = strings.Cut(content, "/")
-		}
-		if !named || !ChangesEachAttempt(strings.ToLower(name)) {
-			kept = append(kept, field)
-		}
-	}
-	return strings.Join(kept, " ")
 }
