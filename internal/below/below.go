@@ -20,12 +20,12 @@ func Adapt(base http.RoundTripper) http.RoundTripper {
 		return base
 	}
 	base, _ = tame(base, deepest)
-	_, standard := bottom(base).(*http.Transport)
-	return &adapted{base: base, standard: standard}
+	return &adapted{base: base, plain: plainTransport(layers(base)), standard: isStandard(base)}
 }
 
 type adapted struct {
-	base http.RoundTripper
+	// plain adds nothing to a request.
+	base, plain http.RoundTripper
 	// standard says that requests go straight to net/http, through no code that we do not know.
 	standard bool
 }
@@ -34,6 +34,9 @@ type adapted struct {
 func (a *adapted) Traces() bool { return a.standard }
 
 func (a *adapted) RoundTrip(req *http.Request) (*http.Response, error) {
+	if !a.standard && call.LeftOrigin(req) && call.IsRead(req.Method) && !call.HasBody(req) {
+		return sendAbroad(a.base, a.plain, req)
+	}
 	// net/http cannot resend a body, since package retry withholds GetBody.
 	if call.IsRead(req.Method) || a.standard && call.HasBody(req) {
 		return a.base.RoundTrip(req)

@@ -77,7 +77,11 @@ func withToken(base http.RoundTripper) http.RoundTripper {
 }
 
 func post(t *testing.T, transport http.RoundTripper, url string) (status int, err error) {
-	req, err := http.NewRequest(http.MethodPost, url, strings.NewReader("{}"))
+	return postOf(t, transport, url, "{}")
+}
+
+func postOf(t *testing.T, transport http.RoundTripper, url, body string) (status int, err error) {
+	req, err := http.NewRequest(http.MethodPost, url, strings.NewReader(body))
 	require.NoError(t, err)
 	resp, err := transport.RoundTrip(req)
 	if err != nil {
@@ -150,13 +154,79 @@ func TestAnUnknownTransportResendsOnlyUnderAnotherCredential(t *testing.T) {
 				return resp, err
 			}))
 		}
-		status, err := post(t, resending("stale", "fresh"), server.URL)
-		require.NoError(t, err)
-		require.Equal(t, http.StatusOK, status)
+		for _, body := range []string{"{}", ""} {
+			status, err := postOf(t, resending("stale", "fresh"), server.URL, body)
+			require.NoError(t, err)
+			require.Equal(t, http.StatusOK, status)
 
-		_, err = post(t, resending("fresh", "fresh"), server.URL+"/gateway")
-		require.ErrorIs(t, err, errResendStopped)
+			_, err = postOf(t, resending("fresh", "fresh"), server.URL+"/gateway", body)
+			require.ErrorIs(t, err, errResendStopped)
+		}
+		// The server reads a connection in order, so a resend would have come before this.
+		_, err := post(t, resending("stale"), server.URL)
+		require.NoError(t, err)
 		server.Close()
-		require.EqualValues(t, 2, applied.Load(), "HTTP/2: %v", http2)
+		require.EqualValues(t, 4, applied.Load(), "HTTP/2: %v", http2)
+	}
+}
+
+// redirected is a read that a redirect has led to url from another origin.
+func redirected(t *testing.T, url string) *http.Request {
+	req, err := http.NewRequest(http.MethodGet, url, nil)
+	require.NoError(t, err)
+	req.Response = &http.Response{Request: httptest.NewRequest(http.MethodGet, "http://api.test/file", nil)}
+	return req
+}
+
+func TestARedirectGoesAroundOAuth2UnderAWrapperWithState(t *testing.T) {
+	var arrived http.Header
+	wrapper := &counting{Next: withToken(transportFunc(func(req *http.Request) (*http.Response, error) {
+		arrived = req.Header
+		return &http.Response{Body: http.NoBody}, nil
+	}))}
+	resp, err := Adapt(wrapper).RoundTrip(redirected(t, "http://files.test/"))
+	require.NoError(t, err)
+	require.NoError(t, resp.Body.Close())
+	require.Empty(t, arrived)
+}
+
+type signing struct {
+	next   http.RoundTripper
+	header string
+}
+
+func (s signing) RoundTrip(req *http.Request) (*http.Response, error) {
+	req = req.Clone(req.Context())
+	req.Header.Set(s.header, "added")
+	return s.next.RoundTrip(req)
+}
+
+func TestWhatATransportAddsDoesNotReachAnotherOrigin(t *testing.T) {
+	for _, http2 := range []bool{false, true} {
+		var leaked atomic.Bool
+		server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.Header.Get("X-Acme")+r.Header.Get("X-Signature") != "" {
+				leaked.Store(true)
+			}
+			_, _ = io.WriteString(w, "file "+r.Header.Get("Traceparent"))
+		}))
+		download := func(base http.RoundTripper) string {
+			resp, err := Adapt(base).RoundTrip(redirected(t, server.URL))
+			require.NoError(t, err)
+			defer resp.Body.Close()
+			body, _ := io.ReadAll(resp.Body)
+			return string(body)
+		}
+		if server.EnableHTTP2 = http2; http2 {
+			server.StartTLS()
+		} else {
+			server.Start()
+			require.Equal(t, "file ", download(transportFunc(signing{server.Client().Transport, "X-Acme"}.RoundTrip)), "a function hides what it holds")
+		}
+		for header, want := range map[string]string{"X-Acme": "file ", "X-Signature": "file ", "Traceparent": "file added"} {
+			require.Equal(t, want, download(&counting{Next: signing{server.Client().Transport, header}}))
+		}
+		server.Close()
+		require.False(t, leaked.Load(), "HTTP/2: %v", http2)
 	}
 }

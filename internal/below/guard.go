@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/evenpace-go/evenpace/internal/call"
 	"github.com/evenpace-go/evenpace/internal/repeat"
 )
 
@@ -20,15 +21,10 @@ var errResendStopped = errors.New("the base transport was stopped from sending t
 // sendOnce watches the wire for a resend, which it cuts off.
 func sendOnce(base http.RoundTripper, req *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(req.Context())
-	g := &guard{cancel: cancel}
-	resp, err := base.RoundTrip(req.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+	g := &guard{cancel: cancel, bodiless: !call.HasBody(req)}
+	resp, err := sendTraced(ctx, cancel, base, req, &httptrace.ClientTrace{
 		GotConn: g.gotConn, WroteHeaderField: g.wroteField, WroteHeaders: g.wroteHeaders, GotFirstResponseByte: g.gotAnswer,
-	})))
-	if err != nil || resp == nil || resp.Body == nil || resp.Body == http.NoBody || resp.StatusCode == http.StatusSwitchingProtocols {
-		cancel()
-	} else {
-		resp.Body = &cancelling{resp.Body, cancel}
-	}
+	})
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if err != nil && g.stopped {
@@ -37,11 +33,23 @@ func sendOnce(base http.RoundTripper, req *http.Request) (*http.Response, error)
 	return resp, err
 }
 
+// sendTraced sends req under ctx, which it cancels once the response is done with.
+func sendTraced(ctx context.Context, cancel context.CancelFunc, base http.RoundTripper, req *http.Request, trace *httptrace.ClientTrace) (*http.Response, error) {
+	resp, err := base.RoundTrip(req.WithContext(httptrace.WithClientTrace(ctx, trace)))
+	if err != nil || resp == nil || resp.Body == nil || resp.Body == http.NoBody || resp.StatusCode == http.StatusSwitchingProtocols {
+		cancel()
+	} else {
+		resp.Body = &cancelling{resp.Body, cancel}
+	}
+	return resp, err
+}
+
 // guard knows a resend in two ways: it takes a connection while a request is
 // unanswered, or it has the headers of the request before it. A transport that
 // fetches a token, or renews one after a 401, does neither.
 type guard struct {
-	cancel context.CancelFunc
+	cancel   context.CancelFunc
+	bodiless bool
 
 	mu                  sync.Mutex
 	conn                net.Conn
@@ -66,6 +74,11 @@ func (g *guard) wroteField(name string, values []string) {
 	if name = strings.ToLower(name); !repeat.ChangesEachAttempt(name) {
 		g.headers += maphash.Comparable(seed, [2]string{name, strings.Join(values, "\n")})
 	}
+	// Over HTTP/2 these headers are the whole write, and only closing the connection holds them back.
+	if g.bodiless && g.headers == g.previous && g.headers != 0 && g.sharesConn() {
+		g.stop()
+		_ = g.conn.Close()
+	}
 }
 
 func (g *guard) wroteHeaders() {
@@ -88,10 +101,14 @@ func (g *guard) gotAnswer() {
 func (g *guard) stop() {
 	g.stopped = true
 	g.cancel()
-	secure, isTLS := g.conn.(*tls.Conn)
-	if shared := isTLS && secure.ConnectionState().NegotiatedProtocol == "h2"; !shared && g.conn != nil {
+	if !g.sharesConn() && g.conn != nil {
 		_ = g.conn.Close()
 	}
+}
+
+func (g *guard) sharesConn() bool {
+	secure, isTLS := g.conn.(*tls.Conn)
+	return isTLS && secure.ConnectionState().NegotiatedProtocol == "h2"
 }
 
 type cancelling struct {

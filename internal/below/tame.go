@@ -5,11 +5,10 @@ import (
 	"context"
 	"net/http"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/go-retryablehttp"
-
-	"github.com/evenpace-go/evenpace/internal/call"
 )
 
 // deepest bounds the search, since transports can refer to one another.
@@ -24,8 +23,11 @@ func tame(transport http.RoundTripper, depth int) (tamed http.RoundTripper, chan
 		return withoutRetries(retrying, depth), true
 	}
 	original := reflect.Indirect(reflect.ValueOf(transport))
-	if depth == 0 || original.Kind() != reflect.Struct || keepsCount(original.Type()) {
+	if depth == 0 || original.Kind() != reflect.Struct {
 		return transport, false
+	}
+	if keepsCount(original.Type()) {
+		return aroundOAuth2(transport, depth)
 	}
 	copied := reflect.New(original.Type())
 	copied.Elem().Set(original)
@@ -44,12 +46,21 @@ func tame(transport http.RoundTripper, depth int) (tamed http.RoundTripper, chan
 	} else if changed {
 		transport, _ = reflect.TypeAssert[http.RoundTripper](copied.Elem())
 	}
-	// oauth2's is known by name, so that the core need not import it.
-	if original.Type().PkgPath() == "golang.org/x/oauth2" && original.Type().Name() == "Transport" {
-		base, _ := reflect.TypeAssert[http.RoundTripper](copied.Elem().FieldByName("Base"))
-		return ownOrigin{withToken: transport, without: base}, true
+	if isOAuth2(transport) {
+		return ownOrigin{withToken: transport, without: layers(transport)[1]}, true
 	}
 	return transport, changed
+}
+
+// aroundOAuth2 is for a wrapper that cannot be copied. If oauth2's transport is under it, a redirect goes around both.
+func aroundOAuth2(wrapper http.RoundTripper, depth int) (tamed http.RoundTripper, changed bool) {
+	stack := layers(wrapper)
+	at := slices.IndexFunc(stack[:len(stack)-1], isOAuth2)
+	if at < 0 {
+		return wrapper, false
+	}
+	without, _ := tame(stack[at+1], depth-1)
+	return ownOrigin{withToken: wrapper, without: without}, true
 }
 
 // keepsCount says whether a type holds a lock or a number, from which a copy would drift apart.
@@ -90,25 +101,14 @@ func withoutRetries(retrying *retryablehttp.RoundTripper, depth int) http.RoundT
 	}}
 }
 
-// ownOrigin goes around a transport that would add its token wherever a redirect leads.
-type ownOrigin struct{ withToken, without http.RoundTripper }
-
-func (o ownOrigin) RoundTrip(req *http.Request) (*http.Response, error) {
-	if call.LeftOrigin(req) {
-		return cmp.Or(o.without, http.DefaultTransport).RoundTrip(req)
+// isStandard says whether a stack is net/http's transport under none but those that tame knows.
+func isStandard(transport http.RoundTripper) bool {
+	switch known := transport.(type) {
+	case ownOrigin:
+		return isOAuth2(known.withToken) && isStandard(known.without)
+	case *retryablehttp.RoundTripper:
+		return isStandard(cmp.Or(known.Client.HTTPClient.Transport, http.DefaultTransport))
 	}
-	return o.withToken.RoundTrip(req)
-}
-
-// bottom returns what lies under the transports that tame knows.
-func bottom(transport http.RoundTripper) http.RoundTripper {
-	for range deepest {
-		switch known := transport.(type) {
-		case ownOrigin:
-			transport = known.without
-		case *retryablehttp.RoundTripper:
-			transport = known.Client.HTTPClient.Transport
-		}
-	}
-	return cmp.Or(transport, http.DefaultTransport)
+	_, standard := transport.(*http.Transport)
+	return standard
 }
