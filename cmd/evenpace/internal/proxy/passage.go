@@ -21,6 +21,8 @@ type passage struct {
 	incoming *http.Request
 	cancel   context.CancelCauseFunc
 	watch    call.Watch
+	// ended is closed when a POST or PATCH has its result.
+	ended chan struct{}
 
 	mu       sync.Mutex
 	outgoing *http.Request
@@ -39,6 +41,12 @@ func (p *Proxy) newPassage(incoming *http.Request) (*passage, context.Context) {
 
 func (s *passage) RoundTrip(req *http.Request) (*http.Response, error) {
 	defer stopWatching(s.incoming)
+	if call.NeedsKey(req.Method) {
+		noticeHangups()
+		s.ended = make(chan struct{})
+		defer close(s.ended)
+		defer watchCaller(s)()
+	}
 	resp, err := s.proxy.orphans.replay(req)
 	replayed := resp != nil
 	if !replayed && err == nil {
@@ -92,6 +100,17 @@ func (s *passage) hungUp() {
 		s.orphan = s.proxy.orphans.add(s.outgoing, s.cancel)
 	default:
 		s.cancel(nil)
+	}
+}
+
+// abandon is hungUp, and returns once a retry would find what the write has left behind.
+func (s *passage) abandon() {
+	s.hungUp()
+	s.mu.Lock()
+	runsOn := s.orphan != nil
+	s.mu.Unlock()
+	if !runsOn {
+		<-s.ended
 	}
 }
 
