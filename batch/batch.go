@@ -80,7 +80,8 @@ type Config struct {
 	MaxConcurrency int
 	// MaxItems is the most items that one Run tries to send. Zero means all, and a negative number none.
 	MaxItems int
-	// MaxRejected stops a Run once it has had that many items rejected. Zero means never.
+	// MaxRejected stops a Run once it has had that many items rejected, or at once
+	// if a Review has found that many with a Flaw. Zero means never.
 	MaxRejected int
 	// Budgets names numeric picks, each with a total, over all runs, that the job stops short of.
 	Budgets map[string]float64

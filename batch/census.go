@@ -11,6 +11,9 @@ import (
 // census is what only a pass over the whole input can tell.
 type census struct {
 	input identity.Input
+	// harmful says that it has a write that would do harm twice, and flawed counts the items that make no request.
+	harmful bool
+	flawed  int
 	// moved holds the places of the records whose items have left the input, or come back to it.
 	moved []int64
 	// broken holds the keys of the unknown packs that the input can no longer rebuild.
@@ -35,6 +38,11 @@ func (j *Job) begin(ctx context.Context) error {
 	j.census = census{broken: found.broken}
 	if err := j.sign(ctx, found.input); err != nil {
 		return err
+	}
+	if found.harmful && j.stored == 0 {
+		if err := j.checkTwins(found.input); err != nil {
+			return err
+		}
 	}
 	flip := func(record *journal.Record) { record.Absent = !record.Absent }
 	err := rewrite(j.journal, found.moved, flip, j.refile)

@@ -225,3 +225,34 @@ func TestAFlawedItemIsRejectedUnsent(t *testing.T) {
 		assert.ErrorIs(t, r.review(items...).err, batch.ErrItemChanged, "a done item stays done")
 	})
 }
+
+func TestTooManyFlawedItemsStopAJobBeforeItSends(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, server := noryoRig(t)
+		items := numbered(100)
+		items[98].Flaw, items[99].Flaw, r.config.MaxRejected = "no amount", "no amount", 2
+		for range 2 {
+			got := r.reviewAndRun(t.Context(), items...)
+			require.ErrorIs(t, got.err, batch.ErrStopped)
+			assert.Equal(t, counts{batch.NotSent: 98, batch.Rejected: 2}, got.counts)
+		}
+		assert.Empty(t, server.Ledger())
+	})
+}
+
+func TestOfTwoJobsThatAreReviewedAtOnceOneStops(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		first, server := noryoRig(t)
+		second, items := *first, rows("1=a 2=b")
+		second.config.Journal += "2"
+		got := second.gather(func(job *batch.Job) iter.Seq2[batch.Result, error] {
+			for _, err := range job.Review(stream(items)) {
+				require.NoError(t, err)
+			}
+			require.NoError(t, first.reviewAndRun(t.Context(), items...).err)
+			return job.Run(t.Context(), stream(items))
+		})
+		require.ErrorIs(t, got.err, batch.ErrSameWork)
+		assert.Len(t, server.Ledger(), 2)
+	})
+}

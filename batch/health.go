@@ -86,7 +86,12 @@ func (e lastFailure) Unwrap() error {
 }
 
 func (r *run) countRejected() {
-	if r.rejected++; r.rejected == r.config.MaxRejected {
-		r.stop(fmt.Errorf("%w, at the limit of %d rejected", ErrStopped, r.rejected))
+	r.rejected++
+	r.checkRejected(r.rejected)
+}
+
+func (r *run) checkRejected(items int) {
+	if most := r.config.MaxRejected; most > 0 && items >= most && r.ctx.Err() == nil {
+		r.stop(fmt.Errorf("%w, at the limit of %d rejected", ErrStopped, most))
 	}
 }

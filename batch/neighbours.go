@@ -15,7 +15,7 @@ type neighbour struct {
 }
 
 func (r *review) findNeighbours() error {
-	if r.begun || r.tempDir != "" {
+	if r.tempDir != "" {
 		return nil
 	}
 	found, err := r.config.Store.Neighbours()
@@ -26,7 +26,7 @@ func (r *review) findNeighbours() error {
 			continue
 		}
 		// A journal of format 2 has no salt, so only a new job can be sure that it is no copy.
-		if len(other.Job.Identity) == 0 && r.stored == 0 {
+		if len(other.Job.Identity) == 0 && r.stored == 0 && !r.begun {
 			stamp.SetInput(inputOf(other.Store))
 		}
 		r.neighbours = append(r.neighbours, neighbour{other, stamp})
@@ -47,6 +47,17 @@ func inputOf(store journal.Store) (input identity.Input) {
 		return nil
 	})
 	return input
+}
+
+// checkTwins follows a new job's signing. Two that were reviewed at once have seen nothing of each other, but now one will.
+func (j *Job) checkTwins(input identity.Input) error {
+	r := &review{Job: j, comparison: identity.NewComparison(j.dir, true)}
+	defer r.comparison.Close()
+	r.comparison.Input = input
+	if err := r.findNeighbours(); err != nil {
+		return err
+	}
+	return j.unlessAllowed(r.sameWork())
 }
 
 // sameWork returns an ErrSameWork if a neighbour has sent some of this input on this account, or is about to.

@@ -27,9 +27,11 @@ func (j *Job) Review(items iter.Seq2[Item, error]) iter.Seq2[Result, error] {
 		j.pass++
 		review, position, flawed := &review{Job: j, comparison: identity.NewComparison(j.dir, j.stored == 0)}, 0, false
 		defer review.comparison.Close()
-		if err := review.findNeighbours(); err != nil {
-			yield(Result{}, err)
-			return
+		if !j.begun {
+			if err := review.findNeighbours(); err != nil {
+				yield(Result{}, err)
+				return
+			}
 		}
 		for item, err := range items {
 			var result Result
@@ -67,8 +69,6 @@ type review struct {
 	entry entry
 	// met counts the items that the journal has a record of.
 	met int
-	// harmful says that the input has a write that would do harm twice.
-	harmful bool
 	// unfinished says that it has an item that is not done.
 	unfinished bool
 	found      census
@@ -91,8 +91,9 @@ func (r *review) standing(item Item, position int) (Result, error) {
 	}
 	if e.Flaw != "" {
 		e.derived, e.copyOf, fresh = false, 0, false // it is no request, so it casts no doubt
+		r.found.flawed++
 	}
-	r.harmful, r.unfinished = r.harmful || !r.harmless(e.Method), r.unfinished || record.Outcome != journal.Done
+	r.found.harmful, r.unfinished = r.found.harmful || !r.harmless(e.Method), r.unfinished || record.Outcome != journal.Done
 	r.comparison.Present(identity.Item{
 		ID: e.ID, Content: e.content, Derived: e.derived, Applied: applied, Line: e.Line, CopyOf: e.copyOf, Fresh: fresh,
 	})
@@ -146,7 +147,7 @@ func (r *review) doubts() []error {
 		}
 	}
 	switch _, last := r.journal.Head(); {
-	case !r.harmful, unchanged && r.comparison.AnyApplied() && r.unfinished:
+	case !r.found.harmful, unchanged && r.comparison.AnyApplied() && r.unfinished:
 		return nil
 	case unchanged && !r.unfinished:
 		return []error{r.comparison.Reordered(r.stamp)}

@@ -90,6 +90,7 @@ func (r *run) halt(cause error) {
 
 func (r *run) work(items iter.Seq2[Item, error]) {
 	defer r.windUp()
+	r.checkRejected(r.census.flawed)
 	if err := r.begin(r.ctx); err != nil {
 		r.halt(err)
 	}

@@ -90,6 +90,8 @@ func adviceAfter(o *job.Options, end *job.Ending) map[batch.Outcome]string {
 		resume = "To send them, run the command again with a larger --budget."
 	} else if errors.Is(end.Stopped, batch.ErrStopped) && (o.MaxRejected == 0 || end.Rejected < o.MaxRejected) {
 		resume = "Check the URL, the credentials and the server. " + resume
+	} else if errors.Is(end.Stopped, batch.ErrStopped) && o.SkipBadRows {
+		resume = "To send them, mend the rejected rows or raise --max-rejected, and run the command again."
 	}
 	some := func(rows int) string {
 		if rows == end.Unknown {

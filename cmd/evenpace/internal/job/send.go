@@ -76,7 +76,7 @@ func (j *Job) stream(ctx context.Context, checked *Checked, end *Ending) error {
 	w := &watcher{Job: j, end: end, checked: checked, display: j.display(checked.ToSend, flush)}
 	defer w.display.Finish()
 	for result, err := range j.batch.Run(ctx, items) {
-		if errors.Is(err, batch.ErrOtherJob) {
+		if errors.Is(err, batch.ErrOtherJob) || errors.Is(err, batch.ErrSameWork) {
 			return err
 		} else if end.Stopped = err; err != nil {
 			break
