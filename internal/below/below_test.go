@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httptrace"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -162,12 +163,22 @@ func TestAnUnknownTransportResendsOnlyUnderAnotherCredential(t *testing.T) {
 			_, err = postOf(t, resending("fresh", "fresh"), server.URL+"/gateway", body)
 			require.ErrorIs(t, err, errResendStopped)
 		}
-		// The server reads a connection in order, so a resend would have come before this.
-		_, err := post(t, resending("stale"), server.URL)
-		require.NoError(t, err)
+		// The server reads a connection in order, so a resend would have come before this, whatever its result.
+		_, _ = post(t, resending("stale"), server.URL)
 		server.Close()
 		require.EqualValues(t, 4, applied.Load(), "HTTP/2: %v", http2)
 	}
+}
+
+func TestAnAnswerMayOvertakeTheWordThatItsRequestIsWritten(t *testing.T) {
+	g := &guard{cancel: func() {}}
+	for _, token := range []string{"stale", "fresh"} {
+		g.gotConn(httptrace.GotConnInfo{})
+		g.wroteField("authorization", []string{token})
+		g.gotAnswer()
+		g.wroteHeaders()
+	}
+	require.False(t, g.stopped)
 }
 
 // redirected is a read that a redirect has led to url from another origin.

@@ -1,6 +1,7 @@
 package below
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -63,7 +64,8 @@ var seed = maphash.MakeSeed()
 func (g *guard) gotConn(info httptrace.GotConnInfo) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.conn, g.headers = info.Conn, 0; g.unanswered {
+	g.conn, g.previous, g.headers = info.Conn, cmp.Or(g.headers, g.previous), 0
+	if g.unanswered {
 		g.stop()
 	}
 }
@@ -71,6 +73,8 @@ func (g *guard) gotConn(info httptrace.GotConnInfo) {
 func (g *guard) wroteField(name string, values []string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	// Not in wroteHeaders, which a quick answer can overtake.
+	g.unanswered = true
 	if name = strings.ToLower(name); !repeat.ChangesEachAttempt(name) {
 		g.headers += maphash.Comparable(seed, [2]string{name, strings.Join(values, "\n")})
 	}
@@ -87,7 +91,6 @@ func (g *guard) wroteHeaders() {
 	if g.headers == g.previous && g.headers != 0 {
 		g.stop()
 	}
-	g.previous, g.unanswered = g.headers, true
 }
 
 func (g *guard) gotAnswer() {
