@@ -17,7 +17,8 @@ const (
 
 // signedUntil is the last time at which a request with AWS's Signature Version 4 may leave, or zero.
 func signedUntil(req *http.Request) time.Time {
-	date, life := "", signatureLife
+	var date string
+	life := signatureLife
 	if values := req.Header[amzDate]; len(values) > 0 {
 		date = values[0]
 	} else if strings.Contains(req.URL.RawQuery, amzDate) {

@@ -158,7 +158,7 @@ func TestMemoryIsBoundedInSizeAndTime(t *testing.T) {
 		assert.Len(t, m.byName, Capacity)
 		time.Sleep(Window - 1)
 		assert.Equal(t, []bool{false, true}, []bool{has(0), has(1)})
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		assert.False(t, has(Capacity))
 		assert.True(t, m.Empty())
 	})

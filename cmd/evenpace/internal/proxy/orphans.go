@@ -87,11 +87,10 @@ func (o *orphan) take(bytes int64) bool {
 	return o.all.kept.Add(bytes) <= allKept
 }
 
-// release gives back the answer's room, and returns the answer.
-func (o *orphan) release() (answer *http.Response) {
+// release drops the answer, and gives back its room.
+func (o *orphan) release() {
 	o.all.kept.Add(-o.size)
-	answer, o.answer, o.size = o.answer, nil, 0
-	return answer
+	o.answer, o.size = nil, 0
 }
 
 // keeper takes room for an answer as it arrives.
@@ -133,7 +132,8 @@ func (all *orphans) replay(req *http.Request) (*http.Response, error) {
 		} else if o.lost != nil {
 			o.putBack(write)
 			return nil, o.lost
-		} else if answer := o.release(); answer != nil {
+		} else if answer := o.answer; answer != nil {
+			o.release()
 			return answer, nil
 		}
 	}
