@@ -138,5 +138,5 @@ func (l *log) Others(ctx context.Context, each func(string, []byte, journal.Log)
 		each(name, label, &log{pool: l.pool, name: name})
 		return nil
 	})
-	return err
+	return markAway(err)
 }

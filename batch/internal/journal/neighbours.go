@@ -64,12 +64,16 @@ func jobAt(path string) (job Job) {
 
 // Neighbours implements Store.
 func (s Shared) Neighbours() (found []Neighbour, err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), longestTimeout)
-	defer cancel()
-	err = s.Log.Others(ctx, func(name string, label []byte, log Log) {
-		if n := (Neighbour{Name: name, Store: Shared{log}}); json.Unmarshal(label, &n.Job) == nil {
-			found = append(found, n)
-		}
+	// The job has been opened, so the address is right and the database is worth waiting for.
+	err = outlast(longestTimeout, func() error {
+		ctx, cancel := context.WithTimeout(context.Background(), longestTimeout)
+		defer cancel()
+		found = nil
+		return s.Log.Others(ctx, func(name string, label []byte, log Log) {
+			if n := (Neighbour{Name: name, Store: Shared{log}}); json.Unmarshal(label, &n.Job) == nil {
+				found = append(found, n)
+			}
+		})
 	})
 	return found, err
 }

@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,7 +16,7 @@ const (
 	// firstTimeout bounds one call to the database. It doubles after each call that runs out of it, so that a slow link still gets through.
 	firstTimeout, longestTimeout = 5 * time.Second, time.Minute
 	// openPatience lets a worker that starts during a restart of the database outlast it.
-	openPatience = 5 * time.Second
+	openPatience = 10 * time.Second
 	retryPause   = 250 * time.Millisecond
 )
 
@@ -94,17 +93,24 @@ func (s Shared) follow(create bool) (*follower, error) {
 	}
 	f := &follower{mirror: m, log: s.Log, timeout: firstTimeout}
 	f.crew.Store(&Crew{Shared: true})
-	for giveUp := (time.Time{}); ; time.Sleep(retryPause) {
-		if err = f.call(func(ctx context.Context) error { return f.log.Find(ctx, create) }); err == nil {
-			err = f.visit(0, nil)
+	if err := outlast(openPatience, func() error {
+		if err := f.call(func(ctx context.Context) error { return f.log.Find(ctx, create) }); err != nil {
+			return err
 		}
-		if err == nil {
-			return f, nil
-		}
-		if giveUp = cmp.Or(giveUp, time.Now().Add(openPatience)); !errors.Is(err, ErrAway) || time.Now().After(giveUp) {
-			return nil, errors.Join(openError(s.Log.String(), err), f.close())
-		}
+		return f.visit(0, nil)
+	}); err != nil {
+		return nil, errors.Join(openError(s.Log.String(), err), f.close())
 	}
+	return f, nil
+}
+
+// outlast tries again while the database is away, for that long after the first failure.
+func outlast(patience time.Duration, try func() error) error {
+	err := try()
+	for giveUp := time.Now().Add(patience); errors.Is(err, ErrAway) && time.Now().Before(giveUp); err = try() {
+		time.Sleep(retryPause)
+	}
+	return err
 }
 
 // Crew implements Reader.

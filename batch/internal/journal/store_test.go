@@ -127,3 +127,17 @@ func TestFormat3OpensWhole(t *testing.T) {
 	want.At = got.At
 	assert.Equal(t, want, got)
 }
+
+func TestAWorkerThatIsStartingOutlastsARestart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		link := (&journaltest.Database{}).Link("job")
+		link.Break(false)
+		time.AfterFunc(8*time.Second, link.Mend)
+		journaltest.Open(t, link.Store())
+
+		link.Break(false)
+		time.AfterFunc(30*time.Second, link.Mend)
+		_, err := link.Store().Neighbours()
+		assert.NoError(t, err)
+	})
+}
