@@ -138,7 +138,7 @@ func (r *run) windUp() {
 	}
 	r.storeAmends()
 	r.tell(Wait{})
-	if err := errors.Join(r.journal.Stop(), r.catchUp(nil)); err != nil && !(stopped && r.cutShort) {
+	if err := errors.Join(r.journal.Stop(), r.catchUp(nil)); err != nil && (!stopped || !r.cutShort) {
 		r.flaw = errors.Join(r.flaw, err)
 	}
 }
