@@ -81,7 +81,7 @@ func (s *Store) Update(ctx context.Context, key string, ttl time.Duration, chang
 		return s.failed(err)
 	}
 	hash := sha256.Sum256([]byte(s.prefix + key))
-	for conflicts := time.Duration(0); ; conflicts++ {
+	for conflicts := 0; ; conflicts++ {
 		var now time.Time
 		var revision string
 		var state []byte
@@ -100,7 +100,7 @@ func (s *Store) Update(ctx context.Context, key string, ttl time.Duration, chang
 			return nil
 		}
 		// Step aside, or the same processes would keep colliding.
-		time.Sleep(chance.UpTo(conflicts * time.Since(started)))
+		time.Sleep(chance.UpTo(time.Duration(conflicts) * time.Since(started)))
 	}
 }
 

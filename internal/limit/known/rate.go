@@ -24,6 +24,6 @@ func (k *Rate) Spend(now limit.Instant, count float64, _ limit.Demand) {
 	k.Tokens.Spend(now, count)
 	if !k.Cushioned && level-count < 1 {
 		k.Cushioned = true
-		k.Tokens.Spend(now, min(limit.Cushion.At(k.Pacer.Rate()), (k.Burst-1)/2))
+		k.Tokens.Spend(now, min(limit.Cushion.At(k.Rate()), (k.Burst-1)/2))
 	}
 }

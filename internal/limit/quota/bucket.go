@@ -152,7 +152,9 @@ func (q *Quota) probeRefill(now limit.Instant) {
 		}
 		rise /= max(1, q.Balance.Rate())
 	}
-	if (b.Guessed || q.Blind > blindPatience) && q.Balance.Level(now) < q.reserve()+fullWithin {
+	// The answers to a burst say nothing of the rate.
+	paced := traffic.InFlight <= q.reserve()+fullWithin+2*traffic.Trip.At(q.Balance.Rate())
+	if paced && (b.Guessed || q.Blind > blindPatience) && q.Balance.Level(now) < q.reserve()+fullWithin {
 		q.setRefill(now, q.Balance.Rate()*(1+rise))
 		// The balance is at most full, which bounds the rate once a refusal comes.
 		b.Marks.add(Mark{

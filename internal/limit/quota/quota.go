@@ -18,6 +18,8 @@ const (
 	// A quota is contested after contestedAfter round trips with refusals, unless
 	// the share refused has fallen back to toleratedShare in between. Only mostExcess refusals are held against it.
 	contestedAfter, toleratedShare, mostExcess = 4, 0.04, 50
+	// After evenAfter of those a window is paced like a bucket, which is safe on every kind.
+	evenAfter = 2
 	// A request can overtake one that left overtakingShare of a round trip before it, up to longestOvertaking.
 	overtakingShare, longestOvertaking = 0.6, limit.Seconds(1)
 	// Others seem to spend up to leastOthers by the error of our count alone, and never leave us nothing.
@@ -168,8 +170,9 @@ func (q *Quota) observe(s *stated.Sighting) {
 	if q.Lowest = min(q.Lowest, s.Remaining); s.Alone() || first {
 		q.Lowest = s.Remaining - s.Overlapping()
 	}
-	if q.Window != nil && q.contested() {
+	if q.Window != nil && q.Setbacks >= evenAfter {
 		q.becomeBucket(s.Now, limit.RateOf(q.Limit, max(q.Window.Length, 1)), false)
+		q.Bucket.Fades, q.Excess, q.Setbacks = true, 0, 0
 	} else if q.Window != nil {
 		q.observeWindow(s, setback)
 	}

@@ -16,6 +16,8 @@ func (w *Window) learnLength(s *stated.Sighting) (reset limit.Seconds) {
 		return min(reset, w.Longest)
 	}
 	w.Longest = max(w.Longest, reset)
+	// A stated length, or an exact time from now, leaves scouts nothing to find.
+	w.Scouted = w.Scouted || s.Window > 0 || s.Precision < 1 && s.ResetAt == 0
 	if s.Date > 0 && s.RoundTrip > s.Precision {
 		// A slow answer states the window in which its request came.
 		w.Longest = max(w.Longest, min(limit.Seconds(s.ResetAt-s.Date+math.Floor(float64(s.RoundTrip))), limit.LongestReset))
@@ -87,14 +89,16 @@ func (q *Quota) judge(s *stated.Sighting, used float64) (perSecond float64) {
 		return whole
 	case !rose:
 		w.Scouted = w.Scouted || s.Exhausted() && age >= q.lastScoutAge()
-	case w.RoseAt != 0 && s.Now < w.RoseAt.Add(riseShare*min(1, w.Length)):
+	case w.Rises+1 >= bucketRises && age < 1 && !w.Scouted:
 		return whole
 	default:
 		if s.Now < w.ResetAt.Add(-s.Precision) && age > 1 && used <= s.Traffic.InFlight+1 {
 			// It is whole before its reset, so its length lies between this scout's age and the last one's.
 			w.Late, w.Longest, w.Length, w.Renewals = true, age, max(1, limit.Seconds(math.Round(float64(age/2)))), 1
 		}
-		w.RoseAt, w.OpenedAt = s.Now, s.Ticket.At
+		if w.OpenedAt = s.Ticket.At; !w.Scouted && age < 1 {
+			w.Rises++
+		}
 	}
 	return 0
 }

@@ -126,12 +126,13 @@ func TestTheOthersPartIsShown(t *testing.T) {
 	assert.InDeltaSlice(t, []float64{1, 5, 0.8}, status(play(200, bucket(60, 5, 4, stating5))), 0.1)
 	assert.InDeltaSlice(t, []float64{5, 5, 0}, status(play(200, bucket(60, 5, 0, stating5))), 0.1)
 
-	window := fixed(100, 10, 0)
-	shared := play(240, func(now float64) (bool, limit.Reading) {
-		window(now)
-		return window(now)
-	})
-	assert.InDelta(t, 0.4, status(shared)[2], 0.1)
+	d := desk.New(limit.Config{})
+	d.Call(limit.Charged, windowOf(100, 1, 10, 1))
+	d.Answer(d.Send(lone), limit.Charged, windowOf(100, 0, 10, 1))
+	d.Answer(d.Send(lone), limit.Charged, windowOf(100, 99, 10, 1))
+	d.Now += 5
+	d.Answer(d.Send(lone), limit.Charged, windowOf(100, 38, 5, 1))
+	assert.InDelta(t, 0.6, d.Status(d.Now).Others, 0.01, "in a window")
 }
 
 func TestAQuotaThatKeepsFailingHandsOverToTheLearner(t *testing.T) {
@@ -157,12 +158,20 @@ func TestAQuotaThatKeepsFailingHandsOverToTheLearner(t *testing.T) {
 	}
 }
 
-func TestAContestedQuotaGoesEvenlyAtItsWholeRate(t *testing.T) {
+func TestAWindowThatRefusesTwiceIsPacedAsABucket(t *testing.T) {
 	r := play(10, fixed(20, 2, 0))
+	for _, isWindow := range []bool{true, false} {
+		r.Call(limit.Refused, windowOf(20, 0, 0, 1))
+		assert.Equal(t, isWindow, r.Quotas.List[0].Window != nil)
+	}
+}
+
+func TestAContestedQuotaGoesEvenlyAtItsWholeRate(t *testing.T) {
+	r := play(10, bucket(20, 10, 0, exactly))
 	q := r.Quotas.List[0]
 	q.Setbacks, q.Excess = 9, 9
-	r.play(100, func(float64) (bool, limit.Reading) { return true, windowOf(20, 0, 1, 1) })
-	assert.InDelta(t, 10, r.took, 0.5, "though nothing is left")
+	r.play(100, func(float64) (bool, limit.Reading) { return true, limit.Reading{Name: "q", Limit: 20} })
+	assert.InDelta(t, 10, r.took, 1, "though nothing is left")
 	r.Now += 2
 	assert.InDelta(t, 1, r.Supply(r.Now, desk.Backlog).Room, 0.01, "and with no burst")
 }

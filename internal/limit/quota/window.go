@@ -35,8 +35,8 @@ const (
 	clockShare, travelShare = 0.002, 0.75
 	// The first scout goes at this age, and each further one at twice the last, up to oldestScout.
 	firstScout, oldestScout limit.Seconds = 0.55, 40
-	// Two rises within this share of a length cannot both be a window's reset.
-	riseShare = 0.75
+	// Scouts go within riseShare of a length, and bucketRises in a row cannot all be a window's reset.
+	riseShare, bucketRises = 0.75, 3
 	// riseStep of the limit is the least rise that nodes which count apart do not show by chance.
 	riseStep = 0.1
 	// fadingShare of a window is the most that others can have spent just after its reset.
@@ -65,8 +65,8 @@ type Window struct {
 	OpenedAt limit.Instant
 	// Renewals counts the probes in a row that were accepted.
 	Renewals int
-	// RoseAt is when the balance last rose unbidden. Scouted says that the scouts found nothing more.
-	RoseAt  limit.Instant `json:",omitzero"`
+	// Rises counts the scouts in a row that found a rise. Scouted says that they found nothing more.
+	Rises   int `json:",omitzero"`
 	Scouted bool
 }
 
@@ -79,7 +79,8 @@ func (q *Quota) stretch() limit.Seconds {
 // nextRenewal is when a spent balance next gains a request.
 func (q *Quota) nextRenewal() limit.Instant {
 	w := q.Window
-	if ours := q.Limit - w.Others; ours >= 1 && (w.Renewals > 0 || q.Standing == stated.Assumed) {
+	trusted := w.Renewals >= trustedRenewals || q.Standing == stated.Assumed
+	if ours := q.Limit - w.Others; ours >= 1 && (trusted || w.Renewals > 0 && (w.Probing || q.traffic.InFlight == 0)) {
 		return min(w.ResetAt, q.Sent.Leaving(ours-1).Add(q.stretch()))
 	}
 	return w.ResetAt
@@ -98,11 +99,17 @@ func (q *Quota) renew(now limit.Instant) {
 		// Answers are slower than the window, and nothing was refused.
 		w.Renewals++
 	}
-	if byReset := now >= w.ResetAt && free < q.Limit; byReset || now > w.OpenedAt.Add(w.Length/2) {
+	byReset := now >= w.ResetAt && free < q.Limit
+	if byReset || now > w.OpenedAt.Add(w.Length/2) {
 		w.Probes, w.Probing = 0, q.Standing != stated.Assumed && (byReset || w.Renewals < trustedRenewals)
+		// Scouts would hold up a balance that comes back a little at a time.
+		w.Scouted = w.Scouted || w.Renewals > 0 && w.Rises == 0
 		if w.Probing && byReset {
 			free = q.Limit
 		}
+	} else if !w.Probing && w.Renewals < trustedRenewals && q.Standing != stated.Assumed {
+		// Until it is trusted, only readings show how much more has come back.
+		free = 1
 	}
 	q.Balance.Set(now, free)
 	w.RenewedAt, w.ResetAt = now, now.Add(max(w.Longest, q.stretch(), 1))
@@ -128,17 +135,24 @@ func (q *Quota) windowSupply(now limit.Instant, demand limit.Demand) limit.Suppl
 			return limit.ClosedUntil(now, w.ResetAt)
 		}
 	}
-	if silences := math.Floor(float64(now.Sub(w.OpenedAt)) + limit.Epsilon); w.Probing && w.Probes == 0 {
-		return limit.Supply{Room: 1}
-	} else if w.Probing {
-		if room = min(room, math.Pow(probeGrowth, silences)-w.Probes); room < 1 {
-			return limit.ClosedUntil(now, w.OpenedAt.Add(limit.Seconds(silences+1)))
-		}
+	available := limit.Supply{Room: room}
+	if !w.Scouted && q.Standing == stated.Live && float64(demand.Backlog) > room {
+		available = q.scoutSupply(now, room)
 	}
-	if w.Scouted || q.Standing != stated.Live || float64(demand.Backlog) <= room {
+	return available.And(w.probeSupply(now))
+}
+
+func (w *Window) probeSupply(now limit.Instant) limit.Supply {
+	if !w.Probing {
+		return limit.Ample
+	} else if w.Probes == 0 {
+		return limit.Supply{Room: 1}
+	}
+	silences := math.Floor(float64(now.Sub(w.OpenedAt)) + limit.Epsilon)
+	if room := math.Pow(probeGrowth, silences) - w.Probes; room >= 1 {
 		return limit.Supply{Room: room}
 	}
-	return q.scoutSupply(now, room)
+	return limit.ClosedUntil(now, w.OpenedAt.Add(limit.Seconds(silences+1)))
 }
 
 // lastScoutAge is zero where the window is too small for any.
