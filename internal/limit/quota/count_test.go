@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/evenpace-go/evenpace/internal/desk"
 	"github.com/evenpace-go/evenpace/internal/limit"
@@ -43,27 +44,47 @@ func TestAGuessedRateSoonGetsItsNextReading(t *testing.T) {
 	assert.InDelta(t, 0.5, d.Wait(desk.Backlog), 0.01)
 }
 
-func TestARestDoesNotLowerARateThatOnlyRefusalsShow(t *testing.T) {
+func TestARateThatOnlyRefusalsShowIsMeasuredFromTheLastFullBucket(t *testing.T) {
 	r, serve := run{Desk: desk.New(limit.Config{}), onlyRefusalsState: true}, bucket(10, 20, 0, balanceOnly)
 	r.play(12, serve)
-	r.Now += 100
-	r.play(400, serve)
-	assert.InEpsilon(t, 20, r.Status(r.Now).Rate, 0.15)
+	for r.refused = 0; r.refused == 0; {
+		r.play(1, serve)
+	}
+	assert.Greater(t, r.Quotas.List[0].Bucket.Whole, 15.0, "the slow start, while it overflowed, is left out")
 }
 
-func TestRequestsThatExpireAreNoSignOfABucket(t *testing.T) {
+func TestTheAnswersToABurstDoNotRaiseAGuess(t *testing.T) {
+	d := desk.New(limit.Config{})
+	d.Call(limit.Charged, limit.Reading{Limit: 120, Remaining: 119})
+	granted, ticket, _ := d.Take(d.Now, 200, desk.Backlog)
+	for range granted {
+		d.Answer(ticket, limit.Charged)
+	}
+	assert.Less(t, d.Status(d.Now).Rate, 15.0)
+}
+
+func TestRequestsThatExpireAreNoSignOfALateReset(t *testing.T) {
 	d, serve := desk.New(limit.Config{}), sliding(50, 10)
 	for _, burst := range []struct {
 		at    limit.Instant
 		calls int
-	}{{100, 10}, {100.3, 10}, {109, 1}, {110.1, 1}, {110.4, 1}} {
+	}{{100, 10}, {100.3, 10}, {100.6, 10}, {109, 1}, {110.1, 1}, {110.4, 1}, {110.7, 1}} {
 		d.Now = burst.at
 		for range burst.calls {
 			_, reading := serve(float64(d.Now))
 			d.Answer(d.Send(lone), limit.Charged, reading)
 		}
 	}
-	assert.NotNil(t, d.Quotas.List[0].Window)
+	require.NotNil(t, d.Quotas.List[0].Window)
+	assert.InDelta(t, 100, float64(d.Quotas.List[0].Window.OpenedAt), 0.1, "no new window has begun")
+}
+
+func TestUntilAWindowIsTrustedOnlyReadingsShowWhatCameBack(t *testing.T) {
+	r := play(100, fixed(50, 1, 0))
+	r.Now += 1.2
+	w := r.Quotas.List[0].Window
+	w.ResetAt, w.OpenedAt = r.Now+5, r.Now
+	assert.InDelta(t, 1, r.Supply(r.Now, lone).Room, 0.01)
 }
 
 func TestAProbeThatOutlastsItsWindowWasAccepted(t *testing.T) {
