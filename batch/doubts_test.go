@@ -179,7 +179,9 @@ func TestResolveWithTheProvidersList(t *testing.T) {
 		require.NoError(t, resolve("other 1 2 3"))
 		assert.Equal(t, counts{batch.Done: 2, batch.Rejected: 1, batch.NotSent: 1}, r.review(items...).counts)
 		r.run(items...)
-		assert.ErrorIs(t, resolve("3 2 1 other"), batch.ErrUsedList)
+		for _, again := range []string{"3 2 1 other", "Heading other 1 2 3", "1 2 3"} {
+			assert.ErrorIs(t, resolve(again), batch.ErrUsedList, again)
+		}
 		require.NoError(t, resolve("other 1 2 3", batch.ErrUsedList))
 		require.NoError(t, resolve("other 1 2 3 004"), "a request can land late")
 		assert.Equal(t, 3, r.inspect().Done)

@@ -45,7 +45,11 @@ func (l *lists) about(record *journal.Record) (eventKind, bool, error) {
 	return word, listed, nil
 }
 
-func (l *lists) sets() []identity.Set { return []identity.Set{l.both, l.notApplied} }
+func (l *lists) use(stamp *identity.Stamp) bool {
+	used := stamp.UseList(l.both)
+	stamp.UseList(l.notApplied)
+	return used
+}
 
 func (l *lists) conclude() error {
 	strangers := slices.DeleteFunc(slices.Clone(l.mustExist), func(id string) bool {
@@ -66,7 +70,8 @@ type export struct {
 	allow []error
 	// sought has the job's ids, and the respellings of its unknown ones. Copies counts each in the list.
 	sought *index.Index
-	whole  identity.Set
+	// whole is all of the list, and headless lacks its first line if that may be a heading.
+	whole, headless identity.Set
 
 	matched, unknown, lacking int
 	firstLacking              string
@@ -95,9 +100,12 @@ func (x *export) read(contents journal.Reader, found iter.Seq2[string, error]) e
 		}
 	}
 	for id, err := range found {
-		ours := false
+		ours, first := false, x.whole == identity.Set{}
 		if x.whole.AddID(id); err == nil {
 			ours, err = x.count(itemName(id))
+		}
+		if ours || !first {
+			x.headless.AddID(id)
 		}
 		if err == nil && !ours {
 			_, err = x.count(spellingName(identity.Spelling(id)))
@@ -165,7 +173,10 @@ func (x *export) checkSpelling(id string) error {
 	return nil
 }
 
-func (x *export) sets() []identity.Set { return []identity.Set{x.whole} }
+func (x *export) use(stamp *identity.Stamp) bool {
+	used := stamp.UseList(x.whole)
+	return x.headless != x.whole && stamp.UseList(x.headless) || used
+}
 
 func (x *export) conclude() error {
 	switch {

@@ -70,8 +70,8 @@ type evidence interface {
 	about(*journal.Record) (word eventKind, listed bool, err error)
 	// conclude follows the last item.
 	conclude() error
-	// sets returns the ids to remember as used. The first stands for these very findings.
-	sets() []identity.Set
+	// use notes the findings in a stamp, and says whether it had them already.
+	use(*identity.Stamp) bool
 }
 
 func resolve(store Store, findings Findings, mustExist []string) (_ []Resolution, err error) {
@@ -144,7 +144,7 @@ func (r *resolving) weigh() error {
 	}
 	job, _ := r.journal.Head()
 	stamp, err := identity.Decode(job.Identity)
-	if err == nil && stamp.UseList(r.found.sets()[0]) && (r.reopens || r.Found != nil) {
+	if err == nil && r.found.use(&stamp) && (r.reopens || r.Found != nil) {
 		err = unlessListed(ErrUsedList, r.Allow)
 	}
 	if err != nil {
@@ -168,9 +168,7 @@ func (r *resolving) record() (resolutions []Resolution, _ error) {
 	_, last := r.journal.Head()
 	err := r.journal.Start(context.Background(), func(job journal.Job) (journal.Job, error) {
 		stamp, err := identity.Decode(job.Identity)
-		for _, set := range r.found.sets() {
-			stamp.UseList(set)
-		}
+		r.found.use(&stamp)
 		job.Identity = stamp.Encode()
 		return job, err
 	}, journal.Note{Items: last.Items, Budgets: last.Budgets})
