@@ -102,7 +102,7 @@ func ResponseError(resp *http.Response) error {
 	switch {
 	case resp.StatusCode == http.StatusMultiStatus && len(e.Problems) > 0:
 		e.note = "" // those items failed, and the others were applied
-	case !request.Read && (ruling.Fate == verdict.Unknown || state.Uncertain && !(said.Replayed && resp.StatusCode < http.StatusInternalServerError)):
+	case !request.Read && (ruling.Fate == verdict.Unknown || state.Uncertain && (!said.Replayed || resp.StatusCode >= http.StatusInternalServerError)):
 		if e.kind = retry.ErrUnknown; state.Doubter != nil {
 			state.DoubtAnswer(resp.StatusCode)
 		}

@@ -99,7 +99,7 @@ func TestResponseErrorFollowsTheVerdict(t *testing.T) {
 func TestResponseErrorDoubtsASuccessThatDeniesAWrite(t *testing.T) {
 	reply := func(mediaType string, body io.Reader) step {
 		return func(*http.Request) (*http.Response, error) {
-			return &http.Response{StatusCode: 200, Header: http.Header{"Content-Type": {mediaType}}, Body: io.NopCloser(body), ContentLength: -1}, nil
+			return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {mediaType}}, Body: io.NopCloser(body), ContentLength: -1}, nil
 		}
 	}
 	const asJSON, denial = "application/json", `{"ok":false,"error":"no_channel"}`
