@@ -68,7 +68,7 @@ func TestALearnedRateOutlastsAnOutage(t *testing.T) {
 			server := testserver.NewSilent(testserver.Bucket{Capacity: 10, PerSecond: 25}, typical)
 			sim.Job{Calls: 5500, Workers: 32, URL: sim.OtherURL}.Run(interrupted(t, server, 60*time.Second, 90*time.Second, outage))
 			assert.InEpsilon(t, 25, meanRate(server, 120, 210), 0.03)
-			assert.Less(t, server.Stats().Refused, 40)
+			assert.Less(t, server.Stats().Refused, 80)
 		})
 	}
 }

@@ -9,23 +9,15 @@ import (
 // Once refusals count, the server is taken to be shut. Single calls, the probes,
 // then go ever further apart, and at the lengths that people give windows, until
 // one is accepted. A stated wait is obeyed once two refusals name the same moment.
-//
-// With round trips of 60 ms, probes go after about 0.06, 0.12, 0.25, 0.5, 1, 2
-// and 3 s. If the first refusal said 60 s and that last one says 57 s, nothing
-// more goes until the minute is up.
 
 const (
 	// The gap between probes doubles, up to firstGap and gapShare of the closure's
 	// age. It grows without end, so it outlasts a ban that each request extends.
 	firstGap, gapShare limit.Seconds = 0.5, 0.25
-	// agreement is how far apart two waits may end and name one moment, given whole seconds.
-	agreement limit.Seconds = 1.2
-	// A closure of longShut is a window's or a ban's. Waits asked that far apart can agree only by being true.
-	longShut limit.Seconds = 2
-	// leastSilence is the least time in which a probe that is not refused counts as accepted.
-	leastSilence limit.Seconds = 0.25
-	// downAfter that long with nothing but failures, the server is down and calls may go and fail.
-	downAfter limit.Seconds = 10
+	agreement          limit.Seconds = 1.2  // two waits that end that close name one moment, given whole seconds
+	longShut           limit.Seconds = 2    // a closure that long is a window's or a ban's
+	leastSilence       limit.Seconds = 0.25 // a probe must go unrefused that long to count as accepted
+	lasting            limit.Seconds = 10   // trouble that lasts so long is no passing refusal
 )
 
 // usualLengths are those that people give windows.
@@ -33,106 +25,90 @@ var usualLengths = []limit.Seconds{1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 9
 
 // Closure is a spell in which the server is shut.
 type Closure struct {
-	// First is the refusal that led to it, Since the first with none accepted after it, and Last the latest.
-	First, Since, Last Mark
-	// Open is the other requests that were open at the start.
-	Open float64 `json:",omitzero"`
-	// ProbeAt is when the next probe may go, and Probed when one left that is not refused yet, or zero.
-	ProbeAt, Probed limit.Instant `json:",omitzero"`
-	// Probes counts those that were refused, and Call is the last refused call.
-	Probes float64 `json:",omitzero"`
-	Call   uint64  `json:",omitzero"`
-	// Until is the end of a stated wait, first named at ToldAt, and Believed once it is named again.
-	Until, ToldAt limit.Instant `json:",omitzero"`
-	Believed      bool          `json:",omitzero"`
-	// Failing says that there were only failures, and Expected that a window accounts for it.
-	Failing, Expected bool `json:",omitzero"`
+	First, Since, Last Mark          // the refusal that led to it, the first with none accepted after it, and the latest
+	Open               float64       // the other requests that were open at the start
+	ProbeAt, Probed    limit.Instant // when the next probe may go, and when one left that is not refused yet, or zero
+	Probes             float64       // those that were refused
+	Call               uint64        // the last call that was
+	Until, ToldAt      limit.Instant // the end of a stated wait, and when that was first named
+	Believed           bool          // it was named again, long enough after for that to be no chance
+	Failing, Expected  bool          // there were only failures; a window foretold it
 }
 
 func (c *Closure) isProbe(ticket limit.Ticket) bool { return c.Probed > 0 && ticket.At >= c.Probed }
 
-// silence is how long a probe must go unrefused to count as accepted. Its answer may take far longer.
-func (l *Learner) silence() limit.Seconds {
-	return max(leastSilence, 2*l.Feedback) + 2*l.config.Lag
+// silentAt is when a probe that is not refused counts as accepted. Its answer may take far longer.
+func (l *Learner) silentAt() limit.Instant {
+	return l.Closure.Probed.Add(max(leastSilence, 2*l.Feedback) + 2*l.config.Lag)
 }
 
 func (l *Learner) shutSupply(now limit.Instant) limit.Supply {
 	c := &l.Closure
-	if c.Probed > 0 {
-		return limit.ClosedUntil(now, c.Probed.Add(l.silence())).By(limit.ByPause)
-	}
-	available := limit.ClosedUntil(now, c.ProbeAt).By(limit.ByPause)
+	available := limit.ClosedUntil(now, c.ProbeAt)
 	switch available.Room = min(available.Room, 1); {
+	case c.Probed > 0:
+		available = limit.ClosedUntil(now, l.silentAt())
 	case now >= c.ProbeAt || c.Probes == 0:
 	case c.Until > now.Add(l.config.WaitLimit):
 		available.Reopens = c.Until
 	case c.ProbeAt > c.Since.At.Add(l.config.WaitLimit) && c.Until < now:
 		available.Reopens = c.ProbeAt
 	}
-	return available
+	return available.By(limit.ByPause)
 }
 
 // stayShut takes a refusal during a closure.
 func (l *Learner) stayShut(now limit.Instant, refused Mark, ticket limit.Ticket, outcome limit.Outcome) {
 	c := &l.Closure
 	if c.isProbe(ticket) {
-		if c.Probed, c.Probes = 0, c.Probes+1; c.Probes <= few && !c.Expected {
-			l.Retreat.Refused++
+		if c.Probed, c.Probes = 0, c.Probes+1; !c.Expected && c.Probes <= 2*few && l.contests(now, outcome) {
+			return
 		}
 	} else if refused.Passed > c.Last.Passed+1 {
 		c.Since = refused
 	}
-	if refused.At >= c.Last.At {
+	// One that was overtaken by the last had been counted as passed.
+	if c.Last.Passed--; refused.At >= c.Last.At {
 		c.Last = refused
-	} else {
-		// It was overtaken, and counted as passed.
-		c.Last.Passed--
 	}
-	if c.Failing = c.Failing && outcome.Failed; c.Failing && now > c.Since.At.Add(downAfter) {
-		l.State, l.Closure = Down, Closure{}
+	if c.Failing = c.Failing && outcome.Failed; c.Failing && now > c.Since.At.Add(lasting) {
+		l.State, l.Closure, l.Notes = Down, Closure{}, Notes{}
 		return
 	}
-	c.hear(now, outcome.RetryAfter)
+	if until := now.Add(outcome.RetryAfter); until > now && c.Until > now && math.Abs(float64(until-c.Until)) <= float64(agreement) {
+		c.Until, c.Believed = min(c.Until, until), c.Believed || now > c.ToldAt.Add(longShut)
+	} else if until > now {
+		c.Until, c.ToldAt, c.Believed = until, now, false
+	}
 	// One call that is refused again and again shows nothing of the others, and its own backoff spaces it.
 	if c.ProbeAt = now; ticket.Demand.Call == 0 || ticket.Demand.Call != c.Call {
-		c.ProbeAt = l.nextProbe(now)
-	}
-	c.Call = ticket.Demand.Call
-}
-
-func (c *Closure) hear(now limit.Instant, wait limit.Seconds) {
-	switch until := now.Add(wait); {
-	case wait == 0:
-	case c.Until > now && math.Abs(float64(until.Sub(c.Until))) <= float64(agreement):
-		c.Until, c.Believed = min(c.Until, until), c.Believed || now > c.ToldAt.Add(longShut)
-	default:
-		c.Until, c.ToldAt, c.Believed = until, now, false
+		c.ProbeAt, c.Call = l.nextProbe(now), ticket.Demand.Call
 	}
 }
 
 func (l *Learner) nextProbe(now limit.Instant) limit.Instant {
-	c := &l.Closure
-	last, w := c.Last.At, l.blamed(c.Last.At)
-	if at, known := l.expectedOpening(now, w); known {
-		return at
+	c, start := &l.Closure, l.Window.Start.At
+	last, age := c.Last.At, c.Last.At.Sub(c.Since.At)
+	if c.Expected && last < l.Window.due() {
+		return l.Window.nextTest(last, c.Probes == 0)
+	} else if l.Window.overdue(last) {
+		start = l.Began
 	}
-	age := last.Sub(c.Since.At)
 	gap := max(min(age, firstGap+gapShare*age), min(longShut, limit.TimeFor(1, l.sending())), l.Feedback+l.config.Lag)
-	if c.Probes > 0 && c.Until > now.Add(longShut) {
+	if (c.Probes > 0 || !l.Lenient) && c.Until > now.Add(longShut) {
 		// The wait is most often true, and only needs checking.
 		gap = max(gap, longShut)
 	}
 	next, soonest := last.Add(gap), last.Add(gapShare*gap)
-	switch {
-	case c.Believed && c.Until > now && c.Until <= now.Add(l.config.WaitLimit):
+	if c.Believed && c.Until > now && c.Until <= now.Add(l.config.WaitLimit) {
 		next, soonest = c.Until, max(soonest, c.Until.Add(-agreement))
-	case age > longShut && !c.Expected && l.LastGap > gap:
-		// Each probe may restart a ban, so leave the gap that worked last time.
-		return last.Add(l.LastGap)
+	}
+	if lastChance := c.Since.At.Add((1 - margin) * l.config.WaitLimit); lastChance > soonest {
+		next = min(next, lastChance)
 	}
 	for _, length := range usualLengths {
 		// The extra time allows for requests that overtake each other.
-		if at := w.Start.At.Add(length + l.Feedback + min(l.Feedback, margin*length)); at > soonest {
+		if at := start.Add(length + l.Feedback + min(l.Feedback, margin*length)); at > soonest {
 			return min(next, at)
 		}
 	}
@@ -141,23 +117,26 @@ func (l *Learner) nextProbe(now limit.Instant) limit.Instant {
 
 // reopen ends a closure whose probe was accepted, and draws the conclusion.
 func (l *Learner) reopen(now limit.Instant) {
-	c := l.Closure
-	l.State, l.Closure, l.CutAt, l.Notes.suspicion = Open, Closure{}, c.Probed, suspicion{}
-	opened, w := Mark{c.Probed, l.Passed - 1}, l.blamed(c.Last.At)
-	calls, shut := opened.since(l.Span).Calls, c.shutUntil().Sub(c.Since.At)
-	long := shut >= longShut && shut.At(l.sending()) > few && (calls >= few || l.Pacer == nil)
-	if !l.Emptied && l.Measured.Calls > 0 && calls > few*(l.Pacer.Burst+few) {
+	c, w := l.Closure, &l.Window
+	l.State, l.Closure, l.CutAt, l.Notes = Open, Closure{}, c.Probed, Notes{}
+	opened, shutUntil := Mark{c.Probed, l.Passed - 1}, c.Last.At
+	if opened.At >= c.Until.Add(-agreement) {
+		// Nothing has gainsaid the stated wait.
+		shutUntil = max(shutUntil, min(c.Until, opened.At))
+	}
+	if !l.Emptied && l.Measured.Calls > 0 && opened.since(l.Span).Calls > few*(l.Pacer.Burst+few) {
 		// So long after a rest, what the server had saved is a small part, and known.
 		l.Span.Passed, l.Emptied = l.Span.Passed+l.Pacer.Burst, true
 	}
-	span, saved := opened, 0.0
+	shut, span, saved := shutUntil.Sub(c.Since.At), opened, 0.0
 	switch {
 	case c.Expected && w.testsCount() && c.Probes == 0 && opened.At < w.due():
 		w.Lifted, span = true, l.Span
-	case c.Expected:
-		l.endRound(w, &c, opened)
-	case long:
-		l.endLong(w, &c, opened, calls)
+	case c.Expected, shut >= longShut && shut.At(l.sending()) > few && (opened.since(w.Start).Calls >= few || w.Proven || !l.Emptied):
+		if !c.Expected && !c.Failing && !l.Lenient {
+			l.fearBan(&c, opened, shut)
+		}
+		l.endRound(&c, opened, shutUntil)
 	case l.Emptied && l.Pacer != nil:
 		l.measureRate(&c)
 		span, saved = c.Last, now.Sub(c.Last.At).At(l.Rate.value())-(l.Passed-c.Last.Passed)
@@ -173,12 +152,4 @@ func (l *Learner) reopen(now limit.Instant) {
 		l.Lenient = l.Lenient || shut < longShut
 		l.reviewRetreat(now)
 	}
-}
-
-// shutUntil is the latest moment at which the server is known to have been shut, or said to with nothing to gainsay it.
-func (c *Closure) shutUntil() limit.Instant {
-	if c.Probed < c.Until.Add(-agreement) {
-		return c.Last.At
-	}
-	return max(c.Last.At, min(c.Until, c.Probed))
 }

@@ -6,21 +6,77 @@ import (
 	"github.com/evenpace-go/evenpace/internal/limit"
 )
 
-// A server that refuses has nothing left. So between two short closures it gave
-// exactly what it gained: 500 calls between closures 10 s apart are 50 a second.
-//
-// From a rest to a closure it also gave what it had saved. If that was 30 calls
-// in 0.2 s, and the rate proves to be 50 a second, 20 may go at once after a rest.
+// A server that refuses has nothing left. So between two short closures it gave exactly
+// what it gained, which is its rate. From a rest to a closure it also gave what it had saved.
 
 const (
-	// surprise, over the change that a measurement makes, is the most calls of
-	// evidence that it counts for: 40 if it moves the rate by a tenth.
-	surprise = 4.0
-	// slowest is the least rate. Slower limits are found as closures.
-	slowest = 0.01
+	second limit.Seconds = 1 // the shortest window that servers count in; a longer gap in the traffic is a rest
+
+	latelyCalls = 8.0 // or a second's, if that is more, show the rate at which calls are leaving
+	surprise    = 4.0 // over the change that a measurement makes, is the most calls that it counts for: 40 for a tenth
 )
 
-// pace sets the pacer to what the probe calls for.
+// Mark is a moment, and how many requests had passed by then.
+type Mark struct {
+	At     limit.Instant
+	Passed float64
+}
+
+func (m Mark) since(earlier Mark) Stretch {
+	return Stretch{max(0, m.Passed-earlier.Passed), max(0, m.At.Sub(earlier.At))}
+}
+
+// Stretch is so many calls in so long.
+type Stretch struct {
+	Calls float64
+	Took  limit.Seconds
+}
+
+func (s Stretch) rate() float64           { return limit.RateOf(s.Calls, max(s.Took, tick)) }
+func (s Stretch) plus(t Stretch) Stretch  { return Stretch{s.Calls + t.Calls, s.Took + t.Took} }
+func (s Stretch) times(f float64) Stretch { return Stretch{s.Calls * f, s.Took * limit.Seconds(f)} }
+
+// Flow counts the traffic from its start, so that the first refusal finds something to be measured against.
+type Flow struct {
+	Passed   float64       // the requests that have left and are not known to be refused
+	Span     Mark          // the start of the traffic since the last closure or rest
+	Emptied  bool          `json:",omitzero"` // it was a closure
+	Lately   Stretch       // the latest requests, the older ones fading
+	Began    limit.Instant // the first request, or the first after a closure that outlasted the window
+	LastSend limit.Instant
+}
+
+func (l *Learner) rest(now limit.Instant) {
+	l.Span, l.Emptied, l.LastSend = Mark{now, l.Passed}, false, now
+}
+
+func (l *Learner) send(now limit.Instant, count float64) {
+	gap, first := now.Sub(l.LastSend), l.Lately.Calls == 0
+	if w := &l.Window; first {
+		w.Start, l.Began = Mark{now, l.Passed}, now
+	} else if w.Proven && now > w.due() {
+		w.Start = Mark{now, l.Passed}
+	}
+	idle := gap > second+2*l.config.Lag && (l.Pacer == nil || gap.At(l.Pacer.Rate()) > 2)
+	// Calls that wait out their own refusals are not at rest.
+	if s := &l.Notes.suspicion; first || idle && (s.odds == 0 || l.Passed > s.first.Passed) {
+		l.rest(now)
+		l.Lately, *s, gap = Stretch{}, suspicion{}, 0
+	}
+	kept := 1 / (1 + min(count/latelyCalls, float64(gap/second)))
+	l.Lately, l.LastSend, l.Passed = l.Lately.plus(Stretch{count, gap}).times(kept), now, l.Passed+count
+}
+
+// sending is the rate at which requests have lately been leaving.
+func (l *Learner) sending() float64 {
+	perSecond := Stretch{max(1, l.Lately.Calls), l.Lately.Took}.rate()
+	if l.Pacer != nil {
+		return min(perSecond, l.Pacer.Rate())
+	}
+	return perSecond
+}
+
+// pace sets the pacer to what the trial calls for.
 func (l *Learner) pace(now limit.Instant) {
 	perSecond := l.Rate.value()
 	if l.Emptied && l.Measured.Calls == 0 {
@@ -34,30 +90,37 @@ func (l *Learner) pace(now limit.Instant) {
 	l.Pacer.SetRate(now, perSecond)
 }
 
-func (l *Learner) probeFrom(perSecond, evidence float64) {
-	perSecond = max(perSecond, slowest)
-	l.Rate = Probe{Level: perSecond, Cycle: l.cycleFor(evidence, perSecond)}
+func (l *Learner) tryRate(perSecond, evidence float64) {
+	l.Rate = Trial{Level: perSecond, Cycle: l.cycleFor(evidence, perSecond)}
 }
 
-// measureBurst takes a short closure that followed a rest, and ended at opened.
+// guess takes the calls that led to a closure for a second's worth, unless the round has brought more on average.
+func (l *Learner) guess(c *Closure, opened Mark) float64 {
+	round := Stretch{opened.since(l.Window.Start).Calls, max(second, c.Since.At.Sub(l.Window.Start.At))}
+	return max(limit.RateOf(max(1, opened.since(l.Span).Calls), second), round.rate())
+}
+
+// measureBurst takes a short closure that followed a rest. What the server gave while it refused also hints at its rate.
 func (l *Learner) measureBurst(c *Closure, opened Mark) {
 	l.Burst, l.Measured = c.First.since(l.Span), Stretch{}
-	// The burst is a second's worth, unless the server gave more than that while it refused.
-	meanwhile := opened.since(c.First).plus(Stretch{Calls: 1})
-	l.probeFrom(min(nearly*l.sending(), max(limit.RateOf(max(1, l.Burst.Calls), second), meanwhile.rate())), few)
+	l.tryRate(min(nearly*l.sending(), max(l.guess(c, opened), opened.since(c.First).plus(Stretch{Calls: 1}).rate())), few)
 }
 
-// measureRate takes a short closure that followed another.
+// measureRate takes a short closure that followed another. A few calls of the last measurement steady it.
 func (l *Learner) measureRate(c *Closure) {
 	span, kept := c.Last.since(l.Span), few/max(few, l.Measured.Calls)
 	if l.belowLimits() && span.Calls+1 > nearly*span.Took.At(l.Rate.Level) {
-		// It came too soon, and says little that is new.
-		l.Noise.falseAlarm()
+		// It came too soon and says little that is new, so it was noise, and half of the last still stands.
+		l.Noise.add(Noise{1, 1})
 		kept = max(kept, 0.5)
 	}
 	l.Measured = span.plus(l.Measured.times(kept))
 	l.Measured.Calls = max(l.Measured.Calls, 1)
 	// On average the server had gained half of the next call.
 	perSecond := min(l.Measured.plus(Stretch{Calls: 0.5}).rate(), l.Rate.value())
-	l.probeFrom(perSecond, min(l.Measured.Calls, surprise/math.Abs(math.Log(perSecond/l.Rate.Level))))
+	if was := l.sending(); nearly*was > perSecond && !l.Rate.belowLevel() && l.config.Lag == 0 {
+		// A shallow bucket saves nothing of a trial's slow start. A fleet's leases bunch too much to tell.
+		perSecond = min(math.Sqrt(was*perSecond), perSecond/nearly)
+	}
+	l.tryRate(perSecond, min(l.Measured.Calls, surprise/math.Abs(math.Log(perSecond/l.Rate.Level))))
 }

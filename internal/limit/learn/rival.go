@@ -2,51 +2,49 @@ package learn
 
 import "github.com/evenpace-go/evenpace/internal/limit"
 
-// A retreat must cure something. If refusals go on while the rate falls to a
-// quarter, a rival is taking whatever we leave, or they are not about the rate.
-// Then forget the limits and let each call's own backoff do the pacing, as the
-// rival's does, for ten times as long as it took to find that out.
-//
-// A rate of 8 a second falls to 2 within 15 s, and every other call is still
-// refused. Calls go unpaced for 150 s, and the learner then starts afresh.
+// A retreat must cure something. If closure follows closure and refusals stay
+// common, a rival may be taking whatever we leave. Then stop pacing, and let each
+// call's own backoff do it, as the rival's does. That must gain something too.
 
 const (
-	// uncured is how many refusals, beyond those that any limit draws, show that a retreat has failed.
-	uncured = 30.0
-	// curedShare is the refusals for each call accepted that any limit may draw, besides one for each closure.
-	curedShare = 0.15
-	// retreatFall is how far the rate must have fallen meanwhile.
-	retreatFall = 4.0
+	uncured    = 22.0 // refusals, beyond those that any limit draws, show that a retreat has failed
+	curedShare = 0.25 // the refusals for each call accepted that any limit may draw, besides one for each closure
 )
 
-// Retreat is the closures since refusals were last rare.
+// Retreat is the closures since refusals were last rare, or the contest that followed them.
 type Retreat struct {
-	// Since is when it began, and Until when a contest ends.
-	Since, Until limit.Instant `json:",omitzero"`
-	// From is the highest rate that was measured in it, and Excess its refusals beyond the usual.
-	From, Excess float64 `json:",omitzero"`
-	// Passed is the count at the last closure, and Refused the refusals since.
-	Passed, Refused float64 `json:",omitzero"`
+	Since          Mark
+	Until          limit.Instant // when a contest ends or, after one that failed, when another may begin
+	Excess, Passed float64       // the refusals beyond the usual, for the calls up to Passed
+	Gave           float64       // the rate that the retreat brought
+}
+
+// contests takes a refusal, and says whether it belongs to a contest. A failure starts none, since a call has few attempts for those.
+func (l *Learner) contests(now limit.Instant, outcome limit.Outcome) bool {
+	r, here := &l.Retreat, Mark{now, l.Passed}
+	r.Excess++
+	switch since := here.since(r.Since); {
+	case l.State == Contested && r.Excess > 2*uncured && nearly*since.rate() < r.Gave:
+		l.endContest(now, now.Add(affordable*since.Took))
+	case l.State == Contested:
+	case r.Excess-curedShare*(l.Passed-r.Passed) >= uncured && r.Since.At > 0 && since.Took > lasting && now >= r.Until && !outcome.Failed:
+		l.State, l.Closure, *r = Contested, Closure{}, Retreat{Since: here, Until: now.Add(affordable * since.Took), Gave: since.rate()}
+	default:
+		return false
+	}
+	return true
+}
+
+func (l *Learner) endContest(now, notAgainUntil limit.Instant) {
+	l.State, l.Retreat, l.Window, l.CutAt, l.Notes = Open, Retreat{Until: notAgainUntil}, Window{Start: Mark{now, l.Passed}}, now, Notes{}
+	l.rest(now)
 }
 
 // reviewRetreat follows each closure that no window foretold.
 func (l *Learner) reviewRetreat(now limit.Instant) {
 	r := &l.Retreat
-	r.Excess += r.Refused - 1 - curedShare*(l.Passed-r.Passed)
-	if r.Passed, r.Refused = l.Passed, 0; r.Excess <= 0 || l.Measured.Calls == 0 {
-		*r = Retreat{Since: now, Passed: l.Passed}
-	}
-	if l.Measured.Calls > 0 {
-		r.From = max(r.From, l.Rate.Level)
-	}
-	if r.Excess >= uncured && retreatFall*l.Rate.Level < r.From {
-		contest := Retreat{Until: now.Add(affordable * now.Sub(r.Since))}
-		*l = Learner{State: Contested, Retreat: contest, Feedback: l.Feedback, config: l.config, traffic: l.traffic}
-	}
-}
-
-func (l *Learner) endContest(now limit.Instant) {
-	if now >= l.Retreat.Until {
-		l.State, l.Retreat, l.Lately = Open, Retreat{}, Stretch{}
+	r.Excess -= 1 + curedShare*(l.Passed-r.Passed)
+	if r.Passed = l.Passed; r.Excess <= 0 || r.Since.At == 0 {
+		r.Since, r.Excess = Mark{now, l.Passed}, max(0, r.Excess)
 	}
 }
