@@ -18,6 +18,8 @@ type census struct {
 	moved []int64
 	// broken holds the keys of the unknown packs that the input can no longer rebuild.
 	broken map[string]bool
+	// overtaken holds, by URL, the line of the last done item that follows one which is not.
+	overtaken map[string]int
 }
 
 func (c *census) note(record *journal.Record, present, changed bool) {
@@ -35,7 +37,7 @@ func (c *census) note(record *journal.Record, present, changed bool) {
 // begin starts a run in the journal, and stores the census so that an onlooker counts as a Review would.
 func (j *Job) begin(ctx context.Context) error {
 	found := j.census
-	j.census = census{broken: found.broken}
+	j.census = census{broken: found.broken, overtaken: found.overtaken}
 	if err := j.sign(ctx, found.input); err != nil {
 		return err
 	}

@@ -19,14 +19,42 @@ func (j *Job) lanesOf(e *entry) (lanes []lane) {
 	if e.Order != "" {
 		lanes = append(lanes, lane{order: e.Order})
 	}
-	switch e.Method {
-	case http.MethodPut, http.MethodPatch, http.MethodDelete:
-		// The job's own URL is a route that every item takes, and names no one record.
-		if e.URL != j.target.String() {
-			lanes = append(lanes, lane{url: e.URL})
-		}
+	if j.changesOneRecord(e) {
+		lanes = append(lanes, lane{url: e.URL})
 	}
 	return lanes
+}
+
+func (j *Job) changesOneRecord(e *entry) bool {
+	// The job's own URL is a route that every item takes, and names no one record.
+	return (e.Method == http.MethodPut || e.Method == http.MethodPatch || e.Method == http.MethodDelete) && e.URL != j.target.String()
+}
+
+// noteOvertaken finds the records for which an item is done while an earlier one is not, as after a rejection.
+func (r *review) noteOvertaken(e *entry) error {
+	if r.stored == 0 || r.config.Pack != nil || !r.changesOneRecord(e) {
+		return nil
+	}
+	if e.state.Outcome != journal.Done {
+		_, err := r.meet("record "+e.URL, e.Line)
+		return err
+	}
+	earlier, err := r.index.Get("record " + e.URL)
+	if earlier.Pass == r.pass {
+		if r.found.overtaken == nil {
+			r.found.overtaken = map[string]int{}
+		}
+		r.found.overtaken[e.URL] = e.Line
+	}
+	return err
+}
+
+// holdIfOvertaken keeps an item from writing old data over new.
+func (j *Job) holdIfOvertaken(e *entry) {
+	if later := j.census.overtaken[e.URL]; later > e.Line && e.plan != leave && j.changesOneRecord(e) {
+		e.plan = leave
+		e.state.Reason = fmt.Sprintf("line %d has changed the same record since; to send this one all the same, move it below that line", later)
+	}
 }
 
 // link is an item's place in its lanes.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"iter"
 	"math/rand/v2"
 	"net/http"
 	"slices"
@@ -117,6 +118,29 @@ func TestAnItemStaysUnsentBehindAnUnknownOneButNotARejectedOne(t *testing.T) {
 		server.status, r.config.Resend = nil, func(result batch.Result) bool { return result.Outcome == batch.Unknown }
 		r.run(items...)
 		assert.Equal(t, []string{`"0.000"`, `"0.001"`, `"0.002"`}, server.applied["/records/0"])
+	})
+}
+
+func TestAMendedItemDoesNotUndoALaterOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server, items := newRegistry(), versions(2, 2, http.MethodPut)
+		server.status = func(body string) int { return map[string]int{`"0.000"`: 422, `"1.001"`: 422}[body] }
+		r := newRig(t, server, unpaced())
+		reviewAndRun := func() report {
+			return r.gather(func(job *batch.Job) iter.Seq2[batch.Result, error] {
+				for _, err := range job.Review(stream(items)) {
+					require.NoError(t, err)
+				}
+				return job.Run(t.Context(), stream(items))
+			})
+		}
+		reviewAndRun()
+		items[0].Body, items[3].Body = []byte(`"mended"`), []byte(`"mended"`)
+		assert.Contains(t, reviewAndRun().byID["0.000"].Reason, "move it below")
+		assert.Equal(t, map[string][]string{"/records/0": {`"0.001"`}, "/records/1": {`"1.000"`, `"mended"`}}, server.applied)
+
+		items[0], items[1] = items[1], items[0]
+		assert.Equal(t, 4, reviewAndRun().counts[batch.Done])
 	})
 }
 

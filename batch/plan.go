@@ -62,7 +62,7 @@ func (j *Job) decide(e *entry) error {
 	case changed && !mended:
 		return e.locateError(fmt.Errorf("the id %q is %s in the journal, but %w", e.ID, outcomes[record.Outcome], ErrItemChanged))
 	}
-	if j.config.Pack == nil || e.plan == leave || e.plan == repeat || e.sent {
+	if j.holdIfOvertaken(e); j.config.Pack == nil || e.plan == leave || e.plan == repeat || e.sent {
 		return nil
 	}
 	if err := j.config.Pack.admits(e, j.paced.KeyHeader()); err != nil {

@@ -89,6 +89,9 @@ func (r *review) standing(item Item, position int) (Result, error) {
 	if err := r.decide(e); err != nil {
 		return Result{}, err
 	}
+	if err := r.noteOvertaken(e); err != nil {
+		return Result{}, err
+	}
 	if e.Flaw != "" {
 		e.derived, e.copyOf, fresh = false, 0, false // it is no request, so it casts no doubt
 		r.found.flawed++
