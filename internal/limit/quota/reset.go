@@ -73,9 +73,9 @@ func (q *Quota) observeWindow(s *stated.Sighting, setback bool) {
 func (q *Quota) judge(s *stated.Sighting, used float64) (perSecond float64) {
 	w := q.Window
 	whole, age := limit.RateOf(q.Limit, w.Length), s.Ticket.At.Sub(w.OpenedAt)
-	// The server has forgotten requests of ours that are much younger than a length.
-	forgot := used < q.Sent.By(s.Counted.Earliest)-q.Sent.By(max(w.OpenedAt.Add(-2*stated.Spacing), s.Now.Add(-riseShare*w.Length)))
-	switch rose := forgot && s.Alone() && s.Remaining >= q.Remaining+riseStep*q.Limit; {
+	// The server has forgotten requests of ours that are much younger than a length. used includes this one.
+	forgot := used <= q.Sent.By(s.Counted.Earliest)-q.Sent.By(max(w.OpenedAt.Add(-2*stated.Spacing), s.Now.Add(-riseShare*w.Length)))
+	switch rose := forgot && s.Alone() && s.Remaining+1 >= q.Remaining+max(1, riseStep*q.Limit); {
 	case q.Standing == stated.Assumed:
 	case w.Probing:
 		// A new window has begun, and the last one is fading out of it.

@@ -22,6 +22,7 @@ func TestEachKindOfQuotaIsFollowed(t *testing.T) {
 		"a bucket that states only a balance": {bucket(60, 5, 0, balanceOnly), 560, 103, 0},
 		"a bucket whose reset recedes":        {bucket(100, 2, 0, wholeSeconds), 160, 34, 0},
 		"a bucket that fills within a second": {bucket(10, 40, 0, wholeSeconds), 2000, 56, 2},
+		"a bucket of two that does":           {bucket(2, 20, 0, wholeSeconds), 2000, 125, 20},
 		"a bucket of one, with its reset":     {bucket(1, 4, 0, exactly), 200, 54, 4},
 	} {
 		r := play(row.calls, row.serve)
