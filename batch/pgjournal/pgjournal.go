@@ -21,7 +21,7 @@ import (
 
 // New returns the journal of the job with that name, for [batch.Config.Store].
 // The pool stays yours to close.
-func New(pool *pgxpool.Pool, name string) journal.Store {
+func New(pool *pgxpool.Pool, name string) batch.Store {
 	return journal.Shared{Log: &log{pool: pool, name: name}}
 }
 
