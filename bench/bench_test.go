@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 func TestEachSectionInVirtualTime(t *testing.T) {
 	var out strings.Builder
 	require.NoError(t, run([]string{"-only", "peers,targets,overload", "-match", "GitHub style|Noryo, 3 times"}, &out))
-	assert.Regexp(t, `\| GitHub style, 300 a minute \|[^|]+\|[^|]+\| yes \| 1\.0.*abandoned (\| \**1\.\d{3}\**, [^|a]+){3}\|\n`, out.String())
+	assert.Regexp(t, `\| GitHub style, 300 a minute (\| \**1\.\d{3}\**, [^|a]+){4}\|\n`, out.String())
 	assert.Contains(t, out.String(), "| Kard, Noryo and clean limits | 1 | 1 | 1.0")
 	assert.Contains(t, out.String(), "Targets met: 3 of 3.")
 }

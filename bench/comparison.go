@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"math"
-	"time"
 )
 
 // score is how one client did on one job.
@@ -49,7 +48,7 @@ type comparison struct {
 }
 
 func (b *bench) startComparison(clients []contender) *comparison {
-	names := []string{"Job", "Ideal", "Target", "Met"}
+	names := []string{"Job"}
 	for _, c := range clients {
 		names = append(names, c.name)
 	}
@@ -58,8 +57,9 @@ func (b *bench) startComparison(clients []contender) *comparison {
 }
 
 // add takes the scores in the clients' order. miss is nil if evenpace met the target.
-func (c *comparison) add(job string, ideal time.Duration, goal string, miss error, scores []score) {
-	cells := []string{job, seconds(ideal), goal, c.verdict(miss == nil)}
+func (c *comparison) add(job string, miss error, scores []score) {
+	c.verdict(miss == nil)
+	cells := []string{job}
 	for _, s := range scores {
 		cells = append(cells, s.cell(scores[0]))
 	}

@@ -27,16 +27,17 @@ type contender struct {
 // contenders has evenpace first. docs/performance.md gives their settings.
 var contenders = []contender{
 	{"evenpace", paced},
-	{"retryablehttp", retryableDefaults},
 	{"retryablehttp, unlimited", retryableUnlimited},
 	{"AWS adaptive", awsAdaptive},
 	{"x/time/rate, told", retryableLimited},
+	// Only the chart has this last one, which gives up on calls.
+	{"retryablehttp", retryableDefaults},
 }
 
-// field is the clients that run: all of them, or evenpace alone.
+// field is the clients that run: the peers too, or evenpace alone.
 func (b *bench) field() []contender {
 	if b.withPeers {
-		return contenders
+		return contenders[:len(contenders)-1]
 	}
 	return contenders[:1]
 }

@@ -111,7 +111,7 @@ func (b *bench) realLimiters() error {
 		}
 		ours := row[0]
 		b.traceSeconds(ours.name, ours.history)
-		table.add(ours.name+", "+grouped(ours.calls)+" calls", ours.ideal(), ours.goal.String(), ours.miss(), scores)
+		table.add(ours.name+", "+grouped(ours.calls)+" calls", ours.miss(), scores)
 	}
 	return nil
 }

@@ -9,7 +9,6 @@ import (
 	"golang.org/x/text/language"
 	localized "golang.org/x/text/message"
 
-	"github.com/evenpace-go/evenpace/internal/sim"
 	"github.com/evenpace-go/evenpace/internal/testserver"
 )
 
@@ -68,15 +67,5 @@ func seconds(d time.Duration) string {
 type target struct{ ratio, refused float64 }
 
 func (t target) String() string {
-	ratio, refused := fmt.Sprintf("%.2f", t.ratio), fmt.Sprintf("%.3g%%", 100*t.refused)
-	if t.ratio == sim.Unbounded {
-		ratio = "any"
-	}
-	switch t.refused {
-	case 0:
-		refused = "0"
-	case sim.Unbounded:
-		refused = "any"
-	}
-	return ratio + ", " + refused
+	return fmt.Sprintf("%.2f, %.3g%%", t.ratio, 100*t.refused)
 }

@@ -72,7 +72,7 @@ func (b *bench) peers() error {
 			scores = append(scores, scoreOf(scenario, r))
 		}
 		b.traceSeconds(name, results[0].History)
-		table.add(name, results[0].Ideal, target{scenario.MaxRatio, scenario.MaxRefused}.String(), scenario.Check(results[0]), scores)
+		table.add(name, scenario.Check(results[0]), scores)
 	}
 	return nil
 }

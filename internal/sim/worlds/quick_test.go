@@ -29,6 +29,7 @@ func TestNamedWorlds(t *testing.T) {
 	t.Parallel()
 	for _, row := range score(t, namedAt(0), nil) {
 		assert.Zero(t, row.Client.Lost+row.Client.Wrong, row)
+		assert.Less(t, row.overLoop(), farBehind, row)
 	}
 }
 
