@@ -25,7 +25,7 @@ var usualLengths = []limit.Seconds{1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 9
 
 // Closure is a spell in which the server is shut.
 type Closure struct {
-	First, Since, Last Mark          // the refusal that led to it, the first with none accepted after it, and the latest
+	First, Since, Last Mark          // the refusal that led to it, the one that counted, and the latest
 	Open               float64       // the other requests that were open at the start
 	ProbeAt, Probed    limit.Instant // when the next probe may go, and when one left that is not refused yet, or zero
 	Probes             float64       // those that were refused
@@ -64,8 +64,6 @@ func (l *Learner) stayShut(now limit.Instant, refused Mark, ticket limit.Ticket,
 		if c.Probed, c.Probes = 0, c.Probes+1; !c.Expected && c.Probes <= 2*few && l.contests(now, outcome) {
 			return
 		}
-	} else if refused.Passed > c.Last.Passed+1 {
-		c.Since = refused
 	}
 	// One that was overtaken by the last had been counted as passed.
 	if c.Last.Passed--; refused.At >= c.Last.At {
@@ -99,18 +97,19 @@ func (l *Learner) nextProbe(now limit.Instant) limit.Instant {
 		// The wait is most often true, and only needs checking.
 		gap = max(gap, longShut)
 	}
-	next, soonest := last.Add(gap), last.Add(gapShare*gap)
+	next, soonest, leeway := last.Add(gap), last, gapShare*gap
 	if c.Believed && c.Until > now && c.Until <= now.Add(l.config.WaitLimit) {
-		next, soonest = c.Until, max(soonest, c.Until.Add(-agreement))
+		next, soonest, leeway = c.Until, max(last, c.Until.Add(-agreement)), 0
+	}
+	// A probe is moved to a usual length, with time over for requests that overtake each other.
+	for _, length := range usualLengths {
+		if at := start.Add(length + l.Feedback + min(l.Feedback, margin*length)); at > soonest && at < next.Add(leeway) {
+			next = at
+			break
+		}
 	}
 	if lastChance := c.Since.At.Add((1 - margin) * l.config.WaitLimit); lastChance > soonest {
 		next = min(next, lastChance)
-	}
-	for _, length := range usualLengths {
-		// The extra time allows for requests that overtake each other.
-		if at := start.Add(length + l.Feedback + min(l.Feedback, margin*length)); at > soonest {
-			return min(next, at)
-		}
 	}
 	return next
 }

@@ -13,7 +13,6 @@ import (
 
 const (
 	nearPeak, crowdCut = 0.9, 0.95 // of a count of open requests, which includes those on their way
-	batch              = 8.0       // answers are compared at a time, and fewer requests are no crowd
 
 	longQueue limit.Seconds = 1 // the least delay that is taken for a queue; shorter ones harm nobody
 )

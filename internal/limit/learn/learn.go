@@ -18,6 +18,7 @@ import (
 
 const (
 	few        = 3.0  // calls may be chance; more are evidence
+	batch      = 8.0  // calls are a sample of the traffic, or a crowd
 	nearly     = 0.8  // of a figure counts as the same, since the counts are rough
 	affordable = 10.0 // times what an experiment cost must pass before it is repeated
 
@@ -108,7 +109,7 @@ func (l *Learner) Pacing() *limit.Pacer { return l.Pacer }
 func (l *Learner) Supply(now limit.Instant, demand limit.Demand) limit.Supply {
 	switch {
 	case l.State == Contested && now < l.Retreat.Until:
-		return limit.Ample
+		return l.contestSupply(now)
 	case l.State == Contested:
 		l.endContest(now, now)
 	case l.State == Shut && l.Closure.Probed > 0 && now >= l.silentAt():

@@ -12,8 +12,7 @@ import (
 const (
 	second limit.Seconds = 1 // the shortest window that servers count in; a longer gap in the traffic is a rest
 
-	latelyCalls = 8.0 // or a second's, if that is more, show the rate at which calls are leaving
-	surprise    = 4.0 // over the change that a measurement makes, is the most calls that it counts for: 40 for a tenth
+	surprise = 4.0 // over the change that a measurement makes, is the most calls that it counts for: 40 for a tenth
 )
 
 // Mark is a moment, and how many requests had passed by then.
@@ -41,7 +40,7 @@ type Flow struct {
 	Passed   float64       // the requests that have left and are not known to be refused
 	Span     Mark          // the start of the traffic since the last closure or rest
 	Emptied  bool          `json:",omitzero"` // it was a closure
-	Lately   Stretch       // the latest requests, the older ones fading
+	Lately   Stretch       // the latest batch of requests, or a second's, the older ones fading
 	Began    limit.Instant // the first request, or the first after a closure that outlasted the window
 	LastSend limit.Instant
 }
@@ -63,7 +62,7 @@ func (l *Learner) send(now limit.Instant, count float64) {
 		l.rest(now)
 		l.Lately, *s, gap = Stretch{}, suspicion{}, 0
 	}
-	kept := 1 / (1 + min(count/latelyCalls, float64(gap/second)))
+	kept := 1 / (1 + min(count/batch, float64(gap/second)))
 	l.Lately, l.LastSend, l.Passed = l.Lately.plus(Stretch{count, gap}).times(kept), now, l.Passed+count
 }
 

@@ -30,7 +30,7 @@ func (s *Set) tellLearner(now limit.Instant, ticket limit.Ticket, outcome limit.
 // be seen to work, and must have shown no other way of refusing.
 func (s *Set) mayBeRefusal(ticket limit.Ticket, outcome limit.Outcome) bool {
 	// Earlier requests that are still open are being worked on, which is as good as an answer.
-	working := s.Traffic.Trip > 0 || s.Traffic.InFlight > s.Traffic.Sent-ticket.Number+1
+	working := s.Traffic.Trip > 0 || s.Traffic.InFlight > s.Traffic.Sent-ticket.Number
 	limiterKnown := s.stated() || s.config.Ramp.Floor > 0 && (s.Ramp == nil || !s.config.Ramp.Provisional)
 	timedOut := outcome.Failed && outcome.Result == limit.Lost && outcome.RoundTrip > max(s.Traffic.Trip, shortestPause)
 	return (outcome.Overloaded || timedOut) && working && !limiterKnown
