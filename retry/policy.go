@@ -14,16 +14,17 @@ import (
 
 const (
 	defaultAttempts = 4
-	// overloadAttempts take about a minute and a half: time for the pacer to
-	// find what an overloaded server can take, and still an end for a call
-	// that always fails.
+	// overloadAttempts take about a minute: time for the pacer to find what an
+	// overloaded server can take, and still an end for a call that always fails.
 	overloadAttempts = 10
 	// stillServing is how long before an attempt left an answer shows that its
 	// server is overloaded and not down. It is short, since it waives the budget.
 	stillServing = 3 * time.Second
+	// shutWindow is how long a limiter that refuses with 503s may answer nobody.
+	shutWindow = 10 * time.Second
 
 	firstBackoff   = 250 * time.Millisecond
-	longestBackoff = 30 * time.Second
+	longestBackoff = 20 * time.Second
 	// longestSpread bounds the jitter that is added in proportion to Retry-After.
 	longestSpread = 3 * time.Second
 )
@@ -77,11 +78,14 @@ func (e *exchange) mayFailAgain() bool {
 	if e.failures++; e.failures == 1 {
 		e.firstFailed = e.budget.now()
 	}
-	if e.overloaded() && e.budget.answeredSince(e.firstFailed) {
+	if e.overloaded() && e.budget.answeredSince(min(e.firstFailed, e.leftAt()-shutWindow)) {
 		return e.failures < e.overloadAttempts
 	}
 	return e.failures < e.config.MaxAttempts
 }
+
+// leftAt is when the attempt left the queue, on the budget's clock.
+func (e *exchange) leftAt() time.Duration { return e.started + e.state.Waited }
 
 // overloaded says whether the attempt failed as calls do when a server has too many.
 func (e *exchange) overloaded() bool {
@@ -92,7 +96,7 @@ func (e *exchange) overloaded() bool {
 // sheds some calls while it answers others.
 func (e *exchange) suggestsOutage() bool {
 	if e.overloaded() {
-		return !e.budget.answeredSince(e.started + e.state.Waited - stillServing)
+		return !e.budget.answeredSince(e.leftAt() - stillServing)
 	}
 	return e.err == nil || !turnedBack(e.err)
 }

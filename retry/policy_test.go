@@ -101,6 +101,29 @@ func TestOverloadWhileOtherCallsAreAnswered(t *testing.T) {
 	}
 }
 
+func TestALoneReadOutlastsAWindowThatIsShutWith503s(t *testing.T) {
+	for name, c := range map[string]struct {
+		shutFor time.Duration
+		status  int
+	}{"a window of ten seconds": {10 * time.Second, 200}, "an outage": {40 * time.Second, 503}} {
+		synctest.Test(t, func(t *testing.T) {
+			var reopens time.Time
+			send := retrier(t, retry.Config{}, func(*http.Request) (*http.Response, error) {
+				if time.Now().Before(reopens) {
+					return respond(503, "")
+				}
+				reopens = time.Now().Add(c.shutFor)
+				return respond(200, "")
+			})
+			time.Sleep(time.Second)
+			_, _ = send(t.Context(), http.MethodGet, "/")
+			status, err := send(t.Context(), http.MethodGet, "/")
+			assert.NoError(t, err, name)
+			assert.Equal(t, c.status, status, name)
+		})
+	}
+}
+
 func TestThePacersReasonReachesTheCaller(t *testing.T) {
 	shut := errors.New("the server is shut until noon")
 	for name, c := range map[string]struct {
