@@ -32,6 +32,8 @@ const (
 	grain = 0.001
 	// spareShare of a quota is the most that is left to more urgent calls.
 	spareShare = 0.25
+	// lengthError is how much longer a window may be than its resets have shown. Readings only bring its end forward.
+	lengthError limit.Seconds = 1
 	// usualPeriod is what a quota is granted for, where nothing says.
 	usualPeriod limit.Seconds = 60
 	// forgottenAfter successes in a row that do not name a quota, it is taken to be gone.
@@ -121,7 +123,7 @@ func (q *Quota) counted(now limit.Instant, demand limit.Demand) limit.Supply {
 func (q *Quota) renew(now limit.Instant) {
 	if !q.Refills && now >= q.ResetAt {
 		q.Balance.Set(now, q.Limit)
-		q.ResetAt, q.NewsAt, q.Pricing.Older = now.Add(max(q.Length, 1)+stated.LongestTransit), now, Baseline{}
+		q.ResetAt, q.NewsAt, q.Pricing.Older = now.Add(max(q.Length, 1)+lengthError), now, Baseline{}
 	}
 }
 

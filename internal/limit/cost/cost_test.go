@@ -77,6 +77,17 @@ func TestAWindowOfCostsWaitsForItsReset(t *testing.T) {
 	assert.InDelta(t, 40, d.Wait(costing(limit.Cost{Bytes: 3000})), 0.01)
 }
 
+func TestALaterWindowOfCostsDoesNotEndBeforeItsStatedReset(t *testing.T) {
+	left := func(points float64, reset limit.Seconds) limit.Reading {
+		return limit.Reading{Name: "p", Unit: limit.Points, Limit: 1000, Remaining: points, Reset: reset, Precision: 1}
+	}
+	d := desk.New(limit.Config{})
+	d.Call(limit.Charged, left(999, 29.5))
+	d.Now += 30
+	d.Call(limit.Charged, left(0, 30))
+	assert.InDelta(t, 30, d.Wait(desk.Backlog), 0.001)
+}
+
 func TestAShortQuotaExplainsARefusal(t *testing.T) {
 	d := desk.New(limit.Config{})
 	d.Call(limit.Charged, tokensLeft(20_000))
