@@ -62,8 +62,10 @@ type Ramp struct {
 	Failed  float64
 	// Steady is how long traffic has flowed without reaching the rate.
 	Steady limit.Seconds
-	// Earned is the burst that may be spent beyond the rate.
+	// Earned is the burst that may go without waiting for tokens.
 	Earned float64
+	// Busiest is the burst that a guess allows after a rest: the most sent in a period, up to the floor.
+	Busiest float64 `json:",omitzero"`
 	// Flowing is false from an empty period until the next request.
 	Flowing bool
 	// Falls counts the steps in a row that lowered the rate as far as they could.
@@ -135,6 +137,9 @@ func (r *Ramp) advance(now limit.Instant) {
 		r.NextStep = r.NextStep.Add(limit.Seconds(idle) * rule.Period)
 		r.Steady, r.Earned, r.Flowing = 0, 0, false
 	}
+	if !r.Flowing {
+		r.Earned = r.Busiest
+	}
 }
 
 // rest lets periods with no traffic go by.
@@ -151,6 +156,9 @@ func (r *Ramp) step(rule *limit.RampRule) {
 	if r.Failed > rule.Period.At(used)/2 {
 		// An outage: the server has seen little of what we sent.
 		used = max(0, used-limit.RateOf(r.Failed, rule.Period))
+	}
+	if rule.Provisional && r.Heard {
+		r.Busiest = max(r.Busiest, math.Round(rule.Period.At(min(used, rule.Floor)))-1)
 	}
 	next := max(min(max(rule.Floor, r.grown(rule, used)), r.grown(rule, current)), current-rule.Fall)
 	switch {
@@ -206,11 +214,14 @@ func (r *Ramp) Spend(now limit.Instant, count float64, _ limit.Demand) {
 	if !r.Heard && r.traffic.InFlight == 0 {
 		r.BlindUntil = now.Add(blindTime)
 	}
-	borrowed := limit.Clamp(math.Ceil(count-r.Tokens.Level(now)-limit.Epsilon), 0, math.Floor(r.Earned))
+	borrowed := limit.Clamp(math.Ceil(count-r.Tokens.Level(now)-limit.Epsilon), 0, min(count, math.Floor(r.Earned)))
 	if rule.Provisional && !r.Heard && r.traffic.InFlight >= warilyOpen {
 		count *= 2
 	}
-	r.Tokens.Spend(now, count-borrowed)
+	// Only a burst that steady traffic has earned is beyond the rate. Any other is paid for afterwards.
+	if r.Tokens.Spend(now, count); r.Steady >= steadyTime && borrowed > 0 {
+		r.Tokens.Add(now, borrowed)
+	}
 	r.Used += count
 	r.Earned -= borrowed
 	if borrowed > 0 && r.Earned < 1 && r.Steady >= steadyTime {

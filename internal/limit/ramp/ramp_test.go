@@ -65,6 +65,24 @@ func TestSteadyTrafficEarnsOneBurst(t *testing.T) {
 	assert.InDelta(t, 220, granted, 2)
 }
 
+func TestAfterARestAGuessLetsAsManyGoTogetherAsASecondHasHeld(t *testing.T) {
+	guess := kard
+	guess.Provisional = true
+	for name, c := range map[string]struct {
+		rule             limit.RampRule
+		before, together int
+	}{"a few": {guess, 15, 15}, "never over the floor": {guess, 500, 100}, "a published ramp allows none": {kard, 15, 1}} {
+		d := desk.New(limit.Config{Ramp: c.rule})
+		for range c.before {
+			d.Answer(d.Send(desk.Backlog), limit.Charged)
+		}
+		d.Now += 20
+		granted, _, wait := d.Take(d.Now, 1000, desk.Backlog)
+		assert.Equal(t, c.together, granted, name)
+		assert.InDelta(t, float64(granted)/100, float64(wait), 0.001, "%s: the next call waits for their turns", name)
+	}
+}
+
 func TestAGuessIsWaryUntilTheFirstResponse(t *testing.T) {
 	guess := kard
 	guess.Provisional = true
