@@ -82,6 +82,15 @@ func TestOneCallThatIsAlwaysRefusedHoldsNoOtherBack(t *testing.T) {
 	assert.Zero(t, r.supply().Wait)
 }
 
+func TestABadCallIsNoProbe(t *testing.T) {
+	r := newRig()
+	r.calls(refusal, refusal, refusal)
+	shutUntil := r.Closure.Last
+	r.calls(limit.Outcome{Result: limit.Refused, PassedOver: ownFault})
+	assert.Equal(t, shutUntil, r.Closure.Last)
+	assert.Zero(t, r.supply().Wait)
+}
+
 func TestCallsFailAtOnceWhileTheServerIsShutPastTheWaitLimit(t *testing.T) {
 	r := newRig()
 	r.run(1, shutFor(3600, math.Ceil))

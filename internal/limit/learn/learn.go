@@ -205,6 +205,9 @@ func (l *Learner) Refused(now limit.Instant, ticket limit.Ticket, outcome limit.
 		l.Feedback = max(tick, nearly*cmp.Or(l.Feedback, outcome.RoundTrip)+(1-nearly)*outcome.RoundTrip)
 	}
 	switch {
+	case l.State == Shut && outcome.PassedOver >= ownFault && l.Closure.isProbe(ticket):
+		// A bad call is no probe, so another goes in its place.
+		l.Closure.Probed = 0
 	case l.State == Shut:
 		l.stayShut(now, refused, ticket, outcome)
 	case l.State == Down && outcome.Failed, ticket.At < l.CutAt, l.contests(now, outcome), !l.weighRefusal(now, refused, outcome):
