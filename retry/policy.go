@@ -39,6 +39,8 @@ func (e *exchange) choosePause() time.Duration {
 	if e.setback == nil {
 		e.setback = &setback{schedule: backoff.NewExponentialBackOff(backoff.WithInitialInterval(firstBackoff), backoff.WithMultiplier(2),
 			backoff.WithMaxInterval(longestBackoff), backoff.WithMaxElapsedTime(0), backoff.WithRandomizationFactor(0))}
+		// A signature expires however the time is spent.
+		e.state.Patient = e.state.AdmitBy.IsZero()
 		if giveUpAt := time.Now().Add(e.config.WaitLimit); e.state.AdmitBy.IsZero() || giveUpAt.Before(e.state.AdmitBy) {
 			e.state.AdmitBy = giveUpAt
 		}
@@ -52,12 +54,11 @@ func (e *exchange) choosePause() time.Duration {
 		left = min(left, time.Until(deadline)-e.state.AnswerTime)
 	}
 
-	// Everything is added on top, so that no jitter can make a retry early.
+	// Jitter is only added to the server's wait, so that no retry is early.
 	step := e.schedule.NextBackOff()
-	extra := step/2 + chance.UpTo(step+min(v.Wait/10, longestSpread))
-	pause := v.Wait + extra
+	pause := max(v.Wait+chance.UpTo(min(v.Wait/10, longestSpread)), step/2+chance.UpTo(step))
 	if pause >= left {
-		if v.Wait >= left || v.Wait < extra {
+		if v.Wait >= left || 2*v.Wait < pause {
 			return 0
 		}
 		pause = v.Wait + chance.UpTo((left-v.Wait)/2)

@@ -58,7 +58,7 @@ func (t *Transport) newAttempt(req *http.Request) *attempt {
 	a := attempts.Get().(*attempt)
 	a.transport, a.root, a.req, a.state = t, route.Root(req, userName), req, state
 	a.outcome.Result, a.cancel = limit.Unsent, func() {}
-	a.Request, a.Host, a.History, a.AdmitBy = a, req.URL.Host, &state.History, state.AdmitBy
+	a.Request, a.Host, a.History, a.AdmitBy, a.Patient = a, req.URL.Host, &state.History, state.AdmitBy, state.Patient
 	a.route = route.Of(req)
 	a.Priority, a.Kind = priorityOf(req.Context()).class(), a.route.Kind(req)
 	return a
@@ -106,6 +106,10 @@ func (a *attempt) wait() error {
 func (a *attempt) admit() (err error) {
 	a.places, err = a.transport.gate.Admit(a.req.Context(), &a.Attempt)
 	a.admitted, a.state.Scope, a.state.Waited = err == nil, a.Scope, a.Waited
+	if a.Patient {
+		a.state.AdmitBy = a.state.AdmitBy.Add(a.Excused)
+		a.AdmitBy = a.state.AdmitBy
+	}
 	return err
 }
 

@@ -9,8 +9,12 @@ import "github.com/evenpace-go/evenpace/internal/limit"
 // A call that is refused again and again with nothing else answered may be
 // prolonging a ban, so its attempts grow further apart, without end.
 
-// backoffReach is how long a call's own backoff can be left to space its attempts.
-const backoffReach limit.Seconds = 60
+const (
+	// backoffReach is how long a call's own backoff can be left to space its attempts.
+	backoffReach limit.Seconds = 60
+	// lateGap is the share of the time so far by which they are then spaced, so that any ban is outlasted in the end.
+	lateGap = 0.33
+)
 
 // History is what became of a call's earlier attempts. Its zero value is ready.
 type History struct {
@@ -39,7 +43,7 @@ func (h *History) Refused(now limit.Instant, answered uint64) (passedOver int) {
 		h.aloneSince = now
 		h.passedOver++
 	case now > h.aloneSince.Add(backoffReach):
-		h.NotBefore = h.aloneSince.Add(limit.NextRung(limit.Rungs, now.Sub(h.aloneSince)))
+		h.NotBefore = now.Add(lateGap * now.Sub(h.aloneSince))
 	}
 	h.answered = answered
 	return h.passedOver

@@ -25,8 +25,10 @@ type State struct {
 	AfterWrite bool
 	// History is what the pacer remembers of the earlier attempts.
 	History History
-	// AdmitBy, if set, is when the attempt stops waiting for a slot.
+	// AdmitBy, if set, is when the attempt stops waiting for a slot. If the call is
+	// Patient, the pacer puts that off by the time spent behind calls that are answered.
 	AdmitBy time.Time
+	Patient bool
 	// Reopen gives a fresh copy of the request's body, or is nil. A write's own GetBody is withheld.
 	Reopen func() (io.ReadCloser, error)
 	size   *provider.Size

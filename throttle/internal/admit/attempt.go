@@ -25,13 +25,15 @@ type Attempt struct {
 	Kind uint64
 	// History is shared by all the attempts of a call.
 	History *call.History
-	// AdmitBy, if set, is when the attempt stops waiting.
+	// AdmitBy, if set, is when the attempt stops waiting. If it is Patient, time
+	// spent behind calls that are answered puts that off.
 	AdmitBy time.Time
+	Patient bool
 
-	// Scope is the name that it is reported under, and Waited its time in the
-	// queue. Both are set when Admit returns.
-	Scope  string
-	Waited time.Duration
+	// Scope is the name that it is reported under, Waited its time in the queue, and
+	// Excused how far AdmitBy was put off. They are set when Admit returns.
+	Scope           string
+	Waited, Excused time.Duration
 	// Queued says that it had to wait, if only for an instant.
 	Queued bool
 

@@ -3,6 +3,7 @@ package admit
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/evenpace-go/evenpace/internal/call"
 	"github.com/evenpace-go/evenpace/internal/limit"
@@ -48,10 +49,18 @@ func (g *Gate) overdue(now limit.Instant, a *Attempt) error {
 		return nil
 	case now > g.leaveBy(now, a):
 		return g.late(now, a, true)
-	case !a.AdmitBy.IsZero() && now >= g.instantOf(a.AdmitBy):
+	case !a.AdmitBy.IsZero() && now >= g.instantOf(a.AdmitBy.Add(a.excused())):
 		return g.late(now, a, false)
 	}
 	return nil
+}
+
+// excused is how long a patient attempt has been in a queue that moved. That wait is our doing, and not the server's.
+func (a *Attempt) excused() time.Duration {
+	if !a.Patient {
+		return 0
+	}
+	return max(0, a.principal().answeredAt.Sub(a.arrivedAt)).Duration()
 }
 
 // late ends an attempt whose time is up. Made again, it would be the last in the queue.

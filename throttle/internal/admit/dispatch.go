@@ -56,7 +56,7 @@ func (g *Gate) admitAtOnce(now limit.Instant, a *Attempt) (decided bool) {
 
 // decide charges every scope of a waiting attempt or, with an error, none.
 func (g *Gate) decide(now limit.Instant, a *Attempt, err error) {
-	a.Scope, a.err = a.principal().label, err
+	a.Scope, a.Excused, a.err = a.principal().label, a.excused(), err
 	if err == nil {
 		for i := range a.stakes {
 			stake := &a.stakes[i]

@@ -126,22 +126,31 @@ func (g *Gate) arrive(a *Attempt) (queued bool) {
 
 // await returns when a queued attempt has been decided.
 func (g *Gate) await(ctx context.Context, a *Attempt) {
-	var expired <-chan time.Time
-	if !a.AdmitBy.IsZero() {
-		expired = time.After(time.Until(a.AdmitBy))
+	for until, queued := a.AdmitBy, true; queued; until, queued = g.giveUp(ctx, a) {
+		var expired <-chan time.Time
+		if !until.IsZero() {
+			expired = time.After(time.Until(until))
+		}
+		select {
+		case <-a.ready:
+			return
+		case <-ctx.Done():
+		case <-expired:
+		}
 	}
-	select {
-	case <-a.ready:
-		return
-	case <-ctx.Done():
-	case <-expired:
-	}
+}
+
+// giveUp fails a queued attempt, unless its time has been put off.
+func (g *Gate) giveUp(ctx context.Context, a *Attempt) (until time.Time, putOff bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if a.phase != waiting {
-		return
+		return until, false
 	}
 	now, cause := g.Now(), ctx.Err()
+	if until = a.AdmitBy.Add(a.excused()); cause == nil && time.Until(until) > 0 {
+		return until, true
+	}
 	if !errors.Is(cause, context.Canceled) {
 		cause = g.late(now, a, cause != nil)
 	}
@@ -149,6 +158,7 @@ func (g *Gate) await(ctx context.Context, a *Attempt) {
 	g.decide(now, a, cause)
 	// The next in line may cost less.
 	g.dispatch(now, heldBy)
+	return until, false
 }
 
 // sitOut holds one call back, outside any queue, so that it holds up no other.

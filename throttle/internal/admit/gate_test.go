@@ -160,6 +160,32 @@ func TestGivingUp(t *testing.T) {
 	})
 }
 
+func TestAPatientAttemptDoesNotCountAQueueThatMoves(t *testing.T) {
+	for name, c := range map[string]struct {
+		patient   bool
+		perSecond float64
+		admitted  bool
+		waited    time.Duration
+	}{
+		"it waits its turn":        {true, 1, true, 10 * time.Second},
+		"but not in a stuck queue": {true, 0.1, false, 3 * time.Second},
+		"another attempt does not": {false, 1, false, 3 * time.Second},
+	} {
+		onBench(t, Config{}, func(b *bench) {
+			claim := atRate("", c.perSecond, Everything)
+			for range 10 {
+				b.call("ahead", attemptOn(claim))
+			}
+			a := attemptOn(claim)
+			a.AdmitBy, a.Patient = time.Now().Add(3*time.Second), c.patient
+			_, err := b.Admit(b.t.Context(), a)
+			assert.Equal(b.t, c.admitted, err == nil, name)
+			assert.InDelta(b.t, c.waited.Seconds(), a.Waited.Seconds(), 0.01, name)
+			b.running.Wait()
+		})
+	}
+}
+
 func TestAPlaceIsHeldUntilItIsReleased(t *testing.T) {
 	onBench(t, Config{}, func(b *bench) {
 		capped, a := Claim{Name: Name{Host: "api.test"}, Rules: &Rules{MaxOpen: 1}}, attemptOn()

@@ -48,7 +48,7 @@ func (g *Gate) Report(a *Attempt, outcome limit.Outcome) (receipt Receipt) {
 		principal.refusing++
 		outcome.PassedOver = a.History.Refused(now, principal.answered)
 	case outcome.Result != limit.Unsent && outcome.Result != limit.Lost && !outcome.Failed:
-		principal.answered, principal.refusing = principal.answered+1, 0
+		principal.answered, principal.answeredAt, principal.refusing = principal.answered+1, now, 0
 	}
 
 	for i := range a.stakes {

@@ -61,8 +61,9 @@ type scope struct {
 	// users counts the attempts that need the scope, of which waiting have yet
 	// to be admitted. Of those, urgent are urgent and timed have a deadline. open counts against maxOpen.
 	users, waiting, urgent, timed, open int
-	// answered counts the attempts that were answered and not refused.
-	answered uint64
+	// answered counts the attempts that were answered and not refused, the last at answeredAt.
+	answered   uint64
+	answeredAt limit.Instant
 	// refusing counts the refusals since the last of those.
 	refusing int
 
