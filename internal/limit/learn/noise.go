@@ -20,6 +20,9 @@ const (
 	ownFault = 2
 )
 
+// answerOdds is what an answer takes off the log of the odds.
+var answerOdds = math.Log(1 - overLimit)
+
 // Noise counts the requests that left below the limit, and those of them that were refused all the same.
 type Noise struct{ Seen, Refused float64 }
 
@@ -43,7 +46,7 @@ func (l *Learner) weighAnswer() {
 	if l.belowLimits() {
 		s.pending.Seen++
 	}
-	if s.odds += math.Log(1 - overLimit); s.odds <= 0 {
+	if s.odds += answerOdds; s.odds <= 0 {
 		l.Noise.add(s.pending)
 		*s = suspicion{}
 	}
