@@ -9,7 +9,8 @@ import (
 
 const (
 	// A source reads this much in one turn, which spreads the cost of changing goroutines.
-	turnItems, turnBytes = 32, 1 << 20
+	// Where packs are larger it reads up to a pack, which the run would take anyway.
+	turnItems, packedTurnItems, turnBytes = 32, 500, 1 << 20
 	// stallAfter is far longer than a file takes for a turn. A source that takes longer is waiting for something.
 	stallAfter = 10 * time.Millisecond
 	// packLinger is how long a pack that is not full waits for a stalled source.
@@ -27,6 +28,7 @@ type arrival struct {
 // holds up nothing else. The source runs only when it is asked for more.
 type feed struct {
 	more, handed chan struct{}
+	turn         int
 
 	mu sync.Mutex
 	// read is what the source has yielded, and the run has not taken.
@@ -45,8 +47,11 @@ type feed struct {
 	quietSince time.Time
 }
 
-func newFeed(items iter.Seq2[Item, error]) *feed {
+func newFeed(items iter.Seq2[Item, error], pack *Pack) *feed {
 	f := &feed{more: make(chan struct{}, 1), handed: make(chan struct{}, 1), parked: true, quietSince: time.Now()}
+	if f.turn = turnItems; pack != nil {
+		f.turn = max(turnItems, min(pack.Items, packedTurnItems))
+	}
 	go func() {
 		defer func() {
 			cause := recover()
@@ -70,7 +75,7 @@ func (f *feed) pull(items iter.Seq2[Item, error]) {
 		size += len(item.Body)
 		f.mu.Lock()
 		f.read = append(f.read, arrival{item, err})
-		goOn := err == nil && !f.stalled && len(f.read) < turnItems && size < turnBytes
+		goOn := err == nil && !f.stalled && len(f.read) < f.turn && size < turnBytes
 		f.mu.Unlock()
 		if goOn {
 			continue

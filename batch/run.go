@@ -97,7 +97,7 @@ func (r *run) work(items iter.Seq2[Item, error]) {
 	if r.ticks = time.Tick(waitCheckEvery); r.journal.Crew().Shared {
 		r.polls = time.Tick(crewCheckEvery)
 	}
-	r.source = newFeed(items)
+	r.source = newFeed(items, r.config.Pack)
 	for !r.left && r.step() {
 	}
 }

@@ -51,7 +51,7 @@ var roundedNumber = regexp.MustCompile(`^-?[1-9]([.,][0-9]+)?E\+[0-9]{2}$`)
 // Rounded says whether a cell has the form to which spreadsheets shorten a long
 // number, losing its digits.
 func (v Value) Rounded() bool {
-	return v.JSON == nil && strings.Contains(v.Text, "E+") && roundedNumber.MatchString(strings.TrimSpace(v.Text))
+	return v.JSON == nil && strings.IndexByte(v.Text, '+') > 0 && roundedNumber.MatchString(strings.TrimSpace(v.Text))
 }
 
 // Member is one name and value of a JSON object.
@@ -66,8 +66,8 @@ func (r *Row) JSON() []byte {
 		return r.written
 	}
 	size := len("{}")
-	for i, name := range r.table.names {
-		size += len(name) + len(r.cells[i]) + len(`"":"",`)
+	for i, key := range r.table.keys {
+		size += len(key) + len(r.cells[i]) + len(`"",`)
 	}
 	object := append(make([]byte, 0, size), '{')
 	for i, name := range r.table.names {
@@ -77,7 +77,7 @@ func (r *Row) JSON() []byte {
 		if len(object) > 1 {
 			object = append(object, ',')
 		}
-		object = AppendString(append(AppendString(object, name), ':'), r.cells[i])
+		object = AppendString(append(object, r.table.keys[i]...), r.cells[i])
 	}
 	return append(object, '}')
 }
@@ -112,18 +112,22 @@ func (r *Row) Columns() (names, cells []string) {
 // because rows are known by these bytes, which no Go release may change.
 func AppendString(to []byte, text string) []byte {
 	to = append(to, '"')
-	for _, b := range []byte(text) {
-		switch {
-		case b == '"', b == '\\':
-			to = append(to, '\\', b)
+	plainFrom := 0
+	for i := range len(text) {
+		b := text[i]
+		if b >= ' ' && b != '"' && b != '\\' {
+			continue
+		}
+		switch to, plainFrom = append(to, text[plainFrom:i]...), i+1; {
 		case b == '\n':
 			to = append(to, `\n`...)
 		case b < ' ':
 			to = fmt.Appendf(to, `\u%04x`, b)
 		default:
-			to = append(to, b)
+			to = append(to, '\\', b)
 		}
 	}
+	to = append(to, text[plainFrom:]...)
 	return append(to, '"')
 }
 

@@ -15,6 +15,8 @@ type table struct {
 	layout
 	options *Options
 	index
+	// keys are the names as a JSON object has them, with the colon.
+	keys [][]byte
 	// width counts the header's cells, with the unnamed ones at its end that names leaves out.
 	width int
 	// sent and hidden are the columns that go into a request, and that hold a credential.
@@ -71,6 +73,7 @@ func newTable(found layout, header []string, options *Options) (*table, error) {
 		t.sent = append(t.sent, at)
 	}
 	for at, name := range t.names {
+		t.keys = append(t.keys, append(AppendString(nil, name), ':'))
 		if options.OnlyColumns || name == "" {
 			continue
 		}

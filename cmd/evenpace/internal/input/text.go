@@ -76,6 +76,11 @@ func (c *textCheck) Transform(dst, src []byte, atEOF bool) (written, read int, e
 			return written, read, transform.ErrShortDst
 		}
 		char, size := rune(src[read]), 1
+		if char >= ' ' && char < utf8.RuneSelf {
+			dst[written] = src[read]
+			written, read, c.afterCR = written+1, read+1, false
+			continue
+		}
 		if char >= utf8.RuneSelf {
 			if !atEOF && !utf8.FullRune(src[read:]) {
 				return written, read, transform.ErrShortSrc
