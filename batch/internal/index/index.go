@@ -29,12 +29,14 @@ type Entry struct {
 type Index struct {
 	entries *store
 	table   table
+	// next follows the entry that was last updated.
+	next uint32
 }
 
 // New creates an empty Index in dir.
 func New(dir string) (*Index, error) {
 	entries, err := newStore(dir)
-	return &Index{entries, newTable(firstSlots)}, err
+	return &Index{entries: entries, table: newTable(firstSlots)}, err
 }
 
 // Close removes the index.
@@ -53,12 +55,19 @@ func (x *Index) Get(name string) (Entry, error) {
 // name needs more disk, so known ones still work when it is full.
 func (x *Index) Update(name string, change func(Entry) Entry) error {
 	key := digestOf(name)
+	// It is most often the next one, and a look at the table misses the processor's cache.
+	if x.next < x.entries.count {
+		if found, err := x.entries.get(x.next); err == nil && found.key() == key {
+			x.put(x.next, key, change(found.entry()))
+			return nil
+		}
+	}
 	slot, found, err := x.find(key)
 	if err != nil {
 		return err
 	}
 	if found != nil {
-		x.entries.put(x.table.numbers[slot], key, change(found.entry()))
+		x.put(x.table.numbers[slot], key, change(found.entry()))
 		return nil
 	}
 	if x.entries.count == math.MaxUint32 {
@@ -68,13 +77,18 @@ func (x *Index) Update(name string, change func(Entry) Entry) error {
 	if err != nil {
 		return err
 	}
-	x.entries.put(number, key, change(Entry{}))
+	x.put(number, key, change(Entry{}))
 	x.table.numbers[slot], x.table.marks[slot] = number, markOf(key)
 	// Past four fifths full, the runs of taken slots grow long.
 	if int(x.entries.count) > len(x.table.marks)/5*4 {
 		return x.grow()
 	}
 	return nil
+}
+
+func (x *Index) put(number uint32, key digest, entry Entry) {
+	x.entries.put(number, key, entry)
+	x.next = number + 1
 }
 
 func digestOf(name string) digest {
