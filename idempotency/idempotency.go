@@ -60,6 +60,16 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if !call.NeedsKey(req.Method) || call.HeaderValue(req.Header, header) != "" {
 		return base.RoundTrip(req)
 	}
+	keyed := withKey(req, header)
+	resp, err := base.RoundTrip(keyed)
+	if resp != nil && resp.Request == nil {
+		resp.Request = keyed
+	}
+	return resp, err
+}
+
+// withKey is a function of its own so that its large frame is off the stack while the call waits.
+func withKey(req *http.Request, header string) *http.Request {
 	// One allocation holds the copy, its context and its header's value.
 	keyed := &struct {
 		request http.Request
@@ -70,11 +80,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	keyed.request.Header = make(http.Header, len(req.Header)+1)
 	maps.Copy(keyed.request.Header, req.Header)
 	keyed.request.Header[http.CanonicalHeaderKey(header)] = keyed.value[:]
-	resp, err := base.RoundTrip(&keyed.request)
-	if resp != nil && resp.Request == nil {
-		resp.Request = &keyed.request
-	}
-	return resp, err
+	return &keyed.request
 }
 
 func chooseKey(req *http.Request, header string) call.AddedKey {

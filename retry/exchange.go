@@ -36,6 +36,8 @@ type exchange struct {
 	outcome Outcome
 	// pause is the time until the next attempt, or zero if there is none.
 	pause time.Duration
+	// identified is set where the write cannot be identified later.
+	identified *identity
 
 	// write says that a repeat could do harm.
 	write bool
@@ -43,8 +45,6 @@ type exchange struct {
 	unanswered bool
 	// borrowedKey says that the key is that write's.
 	borrowedKey bool
-	// identified is set where the write cannot be identified later.
-	identified *identity
 	// noted says that the write is remembered already, or that its caller has closed its answer.
 	noted atomic.Bool
 }

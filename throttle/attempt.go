@@ -89,7 +89,7 @@ func (a *attempt) wait() error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	a.apply(a.transport.routes.Arrive(a.root, a.route))
+	a.announce()
 	err := a.admit()
 	if a.Queued && a.transport.config.OnWait != nil && !a.reportWait() {
 		err = a.admit()
@@ -102,6 +102,9 @@ func (a *attempt) wait() error {
 	}
 	return err
 }
+
+// announce keeps its large frame off the stack while the call waits. Past 8 KB, a waiting call's stack doubles.
+func (a *attempt) announce() { a.apply(a.transport.routes.Arrive(a.root, a.route)) }
 
 func (a *attempt) admit() (err error) {
 	a.places, err = a.transport.gate.Admit(a.req.Context(), &a.Attempt)

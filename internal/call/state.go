@@ -23,12 +23,12 @@ type State struct {
 	Uncertain bool
 	// AfterWrite says that the call follows a redirect from a write.
 	AfterWrite bool
+	// Patient lets the pacer put AdmitBy off by the time spent behind calls that are answered.
+	Patient bool
 	// History is what the pacer remembers of the earlier attempts.
 	History History
-	// AdmitBy, if set, is when the attempt stops waiting for a slot. If the call is
-	// Patient, the pacer puts that off by the time spent behind calls that are answered.
+	// AdmitBy, if set, is when the attempt stops waiting for a slot.
 	AdmitBy time.Time
-	Patient bool
 	// Reopen gives a fresh copy of the request's body, or is nil. A write's own GetBody is withheld.
 	Reopen func() (io.ReadCloser, error)
 	size   *provider.Size

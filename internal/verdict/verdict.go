@@ -13,7 +13,7 @@ import (
 )
 
 // Kind is what became of the request. Package throttle exports the same values.
-type Kind int
+type Kind uint8
 
 // The kinds.
 const (

@@ -108,12 +108,18 @@ func (s *Set) Pacers(yield func(*limit.Pacer) bool) {
 	}
 }
 
+// ownSupply is what the set admits, apart from its models.
+func (s *Set) ownSupply(now limit.Instant) limit.Supply {
+	mostOpen := float64(s.config.MaxOpen)
+	if s.config.Published.FirstAlone && !s.Answered {
+		mostOpen = 1
+	}
+	return limit.ClosedUntil(now, s.PausedUntil).By(limit.ByPause).And(limit.Places(mostOpen, s.Traffic.InFlight))
+}
+
 // Supply is what all the models admit.
 func (s *Set) Supply(now limit.Instant, demand limit.Demand) limit.Supply {
-	total := limit.ClosedUntil(now, s.PausedUntil).By(limit.ByPause).And(limit.Places(float64(s.config.MaxOpen), s.Traffic.InFlight))
-	if s.config.Published.FirstAlone && !s.Answered {
-		total = total.And(limit.Places(1, s.Traffic.InFlight))
-	}
+	total := s.ownSupply(now)
 	for m := range s.models {
 		total = total.And(m.Supply(now, demand))
 	}

@@ -113,7 +113,9 @@ func (g *Gate) arrive(a *Attempt) (queued bool) {
 	}
 	g.lastUsed = a.lineKey().scopes
 	if !g.admitAtOnce(now, a) {
-		g.dispatch(now, g.enqueue(a))
+		if heldBy := g.enqueue(a); !a.joinsCrowd() {
+			g.dispatch(now, heldBy)
+		}
 	}
 	// A retry keeps its call's place, so only a first attempt is known to be last.
 	if a.phase != waiting || !a.retry && g.shed(now, a, a.line.heldBy.queue.held[a.Priority]-1) {
@@ -122,6 +124,15 @@ func (g *Gate) arrive(a *Attempt) (queued bool) {
 	// Only a call that has to wait is worth an allocation.
 	a.ready, a.Queued = make(chan struct{}), true
 	return true
+}
+
+// crowd is a line so long that one more call tells the models nothing.
+const crowd = 1000
+
+// joinsCrowd says that a queued attempt changes nothing for the others, and needs no timer. Asking
+// the models would double its goroutine's stack, which is a quarter of what a waiting call costs.
+func (a *Attempt) joinsCrowd() bool {
+	return len(a.line.attempts) > crowd && !a.retry && a.deadline == never
 }
 
 // await returns when a queued attempt has been decided.
