@@ -17,6 +17,7 @@ import (
 
 	"github.com/evenpace-go/evenpace/client"
 	"github.com/evenpace-go/evenpace/internal/call"
+	"github.com/evenpace-go/evenpace/internal/chance"
 )
 
 const (
@@ -27,6 +28,7 @@ const (
 
 // virtually runs a subtest in virtual time, which also fails it if a goroutine leaks.
 func virtually(t *testing.T, name string, test func(*testing.T)) {
+	defer chance.FollowClock()() // so that the jitter is the same in every run
 	t.Run(name, func(t *testing.T) { synctest.Test(t, test) })
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -57,7 +58,8 @@ func TestRetryComesNoEarlierThanTheServerAsks(t *testing.T) {
 }
 
 func TestRefusedCallsDoNotReturnTogether(t *testing.T) {
-	virtually(t, "50 calls", func(t *testing.T) {
+	// These are refused at one instant, so they need the true jitter.
+	synctest.Test(t, func(t *testing.T) {
 		const calls = 50
 		steps := append(slices.Repeat([]step{after(time.Millisecond, refusal("10"))}, calls), ok)
 		var mu sync.Mutex

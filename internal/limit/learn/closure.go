@@ -11,13 +11,14 @@ import (
 // one is accepted. A stated wait is obeyed once two refusals name the same moment.
 
 const (
-	// The gap between probes doubles, up to firstGap and gapShare of the closure's
-	// age. It grows without end, so it outlasts a ban that each request extends.
+	// The gap between probes is probeGrowth times the closure's age: where refusals count,
+	// probes near the rate would keep the server shut. It is at most firstGap and gapShare
+	// of the age, and grows without end, so it outlasts a ban that each request extends.
+	probeGrowth                      = 4
 	firstGap, gapShare limit.Seconds = 0.5, 0.25
-	agreement          limit.Seconds = 1.2  // two waits that end that close name one moment, given whole seconds
-	longShut           limit.Seconds = 2    // a closure that long is a window's or a ban's
-	leastSilence       limit.Seconds = 0.25 // a probe must go unrefused that long to count as accepted
-	lasting            limit.Seconds = 10   // trouble that lasts so long is no passing refusal
+	agreement          limit.Seconds = 1.2 // two waits that end that close name one moment, given whole seconds
+	longShut           limit.Seconds = 2   // a closure that long is a window's or a ban's
+	lasting            limit.Seconds = 10  // trouble that lasts so long is no passing refusal
 )
 
 // usualLengths are those that people give windows.
@@ -39,7 +40,7 @@ func (c *Closure) isProbe(ticket limit.Ticket) bool { return c.Probed > 0 && tic
 
 // silentAt is when a probe that is not refused counts as accepted. Its answer may take far longer.
 func (l *Learner) silentAt() limit.Instant {
-	return l.Closure.Probed.Add(max(leastSilence, 2*l.Feedback) + 2*l.config.Lag)
+	return l.Closure.Probed.Add(max(limit.LongestJitter, 2*l.Feedback) + 2*l.config.Lag)
 }
 
 func (l *Learner) shutSupply(now limit.Instant) limit.Supply {
@@ -92,7 +93,12 @@ func (l *Learner) nextProbe(now limit.Instant) limit.Instant {
 	} else if l.Window.overdue(last) {
 		start = l.Began
 	}
-	gap := max(min(age, firstGap+gapShare*age), min(longShut, limit.TimeFor(1, l.sending())), l.Feedback+l.config.Lag)
+	grown := probeGrowth * age
+	if l.traffic.InFlight > 0 {
+		// An open request may be what keeps the server shut, and may end at any moment.
+		grown = age
+	}
+	gap := max(min(grown, firstGap+gapShare*age), min(longShut, limit.TimeFor(1, l.sending())), l.Feedback+l.config.Lag)
 	if (c.Probes > 0 || !l.Lenient) && c.Until > now.Add(longShut) {
 		// The wait is most often true, and only needs checking.
 		gap = max(gap, longShut)
@@ -135,10 +141,15 @@ func (l *Learner) reopen(now limit.Instant) {
 		if !c.Expected && !c.Failing && !l.Lenient {
 			l.fearBan(&c, opened, shut)
 		}
-		l.endRound(&c, opened, shutUntil)
+		if l.endRound(&c, opened, shutUntil); !c.Expected && l.Measured.Calls == 0 {
+			// The server may have been gaining ever since it was last known to be shut.
+			span.At = span.At.Add(-max(0, min(opened.At, c.ProbeAt).Sub(shutUntil)))
+		}
 	case l.Emptied && l.Pacer != nil:
 		l.measureRate(&c)
 		span, saved = c.Last, now.Sub(c.Last.At).At(l.Rate.value())-(l.Passed-c.Last.Passed)
+		// The refused probes may have counted.
+		saved -= limit.Clamp(saved, 0, c.Probes)
 	default:
 		l.measureBurst(&c, opened)
 		span = c.Last

@@ -38,6 +38,15 @@ func TestWhenProbesGo(t *testing.T) {
 	}
 }
 
+func TestProbesSoonGoFarApartUnlessARequestIsOpen(t *testing.T) {
+	for open, gap := range map[float64]float64{0: 0.4, 1: 0.1} {
+		r := pacedRig(100)
+		r.Lately, r.traffic.InFlight, r.Window.Start.At = Stretch{100, 1}, open, start
+		r.Closure = Closure{Since: Mark{At: start}, Last: Mark{At: start + 0.1}}
+		assert.InDelta(t, gap, float64(r.nextProbe(start+0.1)-start)-0.1, 0.001)
+	}
+}
+
 func TestProbesOutlastABanThatEachRequestExtends(t *testing.T) {
 	r, until := newRig(), 60.0
 	r.run(400, func(at float64) reply {

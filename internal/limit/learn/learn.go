@@ -181,6 +181,9 @@ func (l *Learner) Answered(now limit.Instant, ticket limit.Ticket, trip limit.Se
 	case l.State == Open && ticket.At >= l.CutAt:
 		l.weighAnswer()
 		l.watchQueue(now, ticket, trip)
+	case trip > lasting:
+		// Answers so slow outlast each measurement. Left out, they would leave the noise to be reckoned from refusals alone.
+		l.Noise.add(Noise{Seen: 1})
 	}
 }
 

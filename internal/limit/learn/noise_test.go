@@ -52,6 +52,14 @@ func TestNoiseIsLearnedBelowTheLimitOnly(t *testing.T) {
 	assert.Equal(t, Noise{}, above.Noise)
 }
 
+func TestSlowAnswersCountAgainstTheNoiseThoughTheLimitHasChanged(t *testing.T) {
+	r := pacedRig(10)
+	ticket := r.leave()
+	r.now, r.CutAt = r.now+30, r.now+1
+	r.hear(ticket, answer)
+	assert.Equal(t, Noise{Seen: 1}, r.Noise)
+}
+
 func TestNoiseDoesNotHideTheLimit(t *testing.T) {
 	for seed := range uint64(5) {
 		luck, limiter, r := rand.New(rand.NewPCG(seed, 1)), bucket(80, 80), newRig()

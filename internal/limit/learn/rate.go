@@ -12,7 +12,8 @@ import (
 const (
 	second limit.Seconds = 1 // the shortest window that servers count in; a longer gap in the traffic is a rest
 
-	surprise = 4.0 // over the change that a measurement makes, is the most calls that it counts for: 40 for a tenth
+	surprise    = 4.0  // over the change that a measurement makes, is the most calls that it counts for: 40 for a tenth
+	steadyCalls = 64.0 // is the most of one measurement that the next keeps; more would be slow to follow a change
 )
 
 // Mark is a moment, and how many requests had passed by then.
@@ -105,9 +106,10 @@ func (l *Learner) measureBurst(c *Closure, opened Mark) {
 	l.tryRate(min(nearly*l.sending(), max(l.guess(c, opened), opened.since(c.First).plus(Stretch{Calls: 1}).rate())), few)
 }
 
-// measureRate takes a short closure that followed another. A few calls of the last measurement steady it.
+// measureRate takes a short closure that followed another. Half of the last measurement
+// steadies it, since a closure that comes on the heels of another shows little.
 func (l *Learner) measureRate(c *Closure) {
-	span, kept := c.Last.since(l.Span), few/max(few, l.Measured.Calls)
+	span, kept := c.Last.since(l.Span), limit.Clamp(l.Measured.Calls/2, few, steadyCalls)/max(few, l.Measured.Calls)
 	if l.belowLimits() && span.Calls+1 > nearly*span.Took.At(l.Rate.Level) {
 		// It came too soon and says little that is new, so it was noise, and half of the last still stands.
 		l.Noise.add(Noise{1, 1})

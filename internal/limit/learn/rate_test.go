@@ -9,10 +9,11 @@ import (
 )
 
 func TestTheRateIsWhatWasAcceptedBetweenClosures(t *testing.T) {
-	for _, c := range []struct{ depth, perSecond float64 }{{20, 50}, {500, 40}, {10, 2}, {100, 0.2}, {2, 30}} {
+	// A bucket of two saves nothing of a slow start, so its rate is measured low.
+	for _, c := range []struct{ depth, perSecond, within float64 }{{20, 50, 0.04}, {500, 40, 0.04}, {10, 2, 0.04}, {100, 0.2, 0.04}, {2, 30, 0.08}} {
 		r, span := newRig(), 3000/c.perSecond
 		r.run(span, bucket(c.depth, c.perSecond))
-		assert.InEpsilon(t, c.perSecond, r.acceptedRate(span/3, span), 0.04, "%+v", c)
+		assert.InEpsilon(t, c.perSecond, r.acceptedRate(span/3, span), c.within, "%+v", c)
 		assert.Less(t, len(r.turnedAway), 130, "%+v", c)
 	}
 }
@@ -34,8 +35,8 @@ func TestWhatAMeasurementConcludes(t *testing.T) {
 		level, cycle float64
 	}{
 		"one that agrees is lingered at":             {late, Stretch{300, 30}, 10, 10.02, 250},
-		"one that surprises is soon left":            {late, Stretch{300, 60}, 5, 5.03, 15},
-		"one call leans on the last":                 {early, Stretch{1, 1}, 10, 3.46, 11},
+		"one that surprises is soon left":            {late, Stretch{300, 60}, 5, 5.49, 16},
+		"one call leans on the last":                 {early, Stretch{1, 1}, 10, 8.85, 68},
 		"one that is early and agrees keeps half":    {early, Stretch{9, 1}, 10, 9.8, 221},
 		"a trial that outran its mean is given more": {far, Stretch{300, 30}, 20, 12.5, 38},
 	} {
@@ -118,4 +119,22 @@ func TestTheOutlookLeavesOutWhatIsOnlyAGuess(t *testing.T) {
 	guessing.calls(answer, answer, refusal, refusal, answer)
 	assert.InEpsilon(t, 100, float64(measured.Outlook(start, 1000).Takes), 0.05)
 	assert.Less(t, guessing.Outlook(guessing.now, 1000).Takes, limit.Seconds(5))
+}
+
+func TestRefusedProbesAreTakenOffWhatTheServerGained(t *testing.T) {
+	roomAfter := func(probes float64) float64 {
+		r := newRig()
+		r.run(60, bucket(30, 10))
+		r.calls(refusal, refusal)
+		r.now, r.Closure.Probes = r.now+1, probes
+		r.calls(answer)
+		return r.supply().Room
+	}
+	assert.InDelta(t, 4, roomAfter(0)-roomAfter(4), 0.01)
+}
+
+func TestTheRateAfterALongClosureCountsFromItsLastRefusal(t *testing.T) {
+	r := newRig()
+	r.run(14, shutFor(11, silently))
+	assert.InDelta(t, r.turnedAway[len(r.turnedAway)-1], float64(r.Span.At-start), 0.1)
 }
