@@ -71,6 +71,15 @@ func (all *Quotas) newQuota(now limit.Instant, reading limit.Reading, spent floa
 
 func (q *Quota) contested() bool { return q.Setbacks >= contestedAfter }
 
+// tolerated is the share of refusals that is not held against the quota. A short window
+// that refuses once in each length is no fixed one, so it is allowed one in two lengths.
+func (q *Quota) tolerated() float64 {
+	if q.Window != nil && q.Window.Length <= shortWindow {
+		return min(toleratedShare, 1/(2*q.Limit))
+	}
+	return toleratedShare
+}
+
 func (q *Quota) counted(now limit.Instant, demand limit.Demand) limit.Supply {
 	if q.Window != nil {
 		return q.windowSupply(now, demand)
@@ -162,8 +171,8 @@ func (q *Quota) observe(s *stated.Sighting) {
 		q.Excess, q.Setbacks, q.RefusedAt = q.Excess+1, q.Setbacks+1, s.Now
 	case s.Refused && s.Exhausted() && q.Setbacks > 0:
 		q.Excess = min(q.Excess+1, mostExcess)
-	case q.Excess > toleratedShare:
-		q.Excess -= toleratedShare
+	case q.Excess > q.tolerated():
+		q.Excess -= q.tolerated()
 	default:
 		q.Excess, q.Setbacks = 0, 0
 	}

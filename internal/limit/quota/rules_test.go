@@ -167,6 +167,17 @@ func TestAWindowThatRefusesTwiceIsPacedAsABucket(t *testing.T) {
 	}
 }
 
+func TestAShortWindowThatRefusesOnceInEachLengthIsPacedAsABucket(t *testing.T) {
+	d := desk.New(limit.Config{})
+	for range 2 {
+		for left := 49.0; left > 0; left-- {
+			d.Call(limit.Charged, windowOf(50, left, 10, 1))
+		}
+		d.Call(limit.Refused, windowOf(50, 0, 1, 1))
+	}
+	assert.Nil(t, d.Quotas.List[0].Window)
+}
+
 func TestAContestedQuotaGoesEvenlyAtItsWholeRate(t *testing.T) {
 	r := play(10, bucket(20, 10, 0, exactly))
 	q := r.Quotas.List[0]
