@@ -177,8 +177,9 @@ func WithMaxAttempts(attempts int) Option {
 }
 
 // WithWaitLimit bounds how long a call goes on after its first refusal or
-// failure. Past it the caller gets the last response. While a server refuses
-// every call for longer than that, calls fail at once with retry.ErrNotSent.
+// failure, apart from time in the queue behind calls that are being answered.
+// Past it the caller gets the last response. While a server refuses every call
+// for longer than that, calls fail at once with retry.ErrNotSent.
 // The default is 15 minutes.
 func WithWaitLimit(limit time.Duration) Option {
 	return checked("WithWaitLimit", limit > 0, "the limit must be positive", func(s *settings) {

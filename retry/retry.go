@@ -33,7 +33,7 @@ type Config struct {
 	// count. Zero means 4, or 10 while an overloaded server answers other calls.
 	MaxAttempts int
 	// WaitLimit bounds the time from a call's first refusal or failure to its
-	// last attempt. Zero means 15 minutes.
+	// last attempt, apart from time in a pacer's queue that is moving. Zero means 15 minutes.
 	WaitLimit time.Duration
 	// BodyBuffer is the most bytes kept of a body that cannot rewind. A longer
 	// one is sent once. Zero means 1 MiB.
