@@ -2,6 +2,7 @@ package admit
 
 import (
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -64,4 +65,32 @@ func TestAnEmptyHeapLetsItsMemoryGo(t *testing.T) {
 		attempts.remove(attempts[0])
 	}
 	assert.Zero(t, cap(attempts))
+}
+
+// asked counts how often a limiter is checked.
+type asked struct {
+	Limiter
+	times atomic.Int64
+}
+
+func (a *asked) Check(now limit.Instant, demand limit.Demand) (limit.Hold, error) {
+	a.times.Add(1)
+	return a.Limiter.Check(now, demand)
+}
+
+func TestACallThatJoinsACrowdAsksNoModelAndStillGetsItsTurn(t *testing.T) {
+	onBench(t, Config{}, func(b *bench) {
+		claim := atRate("", 100, Everything)
+		for range 1 + crowd {
+			b.call("ahead", attemptOn(claim))
+		}
+		b.Gate.mu.Lock()
+		s := b.scopes[claim.Name]
+		counter := &asked{Limiter: s.limiter}
+		s.limiter = counter
+		b.Gate.mu.Unlock()
+		b.call("last", attemptOn(claim))
+		assert.Zero(b.t, counter.times.Load())
+		b.admitted(map[string]float64{"ahead": 10, "last": 10.01})
+	})
 }
