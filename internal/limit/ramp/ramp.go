@@ -158,6 +158,7 @@ func (r *Ramp) step(rule *limit.RampRule) {
 		used = max(0, used-limit.RateOf(r.Failed, rule.Period))
 	}
 	if rule.Provisional && r.Heard {
+		// The first of a burst goes on the pacer's own token.
 		r.Busiest = max(r.Busiest, math.Round(rule.Period.At(min(used, rule.Floor)))-1)
 	}
 	next := max(min(max(rule.Floor, r.grown(rule, used)), r.grown(rule, current)), current-rule.Fall)

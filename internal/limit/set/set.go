@@ -108,7 +108,7 @@ func (s *Set) Pacers(yield func(*limit.Pacer) bool) {
 	}
 }
 
-// ownSupply is what the set admits, apart from its models.
+// ownSupply is what the set admits, apart from its models. Inside Supply it would deepen every waiting call's stack.
 func (s *Set) ownSupply(now limit.Instant) limit.Supply {
 	mostOpen := float64(s.config.MaxOpen)
 	if s.config.Published.FirstAlone && !s.Answered {
